@@ -1,0 +1,1 @@
+"""Bags in Orange tables: grouping, summaries, audit and file formats."""

@@ -1,0 +1,1 @@
+"""Learners, models, the choice from a front, and validation."""

@@ -1,0 +1,1 @@
+"""What a rule is: its meaning, text, parsing, simplifying and export."""
