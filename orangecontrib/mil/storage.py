@@ -13,6 +13,7 @@ from orangecontrib.mil.errors import MILError
 KINDS = {
     "rule": "rules.rule:Rule",
     "bag": "data.bag:Bag",
+    "summary": "data.summaries:Summary",
 }
 
 

@@ -1,0 +1,100 @@
+"""Reading a column of any type as the texts that were typed in it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from Orange.data import Table, Variable
+
+from orangecontrib.mil.data.findings import listed
+from orangecontrib.mil.errors import MILError
+
+# Only what can be nothing else: "none", "-" and "Na" are real values of some categories.
+_MISSING = re.compile(
+    r"|\?|NA|(?i:n/a|n\.a\.?|nan|null|<na>|\\N|#N/A|#(DIV/0|VALUE|REF|NUM|NULL)!|#NAME\?)"
+)
+_INVISIBLE = re.compile("[\ufeff\u200b]")
+
+
+@dataclass(frozen=True, eq=False)
+class Texts:
+    """A column as integer `codes` into its distinct `values`; -1 stands for missing."""
+
+    codes: np.ndarray
+    values: tuple[str, ...]
+
+    def renamed(self, names: Iterable[str | None], order: Sequence[str] | None = None) -> "Texts":
+        """With a new name for each value. Equal names merge, and None becomes missing."""
+        names = list(names)
+        if order is None:
+            order = [name for name in dict.fromkeys(names) if name is not None]
+        index: dict[str | None, int] = {name: i for i, name in enumerate(order)}
+        lookup = np.array([*(index.get(name, -1) for name in names), -1])
+        return Texts(lookup[self.codes], tuple(order))
+
+    def take(self, rows: np.ndarray) -> "Texts":
+        return Texts(self.codes[rows], self.values)
+
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+
+    def used(self) -> "Texts":
+        """Without the values that no row has."""
+        return self.renamed(
+            value if count else None
+            for value, count in zip(self.values, self.counts(), strict=True)
+        )
+
+    def floats(self) -> np.ndarray:
+        """The codes as Orange keeps them."""
+        return np.where(self.codes < 0, np.nan, self.codes)
+
+    def strings(self) -> np.ndarray:
+        return np.array([*self.values, ""], object)[self.codes]
+
+
+def find_column(table: Table, column: str | Variable, where: str = "The data") -> Variable:
+    name = column if isinstance(column, str) else column.name
+    if name in table.domain:
+        return table.domain[name]
+    alike = [var for var in table.domain if trimmed(var.name).lower() == trimmed(name).lower()]
+    if len(alike) == 1:
+        return alike[0]
+    names = [var.name for var in (*table.domain.metas, *table.domain.variables)]
+    raise MILError(f'{where} has no column "{name}". Choose from {listed(names, 8)}.')
+
+
+def read_texts(table: Table, var: Variable) -> Texts:
+    return as_texts(var, table.get_column(var))
+
+
+def as_texts(var: Variable, column: np.ndarray) -> Texts:
+    """Trimmed, with the spellings of "missing" as missing. Only categories have a set order."""
+    if var.is_discrete:
+        raw = Texts(np.nan_to_num(column, nan=-1).astype(np.int64), var.values)
+        return raw.renamed(map(_tidy, raw.values))
+    codes, values = pd.factorize(column, sort=var.is_continuous)
+    if var.is_continuous and not var.is_time:
+        return Texts(codes, tuple(map(number_text, values.tolist())))
+    raw = Texts(codes, tuple(map(var.str_val if var.is_time else str, values)))
+    return raw.renamed(map(_tidy, raw.values))
+
+
+def trimmed(text: str) -> str:
+    return text.strip() if text.isascii() else _INVISIBLE.sub("", text).strip()
+
+
+def number_text(number: float) -> str:
+    return str(int(number)) if number.is_integer() else repr(number)
+
+
+def natural_key(text: str) -> tuple[str, str]:
+    """Sorts "bag 2" before "bag 10"."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text), text
+
+
+def _tidy(text: str) -> str | None:
+    text = trimmed(text)
+    return None if _MISSING.fullmatch(text) else text

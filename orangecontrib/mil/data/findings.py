@@ -1,0 +1,26 @@
+"""What is worth telling the user about a table of bags, and the wording that messages share."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import islice
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`kind` is a fixed name for scripts, `message` is for people, `bags` are the ids concerned."""
+
+    kind: str
+    message: str
+    bags: tuple[str, ...] = ()
+
+
+def listed(names: Collection[str], limit: int = 4) -> str:
+    """The first few names, in quotes."""
+    shown = [f'"{name if len(name) <= 40 else name[:39] + "…"}"' for name in islice(names, limit)]
+    if len(names) > limit:
+        shown.append(f"{len(names) - limit:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

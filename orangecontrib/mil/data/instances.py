@@ -1,0 +1,121 @@
+"""From a table of bags back to its instances."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from Orange.data import Domain, StringVariable, Table, Variable
+from Orange.data.util import get_unique_names
+
+from orangecontrib.mil.data.bag import Bag
+from orangecontrib.mil.data.marks import BAG_ID, BAGS, ROLE, SUMMARY_OF, marked
+from orangecontrib.mil.data.stacking import Instances, stack
+from orangecontrib.mil.data.tables import side_by_side
+from orangecontrib.mil.errors import MILError
+
+
+def bag_columns(table: Table) -> list[Variable]:
+    """The columns that hold bags, or did until the table was saved as text."""
+    return [
+        var
+        for i, var in enumerate(table.domain.metas)
+        if var.attributes.get(ROLE) == BAGS or (len(table) and isinstance(table.metas[0, i], Bag))
+    ]
+
+
+def has_bags(table: Table) -> bool:
+    return any(not len(table) or _are_bags(table.get_column(v)).any() for v in bag_columns(table))
+
+
+def bag_cells(table: Table) -> np.ndarray:
+    """Each row's `Bag`."""
+    columns = bag_columns(table)
+    if not columns:
+        raise MILError(
+            "The data has no bags. If it has a row for each instance, connect it through MIL "
+            "Data, or call make_bags. If it had bags, keep their id among the metas."
+        )
+    # Concatenate leaves each row's bag in one of several columns if their names differ.
+    cells = table.get_column(columns[0])
+    for var in columns[1:]:
+        cells = np.where(_are_bags(cells), cells, table.get_column(var))
+    whole = _are_bags(cells)
+    if whole.all():
+        return cells
+    if whole.any():
+        raise MILError(
+            f"Row {np.argmin(whole) + 1} is not a bag. Keep only the rows that came from MIL "
+            "Data; in Merge Data, append columns instead of concatenating."
+        )
+    raise MILError(
+        "These bags have lost their instances, which .tab, .csv and .xlsx files cannot hold. "
+        "Save bags as .pkl or .arff, or save the instances and make the bags again."
+    )
+
+
+def instances_of(bags: Table) -> Instances:
+    return stack(bag_cells(bags))
+
+
+def bag_sizes(bags: Table) -> np.ndarray:
+    return np.array([len(cell.rows) for cell in bag_cells(bags)], np.int64)
+
+
+def id_columns(bags: Table) -> tuple[str, ...]:
+    """The names of the instances' columns that the first bag was made by."""
+    sources = [cell.source for cell in bag_cells(bags[:1])]
+    return tuple(var.name for source in sources for var in marked(source.table.domain, BAG_ID))
+
+
+def rule_features(bags: Table, instances: Instances | None = None) -> tuple[Variable, ...]:
+    """The instance features that still have a summary. Pass `instances` if they are at hand."""
+    summarised = {_summarised_feature(var) for var in bags.domain.attributes}
+    features = (instances or instances_of(bags)).table.domain.attributes
+    return tuple(var for var in features if var.name in summarised)
+
+
+def unseen_columns(bags: Table) -> tuple[str, ...]:
+    """The columns of X that stand for no instance feature, so that rules cannot use them."""
+    return tuple(var.name for var in bags.domain.attributes if _summarised_feature(var) is None)
+
+
+def instance_table(
+    bags: Table, positions: np.ndarray | None = None, *, attach: Sequence[Variable] = ()
+) -> Table:
+    """The instances, or those at `positions` in bag-after-bag order, with their bag's id and label.
+
+    `attach` names further columns of `bags` to repeat for each instance.
+    """
+    cells = bag_cells(bags)
+    instances = stack(cells)
+    if positions is None:
+        positions = np.arange(len(instances.rows))
+    table, rows = instances.table, instances.rows[positions]
+    owners = np.searchsorted(instances.offsets, positions, side="right") - 1
+
+    added = {var: bags.get_column(var) for var in attach}
+    added[StringVariable(bag_columns(bags)[0].name)] = np.array([str(c) for c in cells], object)
+    own = {var.name for var in table.domain.metas}
+    added = {var: column for var, column in added.items() if var.name not in own}
+    domain = Domain(
+        table.domain.attributes,
+        [_apart(var, table.domain) for var in bags.domain.class_vars],
+        [*table.domain.metas, *(_apart(var, table.domain) for var in added)],
+    )
+    metas = side_by_side([*table.metas[rows].T, *(c[owners] for c in added.values())], len(rows))
+    result = Table.from_numpy(domain, table.X[rows], bags.Y[owners], metas, ids=table.ids[rows])
+    result.name = bags.name
+    return result
+
+
+def _apart(var: Variable, domain: Domain) -> Variable:
+    return var.renamed(get_unique_names(domain, var.name)) if var.name in domain else var
+
+
+def _are_bags(cells: np.ndarray) -> np.ndarray:
+    return np.fromiter((isinstance(cell, Bag) for cell in cells), bool, len(cells))
+
+
+def _summarised_feature(var: Variable | None) -> str | None:
+    while var is not None and SUMMARY_OF not in var.attributes:
+        var = getattr(var.compute_value, "variable", None)
+    return None if var is None else var.attributes[SUMMARY_OF]

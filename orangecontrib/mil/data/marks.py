@@ -1,0 +1,25 @@
+"""The marks that we leave in variables' `attributes`. Saved files hold them, so they are fixed."""
+
+from Orange.data import Domain, Variable
+
+ROLE = "mil-role"
+BAGS = "bags"  # the role of the column whose cells own instances
+BAG_ID = "id"  # the role of a column of instances that says which bag each is in
+GROUP = "group"  # the role of a column of bags whose values must stay within one fold
+
+TARGET = "mil-target"  # on the class variable: the value that rules describe
+SUMMARY_OF = "mil-summary-of"  # on a summary: the name of its instance feature
+WORD = "bow-feature"  # Orange3-Text's own mark
+
+
+def marked(domain: Domain, role: str) -> list[Variable]:
+    return [var for var in domain if var.attributes.get(ROLE) == role]
+
+
+def with_role(var: Variable, role: str | None) -> Variable:
+    """An equal variable that has this role, or none."""
+    copy = var.copy()
+    copy.attributes.pop(ROLE, None)
+    if role:
+        copy.attributes[ROLE] = role
+    return copy

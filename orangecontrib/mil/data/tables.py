@@ -1,0 +1,44 @@
+"""Building Orange tables from arrays, without the copies and densifying of `Table.transform`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy.sparse as sp
+from Orange.data import Domain, Table
+
+Matrix = np.ndarray | sp.csr_matrix
+
+
+def assemble(domain: Domain, x: Matrix, metas: np.ndarray, ids: np.ndarray) -> Table:
+    """A table without a class, around these very arrays."""
+    table = Table()
+    with table.unlocked_reference():
+        table.domain, table.X, table.metas, table.ids = domain, x, metas, ids
+        table.Y, table.W = np.empty((len(ids), 0)), np.empty((len(ids), 0))
+    table.attributes = {}
+    return table
+
+
+def side_by_side(columns: Sequence[np.ndarray], n_rows: int, dtype: type = object) -> np.ndarray:
+    array: np.ndarray = np.empty((n_rows, len(columns)), dtype, order="F")
+    for i, column in enumerate(columns):
+        array[:, i] = column
+    return array
+
+
+def one_below_another(blocks: Sequence[Matrix]) -> Matrix:
+    if any(sp.issparse(block) for block in blocks):
+        return sp.vstack([b if sp.issparse(b) else sp.csr_matrix(b) for b in blocks], format="csr")
+    return np.concatenate(blocks)
+
+
+def offsets_of(sizes: Sequence[int] | np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:], dtype=np.int64)
+    return offsets
+
+
+def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The ranges that begin at `starts` and have `sizes`, one after another."""
+    offsets = offsets_of(sizes)
+    return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])

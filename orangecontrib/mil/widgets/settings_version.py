@@ -1,0 +1,32 @@
+"""Refusing widget settings that a newer release saved."""
+
+from typing import Any
+
+from Orange.widgets.settings import Setting
+from Orange.widgets.widget import Msg, OWWidget
+
+from orangecontrib.mil.storage import newer_release_error
+
+
+class VersionedWidget(OWWidget, openclass=True):
+    """Base of our widgets. With newer settings it starts from its defaults, and says so.
+
+    A widget that changes its settings raises `settings_version` and extends `migrate_settings`.
+    """
+
+    settings_version = 1
+    settings_refused = Setting(False, schema_only=True)
+
+    class Error(OWWidget.Error):
+        newer_settings = Msg(f"{newer_release_error('widget')} Its settings were not loaded.")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.Error.newer_settings(shown=self.settings_refused)
+        self.settings_refused = False
+
+    @classmethod
+    def migrate_settings(cls, settings: dict[str, Any], version: int | None) -> None:
+        if (version or 0) > cls.settings_version:
+            settings.clear()
+            settings["settings_refused"] = True
