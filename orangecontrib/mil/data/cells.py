@@ -1,6 +1,7 @@
 """Reading a column of any type as the texts that were typed in it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -93,6 +94,18 @@ def number_text(number: float) -> str:
 def natural_key(text: str) -> tuple[str, str]:
     """Sorts "bag 2" before "bag 10"."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text), text
+
+
+def folded(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def lookalikes(texts: Iterable[str]) -> tuple[str, ...]:
+    """Those that differ from another only in case or spacing."""
+    spellings = defaultdict(list)
+    for text in texts:
+        spellings[folded(text)].append(text)
+    return tuple(text for same in spellings.values() if len(same) > 1 for text in same)
 
 
 def _tidy(text: str) -> str | None:

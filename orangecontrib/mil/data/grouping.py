@@ -2,30 +2,46 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import Literal, TypeAlias
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
-from Orange.data import DiscreteVariable, Domain, StringVariable, Table, Variable
+from Orange.data import Domain, StringVariable, Table, Variable
 from Orange.data.util import get_unique_names
 
 from orangecontrib.mil.data.bag import Bag, Source
-from orangecontrib.mil.data.cells import Texts, find_column, read_texts
-from orangecontrib.mil.data.findings import Finding, counted, listed
-from orangecontrib.mil.data.folds import check_folds, deal_folds, number_groups
+from orangecontrib.mil.data.bag_metas import Columns, constant_columns, fold_columns
+from orangecontrib.mil.data.cells import Texts, find_column
+from orangecontrib.mil.data.findings import Finding, listed
+from orangecontrib.mil.data.headers import with_true_header
 from orangecontrib.mil.data.ids import SEPARATOR, bag_ids
 from orangecontrib.mil.data.instances import bag_cells, bag_columns, instance_table, unseen_columns
-from orangecontrib.mil.data.labels import POLICIES, label_column, match_sheet, settle_labels
-from orangecontrib.mil.data.marks import BAG_ID, BAGS, GROUP, marked, with_role
+from orangecontrib.mil.data.labels import POLICIES, match_sheet, settle_labels
+from orangecontrib.mil.data.marks import BAG_ID, BAGS, marked, with_role
 from orangecontrib.mil.data.repairs import instance_source
 from orangecontrib.mil.data.stacking import Instances
 from orangecontrib.mil.data.summaries import chosen_statistics, summarise
 from orangecontrib.mil.data.tables import offsets_of, side_by_side
 from orangecontrib.mil.errors import MILError, MILWarning
 
-Name = str | Variable
-Columns = dict[Variable, np.ndarray]
+Name: TypeAlias = str | Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    """Those of `make_bags`. A `label` of False is none, even if the data has a class."""
+
+    by: Name | Sequence[Name] | None
+    label: Name | Literal[False] | None
+    labels: Table | None
+    target_class: str | None
+    mixed_labels: str
+    group: Name | None
+    folds: int
+    ignore: Name | Sequence[Name] = ()
+    summaries: Sequence[str] | None = None
 
 
 def make_bags(
@@ -54,18 +70,10 @@ def make_bags(
 
     Whatever was guessed, repaired or left out is told in a `MILWarning`, and by `audit_bags`.
     """
-    bags = build_bags(
-        rows,
-        by=by,
-        label=label,
-        labels=labels,
-        target_class=target_class,
-        mixed_labels=mixed_labels,
-        ignore=ignore,
-        summaries=summaries,
-        group=group,
-        folds=folds,
+    options = Options(
+        by, label, labels, target_class, mixed_labels, group, folds, ignore, summaries
     )
+    bags = build_bags(rows, options)
     for note in bags.metas[0, 0].source.notes:
         warnings.warn(note.message, MILWarning, stacklevel=2)
     return bags
@@ -78,89 +86,62 @@ def unpack_bags(bags: Table) -> Table:
     return instance_table(bags, attach=[var for var in bags.domain.metas if var not in own] + added)
 
 
-def build_bags(
-    rows: Table,
-    *,
-    by: Name | Sequence[Name] | None,
-    label: Name | None,
-    labels: Table | None,
-    target_class: str | None,
-    mixed_labels: str,
-    ignore: Name | Sequence[Name],
-    summaries: Sequence[str] | None,
-    group: Name | None,
-    folds: int,
-) -> Table:
+def build_bags(rows: Table, options: Options) -> Table:
     """`make_bags` without its warnings, which one thread cannot catch apart from another's."""
-    _check_rows(rows)
-    if mixed_labels not in POLICIES:
-        raise MILError(f"mixed_labels must be one of {listed(POLICIES)}, not {mixed_labels!r}.")
-    statistics = chosen_statistics(summaries, sp.issparse(rows.X))
-    keys = _id_columns(rows, by)
-    sheet = rows if labels is None else labels
-    label_var = label_column(rows, label) if labels is None else _sheet_label(labels, label, keys)
-    label_name = label_var and label_var.name
-    if len(keys) == 1 and label_name == keys[0].name:
-        raise MILError(f'"{label_name}" cannot be both the bag id and the label. Change either.')
+    rows = _usable(rows, "The data")
+    sheet = rows if options.labels is None else _usable(options.labels, "The table of labels")
+    statistics = chosen_statistics(options.summaries, sp.issparse(rows.X))
+    keys = _id_columns(rows, options.by)
+    label = _label_column(sheet, options, keys)
 
-    ids, notes = bag_ids(rows, keys, label_var if labels is None else None)
-    sheet_ids = ids
-    if labels is not None:
-        owners, unused = match_sheet(labels, keys, ids.values)
-        sheet_ids = Texts(owners, ids.values)
-        notes += unused
+    ids, notes = bag_ids(rows, keys, label if sheet is rows else None)
+    sheet_ids = ids if sheet is rows else match_sheet(sheet, keys, ids.values, notes)
     class_var, y = None, np.empty((len(ids.values), 0))
-    if label_var is not None:
-        settled = settle_labels(sheet, label_var, sheet_ids, target_class, mixed_labels)
-        class_var, y = settled.variable, settled.y
-        notes += settled.notes
-    elif target_class is not None:
-        raise MILError("A positive class is named, but the data has no class. Name the label.")
+    if label is not None:
+        class_var, y = settle_labels(
+            sheet, label, sheet_ids, options.target_class, options.mixed_labels, notes
+        )
 
-    aside = [find_column(rows, name).name for name in _as_list(ignore)]
-    if group is not None:
-        in_sheet = labels is not None and str(group) in labels.domain
-        group_table, group_ids = (sheet, sheet_ids) if in_sheet else (rows, ids)
-        group = find_column(group_table, group)
+    aside = [find_column(rows, name).name for name in _as_list(options.ignore)]
+    folds: Columns = {}
+    if options.group is not None:
+        table, owners = (sheet, sheet_ids) if str(options.group) in sheet.domain else (rows, ids)
+        group = find_column(table, options.group)
+        folds = fold_columns(table, group, owners, y, options.folds, notes)
         aside.append(group.name)
-    order = np.argsort(ids.codes, kind="stable")[np.count_nonzero(ids.codes < 0) :]
-    table, repairs = instance_source(rows, order, keys, aside, label_name)
-    notes += repairs
-    if rows.has_weights():
-        notes.append(Finding("weights", "The rows' weights are not used: every bag counts once."))
-    instances = Instances(table, order, offsets_of(ids.counts()))
-    features, x = summarise(instances, statistics)
 
-    metas = _constant_columns(table, table.domain.metas, ids)
-    if labels is not None:
-        extra = [var for var in labels.domain if var.name not in table.domain and var != label_var]
-        metas |= _constant_columns(labels, extra, sheet_ids)
-    if group is not None:
-        check_folds(folds)
-        metas = {var: column for var, column in metas.items() if var.name != group.name}
-        metas |= _fold_columns(group_table, group, group_ids, y, folds, notes)
+    order = np.argsort(ids.codes, kind="stable")[np.count_nonzero(ids.codes < 0) :]
+    source = instance_source(rows, order, keys, aside, label and label.name, notes)
+    instances = Instances(source, order, offsets_of(ids.counts()))
+    summaries, x = summarise(instances, statistics)
 
     name = SEPARATOR.join(var.name for var in keys)
-    metas = {var: column for var, column in metas.items() if var.name != name}
-    cells = _cells(ids.values, instances, notes)
-    metas = {with_role(StringVariable(name), BAGS): cells} | metas
-    domain = _domain(features, class_var, list(metas))
-    bags = Table.from_numpy(domain, x, y, side_by_side(list(metas.values()), len(cells)))
+    metas = {with_role(StringVariable(name), BAGS): _cells(ids, instances, notes)}
+    shared = constant_columns(source, source.domain.metas, ids)
+    if sheet is not rows:
+        others = [var for var in sheet.domain if var.name not in source.domain and var != label]
+        shared |= constant_columns(sheet, others, sheet_ids)
+    replaced = {name, *(var.name for var in folds)}
+    metas |= {var: column for var, column in folds.items() if var.name != name}
+    metas |= {var: column for var, column in shared.items() if var.name not in replaced}
+    domain = _domain(summaries, class_var, list(metas))
+    bags = Table.from_numpy(domain, x, y, side_by_side(list(metas.values()), len(y)))
     bags.name = rows.name
     return bags
 
 
-def _check_rows(rows: Table) -> None:
-    if not isinstance(rows, Table):
+def _usable(table: Table, what: str) -> Table:
+    if not isinstance(table, Table):
         raise MILError(
-            f"Bags are made from an Orange Table, not a {type(rows).__name__}. Use read_instances "
+            f"{what} must be an Orange Table, not a {type(table).__name__}. Use read_instances "
             "for a file, and Orange.data.table_from_frame for a DataFrame."
         )
-    if not len(rows):
-        raise MILError("The data has no rows. Check the file, and any filter before this step.")
-    if bag_columns(rows):
-        bag_cells(rows)
-        raise MILError("The data is already a table of bags. To group it anew, unpack it first.")
+    if not len(table):
+        raise MILError(f"{what} has no rows. Check the file, and any filter before this step.")
+    if bag_columns(table):
+        bag_cells(table)
+        raise MILError(f"{what} is already a table of bags. To use its rows, unpack it first.")
+    return with_true_header(table)
 
 
 def _as_list(names: Name | Sequence[Name]) -> list[Name]:
@@ -175,77 +156,34 @@ def _id_columns(rows: Table, by: Name | Sequence[Name] | None) -> list[Variable]
     return list(dict.fromkeys(find_column(rows, key) for key in keys))
 
 
-def _sheet_label(sheet: Table, label: Name | None, keys: Sequence[Variable]) -> Variable:
-    var = label_column(sheet, label, "The table of labels")
-    if var is not None:
-        return var
-    others = [var.name for var in sheet.domain if var.name not in {key.name for key in keys}]
-    if len(others) != 1:
-        raise MILError(f"Name the label's column in the table of labels: it has {listed(others)}.")
-    return sheet.domain[others[0]]
+def _label_column(table: Table, options: Options, keys: Sequence[Variable]) -> Variable | None:
+    if options.mixed_labels not in POLICIES:
+        raise MILError(f'mixed_labels is "{options.mixed_labels}". Choose from {listed(POLICIES)}.')
+    where = "The data" if options.labels is None else "The table of labels"
+    if options.label is False:
+        return None
+    if options.label is not None:
+        found = [find_column(table, options.label, where)]
+    elif table.domain.class_vars or options.labels is None:
+        found = list(table.domain.class_vars)
+    else:
+        found = [var for var in table.domain if var.name not in {key.name for key in keys}]
+    if len(found) > 1:
+        names = listed([var.name for var in found])
+        raise MILError(f"{where} has several columns that may be the label: {names}. Name one.")
+    if not found and options.target_class is not None:
+        raise MILError("A positive class is named, but the data has no class. Name the label.")
+    if found and [found[0].name] == [key.name for key in keys]:
+        raise MILError(f'"{keys[0].name}" cannot be both the bag id and the label. Change either.')
+    return found[0] if found else None
 
 
-def _cells(ids: Sequence[str], instances: Instances, notes: Sequence[Finding]) -> np.ndarray:
+def _cells(ids: Texts, instances: Instances, notes: Sequence[Finding]) -> np.ndarray:
     source = Source(instances.table, tuple(notes))
-    cells = np.empty(len(ids), object)
+    cells = np.empty(len(ids.values), object)
     for i, (start, stop) in enumerate(pairwise(instances.offsets.tolist())):
-        cells[i] = Bag(ids[i], source, instances.rows[start:stop])
+        cells[i] = Bag(ids.values[i], source, instances.rows[start:stop])
     return cells
-
-
-def _per_bag(codes: np.ndarray, bags: Texts) -> tuple[np.ndarray, np.ndarray]:
-    """For each bag, a row with a known code (or -1), and whether its other rows disagree."""
-    known = np.flatnonzero((codes >= 0) & (bags.codes >= 0))
-    owners = bags.codes[known]
-    chosen = np.full(len(bags.values), -1)
-    chosen[owners] = known
-    varies = np.zeros(len(bags.values), bool)
-    varies[owners[codes[known] != codes[chosen][owners]]] = True
-    return chosen, varies
-
-
-def _constant_columns(table: Table, variables: Sequence[Variable], bags: Texts) -> Columns:
-    """Those of `variables` that have one value in each bag."""
-    columns = {}
-    for var in variables:
-        column = table.get_column(var)
-        codes = pd.factorize(column)[0]
-        if var.is_string:
-            codes[column == ""] = -1
-        chosen, varies = _per_bag(codes, bags)
-        if not varies.any():
-            columns[with_role(var, None)] = np.where(chosen < 0, var.Unknown, column[chosen])
-    return columns
-
-
-def _fold_columns(
-    table: Table, group: Variable, bags: Texts, y: np.ndarray, folds: int, notes: list[Finding]
-) -> Columns:
-    texts = read_texts(table, group)
-    chosen, varies = _per_bag(texts.codes, bags)
-    if varies.any():
-        split = [bags.values[i] for i in np.flatnonzero(varies)]
-        raise MILError(
-            f'"{group.name}" cannot be the group: it differs between the rows of {listed(split)}. '
-            "Choose a column that whole bags share, or add this one to the bag id."
-        )
-    texts = Texts(np.where(chosen < 0, -1, texts.codes[chosen]), texts.values).used()
-    groups = number_groups(texts.codes)
-    n_groups = int(groups.max()) + 1
-    if n_groups < 2:
-        raise MILError(
-            f'All bags have one "{group.name}", so no folds can be made. Choose another.'
-        )
-    if n_groups < folds:
-        message = f'"{group.name}" has {counted(n_groups, "group")}, so there are as many folds.'
-        notes.append(Finding("few-groups", message))
-        folds = n_groups
-    classes = np.nan_to_num(y, nan=-1).astype(np.int64) if y.ndim == 1 else np.zeros_like(groups)
-    fold_var = DiscreteVariable("fold", [str(i + 1) for i in range(folds)])
-    return {
-        with_role(StringVariable(group.name), GROUP): texts.strings(),
-        fold_var: deal_folds(groups, classes, folds),
-    }
 
 
 def _domain(features: list[Variable], class_var: Variable | None, metas: list[Variable]) -> Domain:

@@ -1,7 +1,6 @@
 """Which bag each row belongs to."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 import scipy.sparse as sp
 from Orange.data import Table, Variable
 
-from orangecontrib.mil.data.cells import Texts, natural_key, read_texts, trimmed
+from orangecontrib.mil.data.cells import Texts, lookalikes, natural_key, read_texts, trimmed
 from orangecontrib.mil.data.findings import Finding, counted, listed
 from orangecontrib.mil.data.numerals import is_blank, is_number
 from orangecontrib.mil.errors import MILError
@@ -62,7 +61,7 @@ def bag_ids(
     """Each row's bag, or none for a row that is not an instance, with notes on those."""
     ids = read_ids(table, by)
     name = SEPARATOR.join(var.name for var in by)
-    notes = []
+    notes: list[Finding] = []
     blank = np.flatnonzero(ids.codes < 0)
     strays = _stray_rows(table, ids, by, label)
     if strays:
@@ -80,6 +79,21 @@ def bag_ids(
         message = f'Left out {counted(len(blank), "row")} with no id in "{name}"'
         notes.append(Finding("missing-ids", f"{message}, starting at row {blank[0] + 1}."))
     return ids, notes + _lookalike_notes(ids.values)
+
+
+def row_of_each_bag(codes: np.ndarray, bags: Texts) -> tuple[np.ndarray, np.ndarray]:
+    """For each bag, a row with a known code (or -1), and whether its other rows disagree."""
+    known = np.flatnonzero((codes >= 0) & (bags.codes >= 0))
+    owners = bags.codes[known]
+    chosen = np.full(len(bags.values), -1)
+    chosen[owners] = known
+    varies = np.zeros(len(bags.values), bool)
+    varies[owners[codes[known] != codes[chosen][owners]]] = True
+    return chosen, varies
+
+
+def is_constant_within(codes: np.ndarray, bags: Texts) -> bool:
+    return not row_of_each_bag(codes, bags)[1].any()
 
 
 def _stray_rows(
@@ -136,10 +150,7 @@ def _holds_units(table: Table, cells: dict[str, str], by: Sequence[Variable]) ->
 
 
 def _lookalike_notes(ids: Sequence[str]) -> list[Finding]:
-    spellings = defaultdict(list)
-    for bag_id in ids:
-        spellings[" ".join(bag_id.casefold().split())].append(bag_id)
-    alike = tuple(bag_id for same in spellings.values() if len(same) > 1 for bag_id in same)
+    alike = lookalikes(ids)
     if not alike:
         return []
     message = (

@@ -9,8 +9,9 @@ from Orange.data.util import get_unique_names
 from orangecontrib.mil.data.bag import Bag
 from orangecontrib.mil.data.marks import BAG_ID, BAGS, ROLE, SUMMARY_OF, marked
 from orangecontrib.mil.data.stacking import Instances, stack
-from orangecontrib.mil.data.tables import side_by_side
+from orangecontrib.mil.data.tables import Matrix, assemble, side_by_side
 from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.memory import require_memory
 
 
 def bag_columns(table: Table) -> list[Variable]:
@@ -102,9 +103,17 @@ def instance_table(
         [*table.domain.metas, *(_apart(var, table.domain) for var in added)],
     )
     metas = side_by_side([*table.metas[rows].T, *(c[owners] for c in added.values())], len(rows))
-    result = Table.from_numpy(domain, table.X[rows], bags.Y[owners], metas, ids=table.ids[rows])
+    result = assemble(domain, _rows_of(table.X, rows), metas, table.ids[rows], bags.Y[owners])
     result.name = bags.name
     return result
+
+
+def _rows_of(x: Matrix, rows: np.ndarray) -> Matrix:
+    if len(rows) and (np.diff(rows) == 1).all():
+        return x[rows[0] : rows[-1] + 1]
+    n_bytes = 8 * x.size * len(rows) / max(x.shape[0], 1)
+    require_memory(n_bytes, f"A table of {len(rows):,} instances", "Use fewer bags or features.")
+    return x[rows]
 
 
 def _apart(var: Variable, domain: Domain) -> Variable:

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from Orange.data import DiscreteVariable, Table, Variable
 
-from orangecontrib.mil.data.cells import Texts, find_column, natural_key, read_texts
+from orangecontrib.mil.data.cells import Texts, find_column, folded, natural_key, read_texts
 from orangecontrib.mil.data.findings import Finding, counted, listed
 from orangecontrib.mil.data.ids import read_ids
 from orangecontrib.mil.data.marks import TARGET
@@ -18,47 +17,26 @@ POLICIES = ("error", "majority", "any")
 MOST_CLASSES = 100
 
 
-class MixedLabelsError(MILError):
-    """Some bags have rows with different labels, and no policy for them was chosen."""
-
-
-@dataclass(frozen=True, eq=False)
-class Labels:
-    variable: DiscreteVariable
-    y: np.ndarray
-    notes: list[Finding]
-
-
-def label_column(
-    table: Table, label: str | Variable | None, where: str = "The data"
-) -> Variable | None:
-    if label is not None:
-        return find_column(table, label, where)
-    if len(table.domain.class_vars) > 1:
-        names = [var.name for var in table.domain.class_vars]
-        raise MILError(f"{where} has several labels: {listed(names)}. Name one as the label.")
-    return table.domain.class_var
-
-
 def match_sheet(
-    sheet: Table, by: Sequence[Variable], ids: Sequence[str]
-) -> tuple[np.ndarray, list[Finding]]:
-    """For each row of the sheet, its bag, or -1."""
+    sheet: Table, by: Sequence[Variable], ids: tuple[str, ...], notes: list[Finding]
+) -> Texts:
+    """The bag, among `ids`, of each row of the sheet."""
     keys = [find_column(sheet, var.name, "The table of labels") for var in by]
     sheet_ids = read_ids(sheet, keys)
-    index = {bag_id: i for i, bag_id in enumerate(ids)}
+    known = set(ids)
     names = sheet_ids.values
     if any(a.is_continuous != b.is_continuous for a, b in zip(by, keys, strict=True)):
         names = _respelled(names, ids)
-    owners = np.array([*(index.get(name, -1) for name in names), -1])[sheet_ids.codes]
-    spare = tuple(name for name in names if name not in index)
+    spare = tuple(name for name in names if name not in known)
     if len(spare) == len(names):
         raise MILError(
             f"No id in the table of labels ({listed(spare, 2) or 'it has none'}) is the id of a "
             f"bag ({listed(ids, 2)}). Write the ids in the same way in both tables."
         )
-    message = f"No bag for {counted(len(spare), 'id')} in the table of labels: {listed(spare)}."
-    return owners, [Finding("unused-labels", message, spare)] if spare else []
+    if spare:
+        message = f"No bag for {counted(len(spare), 'id')} in the table of labels: {listed(spare)}."
+        notes.append(Finding("unused-labels", message, spare))
+    return sheet_ids.renamed(names, ids)
 
 
 def _respelled(names: Sequence[str], ids: Sequence[str]) -> tuple[str, ...]:
@@ -74,10 +52,15 @@ def _respelled(names: Sequence[str], ids: Sequence[str]) -> tuple[str, ...]:
 
 
 def settle_labels(
-    table: Table, var: Variable, bags: Texts, target_class: str | None, policy: str
-) -> Labels:
+    table: Table,
+    var: Variable,
+    bags: Texts,
+    target_class: str | None,
+    policy: str,
+    notes: list[Finding],
+) -> tuple[DiscreteVariable, np.ndarray]:
     """`bags` gives the bag of each row of `table`, which has the labels in `var`."""
-    texts, notes = _read_classes(table, var, bags.codes >= 0)
+    texts = _read_classes(table, var, bags.codes >= 0, notes)
     class_var = DiscreteVariable(var.name, texts.values)
     if TARGET in var.attributes:
         class_var.attributes[TARGET] = var.attributes[TARGET]
@@ -100,10 +83,10 @@ def settle_labels(
             code = texts.values.index(target)
             y[votes[:, code + 1] > 0] = code
     class_var.attributes = {} if target is None else {TARGET: target}
-    return Labels(class_var, y, notes)
+    return class_var, y
 
 
-def _read_classes(table: Table, var: Variable, kept: np.ndarray) -> tuple[Texts, list[Finding]]:
+def _read_classes(table: Table, var: Variable, kept: np.ndarray, notes: list[Finding]) -> Texts:
     texts = read_texts(table, var)
     counts = dict(zip(texts.values, texts.take(kept).counts(), strict=True))
     declared = dict(zip(texts.values, texts.counts() == 0, strict=True))
@@ -118,19 +101,19 @@ def _read_classes(table: Table, var: Variable, kept: np.ndarray) -> tuple[Texts,
         )
     commonest = {_class_key(value): value for value in sorted(values, key=counts.__getitem__)}
     names = {value: commonest[_class_key(value)] for value in values}
-    notes = [
+    notes += [
         Finding("repaired", f'In "{var.name}", "{value}" is read as "{name}".')
         for value, name in names.items()
         if value != name
     ]
     order = [value for value in values if names[value] == value]
-    return texts.renamed(map(names.get, texts.values), order), notes
+    return texts.renamed(map(names.get, texts.values), order)
 
 
 def _class_key(value: str) -> str:
     """The same for "Yes" and "yes", and for "1", "+1" and "1.0"."""
     whole = re.fullmatch(r"\+?(-?\d+)([.,]0*)?", value)
-    return whole[1] if whole else " ".join(value.casefold().split())
+    return whole[1] if whole else folded(value)
 
 
 def _named(class_var: DiscreteVariable, target_class: str) -> str:
@@ -146,7 +129,7 @@ def _named(class_var: DiscreteVariable, target_class: str) -> str:
 def _mixed_note(name: str, mixed: tuple[str, ...], policy: str, target: str | None) -> Finding:
     cause = f'"{name}" differs between the rows of {counted(len(mixed), "bag")}: {listed(mixed)}.'
     if policy == "error":
-        raise MixedLabelsError(
+        raise MILError(
             f"{cause} Correct the labels, check the bag id, or set mixed labels to "
             '"majority" or "any".'
         )

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 STATISTICS = ("mean", "min", "max")
-_CELLS_IN_CACHE = 1 << 16
+CELLS_IN_CACHE = 1 << 16
 
 
 def dense_statistics(x: np.ndarray, rows: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -76,6 +76,6 @@ def _batches(sizes: np.ndarray, width: int) -> Iterator[tuple[np.ndarray, int]]:
     by_size = np.argsort(sizes, kind="stable")
     for bags in np.split(by_size, np.flatnonzero(np.diff(sizes[by_size])) + 1):
         size = int(sizes[bags[0]])
-        step = max(1, _CELLS_IN_CACHE // (size * width))
+        step = max(1, CELLS_IN_CACHE // (size * width))
         for start in range(0, len(bags), step):
             yield bags[start : start + step], size

@@ -24,12 +24,12 @@ def instance_source(
     by: Sequence[Variable],
     aside: Collection[str],
     label: str | None,
-) -> tuple[Table, list[Finding]]:
+    notes: list[Finding],
+) -> Table:
     """All of `rows`, judged by those `kept`. Columns in `by` or `aside` are never features."""
     reserved = {var.name for var in by} | set(aside) | {label}
     features = [var for var in rows.domain.attributes if var.name not in reserved]
     texts = [var for var in rows.domain.metas if var.is_string and var.name not in reserved]
-    notes: list[Finding] = []
     mended: dict[str, Mended] = {}
     if not sp.issparse(rows.X):
         for var in [*(var for var in features if var.is_discrete), *texts]:
@@ -43,7 +43,9 @@ def instance_source(
     x = _feature_matrix(rows, features, mended)
     features = [mended[var.name][0] if var.name in mended else var for var in features]
     x = _without_infinity(x, features, notes)
-    return _like(rows, features, x, metas, by), notes
+    if rows.has_weights():
+        notes.append(Finding("weights", "The rows' weights are not used: every bag counts once."))
+    return _like(rows, features, x, metas, by)
 
 
 def _mend(

@@ -1,20 +1,24 @@
 """Building Orange tables from arrays, without the copies and densifying of `Table.transform`."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 from Orange.data import Domain, Table
 
-Matrix = np.ndarray | sp.csr_matrix
+Matrix: TypeAlias = np.ndarray | sp.csr_matrix
 
 
-def assemble(domain: Domain, x: Matrix, metas: np.ndarray, ids: np.ndarray) -> Table:
-    """A table without a class, around these very arrays."""
+def assemble(
+    domain: Domain, x: Matrix, metas: np.ndarray, ids: np.ndarray, y: np.ndarray | None = None
+) -> Table:
+    """A table around these very arrays."""
     table = Table()
     with table.unlocked_reference():
         table.domain, table.X, table.metas, table.ids = domain, x, metas, ids
-        table.Y, table.W = np.empty((len(ids), 0)), np.empty((len(ids), 0))
+        table.Y = np.empty((len(ids), 0)) if y is None else y
+        table.W = np.empty((len(ids), 0))
     table.attributes = {}
     return table
 

@@ -8,7 +8,7 @@ from Orange.widgets.widget import Msg, OWWidget
 from orangecontrib.mil.storage import newer_release_error
 
 
-class VersionedWidget(OWWidget, openclass=True):
+class VersionedWidget(OWWidget, openclass=True):  # type: ignore[call-arg]
     """Base of our widgets. With newer settings it starts from its defaults, and says so.
 
     A widget that changes its settings raises `settings_version` and extends `migrate_settings`.

@@ -1,0 +1,127 @@
+"""The syntax of Weka's ARFF, and of KEEL's dialect of it.
+
+SciPy's reader refuses indented keywords, weights, strings and KEEL's ranges, all of which occur in
+the published multiple-instance files.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from orangecontrib.mil.errors import MILError
+
+_TOKEN = re.compile(
+    r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*"|%.*|[{}'"]|[^\s,{}%'"][^\s,{}%]*"""
+)
+_SPECIAL = re.compile(r"""[{}%'"]""")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_KINDS = {"real": "numeric", "integer": "numeric"} | {
+    kind: kind for kind in ("numeric", "string", "date", "relational")
+}
+TARGET_COMMENT = "% positive class:"
+
+Lines = Iterator[tuple[int, str]]
+
+
+@dataclass
+class Attribute:
+    name: str
+    kind: str
+    values: list[str] = field(default_factory=list)  # the nominal values, or a date's pattern
+    inner: list["Attribute"] = field(default_factory=list)
+
+
+@dataclass
+class Header:
+    attributes: list[Attribute] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
+    target_class: str | None = None
+
+
+def quoted(text: str) -> str:
+    if re.fullmatch(r"[\w.+-]+", text, re.ASCII):
+        return text
+    text = re.sub(r"""[\\'"%]""", r"\\\g<0>", text)
+    for letter, character in _ESCAPES.items():
+        text = text.replace(character, "\\" + letter)
+    return f"'{text}'"
+
+
+def unquoted(token: str) -> str:
+    if token[0] not in "'\"":
+        return token
+    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), token[1:-1])
+
+
+def tokens_of(text: str, line: int) -> list[str]:
+    if not _SPECIAL.search(text):
+        return text.replace(",", " ").split()
+    tokens = [token for token in _TOKEN.findall(text) if token[0] != "%"]
+    if "'" in tokens or '"' in tokens:
+        raise MILError(f"Line {line} ends inside quotes, so the file may be cut off. Get it again.")
+    return tokens
+
+
+def read_header(lines: Lines) -> Header:
+    """Consumes `lines` up to @data."""
+    header = Header()
+    attributes = header.attributes
+    for line, text in lines:
+        if text.startswith(TARGET_COMMENT):
+            header.target_class = unquoted(text.removeprefix(TARGET_COMMENT).strip() or "''")
+        if not text.strip() or text.lstrip().startswith("%"):
+            continue
+        keyword = text.split()[0].lower()
+        if keyword == "@data" and header.attributes:
+            return header
+        if keyword == "@attribute":
+            attributes.append(_attribute(tokens_of(text, line)[1:], line))
+            if attributes[-1].kind == "relational":
+                attributes = attributes[-1].inner
+        elif keyword == "@end":
+            attributes = header.attributes
+        elif keyword in ("@output", "@outputs"):
+            header.outputs = [unquoted(token) for token in tokens_of(text, line)[1:]]
+        elif keyword not in ("@relation", "@input", "@inputs"):
+            raise MILError(
+                f"Line {line} starts with {keyword[:20]!r} where @attribute was expected, so this "
+                "is not a Weka or KEEL file. If it is a plain table, save it as .csv."
+            )
+    raise MILError("The file has no @data line, so it is empty or cut off. Get it again.")
+
+
+def _attribute(tokens: Sequence[str], line: int) -> Attribute:
+    if len(tokens) > 2 and tokens[1] == "{" and tokens[-1] == "}":
+        values = dict.fromkeys(unquoted(token) for token in tokens[2:-1])
+        return Attribute(unquoted(tokens[0]), "nominal", list(values))
+    kind = _KINDS.get(tokens[1].lower().partition("[")[0]) if len(tokens) > 1 else None
+    if kind is None:
+        raise MILError(
+            f"Line {line} declares an attribute without a known type, or is cut off. Use "
+            "numeric, string, date, relational or a list of values in braces."
+        )
+    return Attribute(unquoted(tokens[0]), kind, [unquoted(token) for token in tokens[2:]])
+
+
+def read_row(
+    tokens: list[str], attributes: Sequence[Attribute], line: int
+) -> tuple[list[str], str]:
+    """A token for each attribute, and the row's weight."""
+    weight = "1"
+    if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
+        tokens, weight = tokens[:-3], tokens[-2]
+    if tokens[0] == "{" and tokens[-1] == "}":
+        given = dict(zip(tokens[1:-1:2], tokens[2:-1:2], strict=False))
+        tokens = [given.pop(str(i), _zero(a)) for i, a in enumerate(attributes)]
+        tokens.extend(given.values())
+    if len(tokens) != len(attributes):
+        raise MILError(
+            f"Line {line} has a row of {len(tokens)} values where {len(attributes)} are declared. "
+            "Correct it, or get the file again if it is cut off."
+        )
+    return tokens, weight
+
+
+def _zero(attribute: Attribute) -> str:
+    """What a sparse row means by leaving an attribute out."""
+    return quoted(attribute.values[0]) if attribute.kind == "nominal" and attribute.values else "0"
