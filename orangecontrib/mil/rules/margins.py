@@ -1,0 +1,46 @@
+"""How far inside or outside a rule an instance or a bag lies, in each feature's scale."""
+
+from collections.abc import Mapping
+from functools import reduce
+
+import numpy as np
+
+from orangecontrib.mil.rules.columns import BagColumns
+from orangecontrib.mil.rules.conditions import Comparison, numbers
+from orangecontrib.mil.rules.rule import Rule
+from orangecontrib.mil.rules.tree import And, Junction, Node
+
+FIXED_DISTANCE = 1.0  # of a category, a word or a missing value
+FARTHEST = 1e6
+
+
+def instance_margins(node: Node, instances: BagColumns, scales: Mapping[str, float]) -> np.ndarray:
+    """Positive inside and negative outside: AND takes its least term, OR its greatest."""
+    if isinstance(node, Junction):
+        join = np.minimum if isinstance(node, And) else np.maximum
+        return reduce(join, (instance_margins(term, instances, scales) for term in node.terms))
+    if not isinstance(node, Comparison):
+        return np.where(node.holds(instances), FIXED_DISTANCE, -FIXED_DISTANCE)
+    with np.errstate(over="ignore"):
+        above = (numbers(instances, node.feature) - node.threshold) / scales.get(node.feature, 1.0)
+    margins = np.clip(above if node.is_lower_bound else -above, -FARTHEST, FARTHEST)
+    return np.nan_to_num(margins, copy=False, nan=-FIXED_DISTANCE)
+
+
+def bag_margins(rule: Rule, instances: BagColumns, scales: Mapping[str, float]) -> np.ndarray:
+    """The margin of each bag's deciding instance: the k-th largest, if the rule needs k."""
+    margins = instance_margins(rule.antecedent, instances, scales)
+    starts, sizes = instances.offsets[:-1], instances.sizes
+    needed = rule.quantifier.needed(sizes)
+    if (needed == 1).all():
+        return np.maximum.reduceat(margins, starts)
+    descending = margins[np.lexsort((-margins, np.repeat(starts, sizes)))]
+    deciding = descending[starts + np.minimum(needed, sizes) - 1]
+    return np.where(needed <= sizes, deciding, -FARTHEST)
+
+
+def bag_scores(rule: Rule, instances: BagColumns, scales: Mapping[str, float]) -> np.ndarray:
+    """Above 0.5 where the rule fires and below where it does not, graded by the margin."""
+    distance = np.abs(bag_margins(rule, instances, scales))
+    lead = 0.01 + 0.49 * distance / (1 + distance)
+    return np.where(rule.fires(instances), 0.5 + lead, 0.5 - lead)

@@ -1,0 +1,208 @@
+"""From a rule's text to its antecedent and quantifier, or to the place of the mistake."""
+
+from collections.abc import Callable, Collection
+from difflib import get_close_matches
+from functools import cache
+from typing import Any, TypeVar
+
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark.exceptions import VisitError
+from lark.visitors import Transformer_NonRecursive, v_args
+
+from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.rules.conditions import MIRRORED, Comparison, Contains, Equality
+from orangecontrib.mil.rules.quantifiers import ANY, AtLeast, AtLeastShare, Quantifier
+from orangecontrib.mil.rules.text import IDENTIFIER, quote_name
+from orangecontrib.mil.rules.tree import And, Constant, Node, Or
+
+MAX_TEXT_LENGTH = 100_000
+
+# Beside what we print, it takes the signs that word processors and programmers put in.
+_GRAMMAR = rf"""
+    start: [quantifier _COLON] any_of
+    quantifier: _ANY                     -> any
+        | _AT_LEAST NUMBER _INSTANCES    -> count
+        | _AT_LEAST NUMBER _PERCENT      -> share
+    ?any_of: all_of (_OR all_of)*
+    ?all_of: term (_AND term)*
+    ?term: _OPEN any_of _CLOSE
+        | name ORDER NUMBER              -> comparison
+        | NUMBER ORDER name ORDER NUMBER -> interval
+        | name EQUALS (STRING | NUMBER)  -> equality
+        | [NOT] _CONTAINS STRING         -> contains
+        | CONSTANT                       -> constant
+    ?name: NAME | STRING
+
+    _ANY.2: /any\s+instances?\b/i
+    _AT_LEAST.2: /at\s+least\b/i
+    _INSTANCES: /instances?\b/i
+    _PERCENT: /%\s*of\s+instances\b/i
+    _AND.2: /and\b/i
+    _OR.2: /or\b/i
+    NOT.2: /not\b/i
+    _CONTAINS.2: /contains\b/i
+    CONSTANT.2: /(true|false)\b/i
+    _COLON: ":"
+    _OPEN: "("
+    _CLOSE: ")"
+    ORDER: /<=|>=|<(?!>)|>|≤|≥/
+    EQUALS: /==?|!=|<>|≠/
+    NUMBER: /[-+−]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
+    STRING: /"(?:[^"]|"")*"|“[^”]*”/
+    NAME: /{IDENTIFIER}/
+    %ignore /[\s\ufeff]+/
+"""
+
+_EXPECTED = {
+    "NAME": "a feature",
+    "ORDER": "<, <=, >, >=",
+    "EQUALS": "=, !=",
+    "NUMBER": "a number",
+    "STRING": "text in double quotes",
+    "_CONTAINS": "CONTAINS",
+    "_INSTANCES": "instances",
+    "_PERCENT": "% of instances",
+    "_COLON": "a colon",
+    "_AND": "AND",
+    "_OR": "OR",
+    "_CLOSE": "a closing bracket",
+}
+_HINTS = {
+    ",": "Write decimals with a point, and join conditions with AND or OR.",
+    "'": "Put text in double quotes.",
+    '"': "Close the quotes.",
+}
+T = TypeVar("T")
+
+
+class RuleError(MILError):
+    """A mistake in a rule's text, `length` characters long, at the zero-based `position`."""
+
+    def __init__(self, message: str, position: int = 0, length: int = 0) -> None:
+        super().__init__(message)
+        self.position = position
+        self.length = length
+
+
+def parse_parts(text: str, features: Collection[str] | None = None) -> tuple[Node, Quantifier]:
+    """With `features`, any other name is a mistake too. Words are never checked."""
+    if not isinstance(text, str):
+        raise RuleError(f"A rule is read from text, not from {type(text).__name__}.")
+    if len(text) > MAX_TEXT_LENGTH:
+        raise RuleError(
+            f"The rule has {len(text):,} characters. Shorten it to at most {MAX_TEXT_LENGTH:,}."
+        )
+    try:
+        return _Builder(features).transform(_syntax_tree(text))
+    except VisitError as error:
+        raise error.orig_exc from None
+
+
+def unknown_feature_message(name: str, features: Collection[str]) -> str:
+    by_lower_case = {feature.lower(): feature for feature in features}
+    close = get_close_matches(name.lower(), by_lower_case, n=1)
+    cure = f"Did you mean {quote_name(by_lower_case[close[0]])}?" if close else "Check its name."
+    return f"There is no feature {quote_name(name)}. {cure}"
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(_GRAMMAR, parser="lalr")
+
+
+def _syntax_tree(text: str) -> Tree:
+    try:
+        return _parser().parse(text)
+    except UnexpectedCharacters as error:
+        cure = _HINTS.get(error.char, "Put a name with unusual characters in double quotes.")
+        position = error.pos_in_stream or 0
+        message = f"Unexpected {error.char} at character {position + 1}. {cure}"
+        raise RuleError(message, position, 1) from None
+    except UnexpectedToken as error:
+        accepted = error.accepts or error.expected
+        cure = "Expected " + " or ".join(w for kind, w in _EXPECTED.items() if kind in accepted)
+        if error.token.type == "$END":
+            position = len(text.rstrip())
+            message = f"The rule ends too early, at character {position + 1}. {cure}."
+            raise RuleError(message, position, 0) from None
+        raise _mistake(error.token, f"Unexpected {error.token[:40]}", f"{cure}.") from None
+
+
+def _mistake(token: Token, cause: str, cure: str) -> RuleError:
+    position = token.start_pos or 0
+    return RuleError(f"{cause} at character {position + 1}. {cure}", position, len(token))
+
+
+def _with_number(token: Token, build: Callable[[float], T]) -> T:
+    try:
+        return build(float(token.replace("−", "-")))
+    except MILError as error:
+        raise _mistake(token, "Unusable number", str(error)) from None
+
+
+def _unquoted(token: Token) -> str:
+    if token.type != "STRING":
+        return str(token)
+    return token[1:-1].replace('""', '"')
+
+
+def _order(token: Token) -> str:
+    return {"≤": "<=", "≥": ">="}.get(token, str(token))
+
+
+@v_args(inline=True)
+class _Builder(Transformer_NonRecursive):
+    """One method for each production of the grammar."""
+
+    def __init__(self, features: Collection[str] | None) -> None:
+        super().__init__()
+        self._features = features
+
+    def _feature(self, token: Token) -> str:
+        name = _unquoted(token)
+        if self._features is not None and name not in self._features:
+            message = unknown_feature_message(name, self._features)
+            raise RuleError(message, token.start_pos or 0, len(token))
+        return name
+
+    def _compare(self, name: Token, order: str, number: Token) -> Comparison:
+        feature = self._feature(name)
+        return _with_number(number, lambda threshold: Comparison(feature, order, threshold))
+
+    def start(self, quantifier: Quantifier | None, antecedent: Node) -> tuple[Node, Quantifier]:
+        return antecedent, quantifier or ANY
+
+    def any(self) -> Quantifier:
+        return ANY
+
+    def count(self, number: Token) -> Quantifier:
+        return _with_number(number, lambda n: AtLeast(int(n) if n.is_integer() else 0))
+
+    def share(self, number: Token) -> Quantifier:
+        return _with_number(number, AtLeastShare)
+
+    def any_of(self, *terms: Node) -> Node:
+        return Or.of(terms)
+
+    def all_of(self, *terms: Node) -> Node:
+        return And.of(terms)
+
+    def comparison(self, name: Token, order: Token, number: Token) -> Node:
+        return self._compare(name, _order(order), number)
+
+    def interval(self, *tokens: Token) -> Node:
+        left, left_order, name, right_order, right = tokens
+        first = self._compare(name, MIRRORED[_order(left_order)], left)
+        return And.of([first, self._compare(name, _order(right_order), right)])
+
+    def equality(self, name: Token, sign: Token, value: Token) -> Node:
+        feature, negated = self._feature(name), not sign.startswith("=")
+        if value.type == "STRING":
+            return Equality(feature, _unquoted(value), negated)
+        return _with_number(value, lambda number: Equality(feature, number, negated))
+
+    def contains(self, negation: Any, word: Token) -> Node:
+        return Contains(_unquoted(word), negation is not None)
+
+    def constant(self, token: Token) -> Node:
+        return Constant(token.upper() == "TRUE")

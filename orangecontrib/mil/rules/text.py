@@ -1,0 +1,21 @@
+"""How names, values and numbers are written in a rule."""
+
+import re
+
+IDENTIFIER = r"[^\W\d]\w*"
+_RESERVED = re.compile("AND|OR|NOT|CONTAINS|TRUE|FALSE", re.IGNORECASE)
+
+
+def quote(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def quote_name(name: str) -> str:
+    """A feature's name as it is typed in a rule."""
+    bare = re.fullmatch(IDENTIFIER, name) and not _RESERVED.fullmatch(name)
+    return name if bare else quote(name)
+
+
+def number_text(number: float) -> str:
+    """The shortest text that reads back as exactly this number."""
+    return repr(float(number) + 0.0).removesuffix(".0")
