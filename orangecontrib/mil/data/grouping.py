@@ -17,13 +17,19 @@ from orangecontrib.mil.data.cells import Texts, find_column
 from orangecontrib.mil.data.findings import Finding, listed
 from orangecontrib.mil.data.headers import with_true_header
 from orangecontrib.mil.data.ids import SEPARATOR, bag_ids
-from orangecontrib.mil.data.instances import bag_cells, bag_columns, instance_table, unseen_columns
+from orangecontrib.mil.data.instances import (
+    bag_cells,
+    bag_columns,
+    instances_of,
+    labelled_instances,
+    unseen_columns,
+)
 from orangecontrib.mil.data.labels import POLICIES, match_sheet, settle_labels
 from orangecontrib.mil.data.marks import BAG_ID, BAGS, marked, with_role
-from orangecontrib.mil.data.repairs import instance_source
+from orangecontrib.mil.data.repairs import clear_infinity, instance_source
 from orangecontrib.mil.data.stacking import Instances
 from orangecontrib.mil.data.summaries import chosen_statistics, summarise
-from orangecontrib.mil.data.tables import offsets_of, side_by_side
+from orangecontrib.mil.data.tables import Matrix, offsets_of, side_by_side
 from orangecontrib.mil.errors import MILError, MILWarning
 
 Name: TypeAlias = str | Variable
@@ -80,10 +86,15 @@ def make_bags(
 
 
 def unpack_bags(bags: Table) -> Table:
-    """A row for each instance, with its bag's id, label and other columns, such as predictions."""
+    """A row for each instance, with its bag's id, label and other columns, such as predictions.
+
+    The instances come in the order of the rows that the bags were made from.
+    """
     added = [bags.domain[name] for name in unseen_columns(bags)]
     own = bag_columns(bags)
-    return instance_table(bags, attach=[var for var in bags.domain.metas if var not in own] + added)
+    attach = [var for var in bags.domain.metas if var not in own] + added
+    instances = instances_of(bags)
+    return labelled_instances(bags, instances, np.argsort(instances.rows, kind="stable"), attach)
 
 
 def build_bags(rows: Table, options: Options) -> Table:
@@ -113,7 +124,7 @@ def build_bags(rows: Table, options: Options) -> Table:
     order = np.argsort(ids.codes, kind="stable")[np.count_nonzero(ids.codes < 0) :]
     source = instance_source(rows, order, keys, aside, label and label.name, notes)
     instances = Instances(source, order, offsets_of(ids.counts()))
-    summaries, x = summarise(instances, statistics)
+    summaries, x = _finite_summaries(instances, statistics, notes)
 
     name = SEPARATOR.join(var.name for var in keys)
     metas = {with_role(StringVariable(name), BAGS): _cells(ids, instances, notes)}
@@ -176,6 +187,17 @@ def _label_column(table: Table, options: Options, keys: Sequence[Variable]) -> V
     if found and [found[0].name] == [key.name for key in keys]:
         raise MILError(f'"{keys[0].name}" cannot be both the bag id and the label. Change either.')
     return found[0] if found else None
+
+
+def _finite_summaries(
+    instances: Instances, statistics: Sequence[str], notes: list[Finding]
+) -> tuple[list[Variable], Matrix]:
+    """Finite means prove that no value is infinite, which saves a pass over the instances."""
+    summaries, x = summarise(instances, statistics)
+    if "mean" in statistics and np.isfinite(x.data if sp.issparse(x) else x).all():
+        return summaries, x
+    changed = clear_infinity(instances.table, notes)
+    return summarise(instances, statistics) if changed else (summaries, x)
 
 
 def _cells(ids: Texts, instances: Instances, notes: Sequence[Finding]) -> np.ndarray:

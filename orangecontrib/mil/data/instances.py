@@ -79,17 +79,19 @@ def unseen_columns(bags: Table) -> tuple[str, ...]:
     return tuple(var.name for var in bags.domain.attributes if _summarised_feature(var) is None)
 
 
-def instance_table(
-    bags: Table, positions: np.ndarray | None = None, *, attach: Sequence[Variable] = ()
-) -> Table:
-    """The instances, or those at `positions` in bag-after-bag order, with their bag's id and label.
-
-    `attach` names further columns of `bags` to repeat for each instance.
-    """
-    cells = bag_cells(bags)
-    instances = stack(cells)
+def instance_table(bags: Table, positions: np.ndarray | None = None) -> Table:
+    """The instances in bag-after-bag order, or those at `positions`, with bag id and label."""
+    instances = instances_of(bags)
     if positions is None:
         positions = np.arange(len(instances.rows))
+    return labelled_instances(bags, instances, positions)
+
+
+def labelled_instances(
+    bags: Table, instances: Instances, positions: np.ndarray, attach: Sequence[Variable] = ()
+) -> Table:
+    """`attach` are further columns of `bags` to repeat for each instance."""
+    cells = bag_cells(bags)
     table, rows = instances.table, instances.rows[positions]
     owners = np.searchsorted(instances.offsets, positions, side="right") - 1
 

@@ -21,7 +21,14 @@ def match_sheet(
     sheet: Table, by: Sequence[Variable], ids: tuple[str, ...], notes: list[Finding]
 ) -> Texts:
     """The bag, among `ids`, of each row of the sheet."""
-    keys = [find_column(sheet, var.name, "The table of labels") for var in by]
+    try:
+        keys = [find_column(sheet, var) for var in by]
+    except MILError:
+        raise MILError(
+            f"The table of labels needs the bag id, {listed([var.name for var in by])}, under the "
+            "same name. Rename its column in Edit Domain or, if it is keyed by something else, "
+            "add it to the rows with Merge Data."
+        ) from None
     sheet_ids = read_ids(sheet, keys)
     known = set(ids)
     names = sheet_ids.values

@@ -42,10 +42,30 @@ def instance_source(
     metas = [var for var in (*rows.domain.metas, *rows.domain.variables) if var.name not in taken]
     x = _feature_matrix(rows, features, mended)
     features = [mended[var.name][0] if var.name in mended else var for var in features]
-    x = _without_infinity(x, features, notes)
     if rows.has_weights():
         notes.append(Finding("weights", "The rows' weights are not used: every bag counts once."))
     return _like(rows, features, x, metas, by)
+
+
+def clear_infinity(table: Table, notes: list[Finding]) -> bool:
+    """Gives a table of `instance_source` a copy of its X with NaN for infinity, if it has any."""
+    x = table.X
+    if sp.issparse(x):
+        columns = np.unique(x.indices[np.isinf(x.data)])
+    else:
+        highest, lowest = np.fmax.reduce(x, axis=0), np.fmin.reduce(x, axis=0)
+        columns = np.flatnonzero(np.isinf(highest) | np.isinf(lowest))
+    if not len(columns):
+        return False
+    names = listed([table.domain[int(i)].name for i in columns])
+    notes.append(Finding("repaired", f"Infinite values of {names} are read as missing."))
+    require_memory(9 * x.size, "Clearing infinite values", "Remove them from the data.")
+    x = x.copy()
+    values = x.data if sp.issparse(x) else x
+    values[np.isinf(values)] = np.nan
+    with table.unlocked_reference():
+        table.X = x
+    return True
 
 
 def _mend(
@@ -138,28 +158,6 @@ def _feature_matrix(rows: Table, features: Sequence[Variable], mended: dict[str,
         mended[var.name][1] if var.name in mended else x[:, place[var.name]] for var in features
     ]
     return side_by_side(values, len(rows), float)
-
-
-def _without_infinity(x: Matrix, features: Sequence[Variable], notes: list[Finding]) -> Matrix:
-    if sp.issparse(x):
-        entries = sp.csr_matrix(x)
-        columns = np.unique(entries.indices[np.isinf(entries.data)])
-    else:
-        with np.errstate(invalid="ignore", over="ignore"):
-            suspects = np.flatnonzero(~np.isfinite(x.sum(axis=0)))
-        if not len(suspects):
-            return x
-        highest, lowest = np.fmax.reduce(x, axis=0), np.fmin.reduce(x, axis=0)
-        columns = np.flatnonzero(np.isinf(highest) | np.isinf(lowest))
-    if not len(columns):
-        return x
-    names = listed([features[i].name for i in columns])
-    notes.append(Finding("repaired", f"Infinite values of {names} are read as missing."))
-    require_memory(9 * x.size, "Clearing infinite values", "Remove them from the data.")
-    x = x.copy()
-    values = x.data if isinstance(x, sp.csr_matrix) else x
-    values[np.isinf(values)] = np.nan
-    return x
 
 
 def _like(

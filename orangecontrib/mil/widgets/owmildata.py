@@ -1,0 +1,276 @@
+"""The MIL Data widget: from a row for each instance to a row for each bag, and back."""
+
+from dataclasses import replace
+from html import escape
+from typing import Any
+
+from AnyQt.QtCore import QSize, Qt
+from AnyQt.QtWidgets import QComboBox, QFormLayout, QLabel
+from Orange.data import Table
+from Orange.widgets import gui
+from Orange.widgets.settings import Setting
+from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin
+from Orange.widgets.widget import Input, Msg, Output, OWWidget
+
+from orangecontrib.mil.data.findings import listed
+from orangecontrib.mil.data.ids import SEPARATOR
+from orangecontrib.mil.data.target import evident_target
+from orangecontrib.mil.widgets.mildata import job, overview
+from orangecontrib.mil.widgets.mildata.choices import Choices, Context, recall, remember
+from orangecontrib.mil.widgets.mildata.controls import ColumnCombo, IdChooser, guess_hint
+from orangecontrib.mil.widgets.settings_version import VersionedWidget
+from orangecontrib.mil.widgets.viewer.theme import plain_label
+
+POLICY_NAMES = {
+    "error": "Stop and report",
+    "majority": "Take the majority",
+    "any": "Positive if any row is",
+}
+
+
+class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
+    name = "MIL Data"
+    description = "Group rows into labelled bags and check them, or unpack bags into their rows."
+    icon = "icons/mil-data.svg"
+    priority = 10
+    keywords = "mil data, multiple instance, bags, group, audit, unpack"
+
+    class Inputs:
+        data = Input("Data", Table, default=True)
+        labels = Input("Labels", Table)
+
+    class Outputs:
+        bags = Output("Bags", Table, default=True, dynamic=False)
+        instances = Output("Instances", Table, dynamic=False)
+
+    class Error(VersionedWidget.Error):
+        no_bags = Msg("{}")
+
+    class Warning(OWWidget.Warning):
+        audit = Msg("{}")
+
+    contexts: list[Context] = Setting([], schema_only=True)
+    mixed_labels: str = Setting("error", schema_only=True)
+    folds: int = Setting(10)
+
+    def __init__(self) -> None:
+        VersionedWidget.__init__(self)
+        ConcurrentWidgetMixin.__init__(self)
+        self.data: Table | None = None
+        self.labels: Table | None = None
+        self.choices = Choices()
+        self.outcome = job.Outcome()
+        self._build_controls()
+        self._build_overview()
+        self._show()
+
+    def _build_controls(self) -> None:
+        self.id_chooser = IdChooser()
+        self.id_chooser.chosen.connect(lambda names: self._choose(by=names))
+        self.id_hint = guess_hint()
+        form = self._form("Bag id")
+        form.addRow(self.id_chooser)
+        form.addRow(self.id_hint)
+
+        self.label_combo = ColumnCombo("(none)")
+        self.label_combo.chosen.connect(lambda name: self._choose(**{self._label_field: name}))
+        self.label_hint = guess_hint()
+        self.target_combo = QComboBox(
+            toolTip="The class whose bags contain something that the other bags lack.",
+            sizeAdjustPolicy=QComboBox.AdjustToMinimumContentsLengthWithIcon,
+        )
+        self.target_combo.textActivated.connect(lambda value: self._choose(target_class=value))
+        self.policy_combo = QComboBox(toolTip="What to do when the rows of one bag disagree.")
+        self.policy_combo.addItems(POLICY_NAMES.values())
+        self.policy_combo.setCurrentText(POLICY_NAMES[self.mixed_labels])
+        self.policy_combo.activated.connect(self._choose_policy)
+        form = self._form("Label")
+        self.label_box = form.parentWidget()
+        form.addRow(self.label_combo)
+        form.addRow(self.label_hint)
+        form.addRow("Positive class:", self.target_combo)
+        form.addRow("Mixed labels:", self.policy_combo)
+
+        self.group_combo = ColumnCombo("(no groups)")
+        self.group_combo.chosen.connect(lambda name: self._choose(group=name))
+        form = self._form("Keep together in testing")
+        form.addRow(self.group_combo)
+        self.folds_spin = gui.spin(None, self, "folds", 2, 100, callback=self._restart)
+        form.addRow("Folds:", self.folds_spin)
+        self.group_hint = plain_label(scale=0.9)
+        form.addRow(self.group_hint)
+        gui.rubber(self.controlArea)
+
+    def _form(self, title: str) -> QFormLayout:
+        form = QFormLayout(fieldGrowthPolicy=QFormLayout.AllNonFixedFieldsGrow)
+        gui.widgetBox(self.controlArea, title, orientation=form)
+        return form
+
+    def _build_overview(self) -> None:
+        self.headline = plain_label(scale=1.2, bold=True)
+        self.legend = QLabel(textFormat=Qt.RichText, wordWrap=True)
+        self.plot = overview.SizePlot()
+        self.audit_title = plain_label("Audit", bold=True)
+        self.finding_list = overview.FindingList()
+        layout = self.mainArea.layout()
+        layout.addWidget(self.headline)
+        layout.addWidget(self.legend)
+        layout.addWidget(self.plot, 3)
+        layout.addWidget(self.audit_title)
+        layout.addWidget(self.finding_list, 2)
+
+    @Inputs.data
+    def set_data(self, data: Table | None) -> None:
+        self.data = data
+        self.choices = Choices() if data is None else recall(self.contexts, data.domain)
+
+    @Inputs.labels
+    def set_labels(self, labels: Table | None) -> None:
+        self.labels = labels
+
+    def handleNewSignals(self) -> None:
+        self.outcome = job.Outcome()
+        self._show()
+        self._restart()
+
+    @property
+    def _label_field(self) -> str:
+        return "label" if self.labels is None else "sheet_label"
+
+    def _choose(self, **changes: Any) -> None:
+        self.Error.newer_settings.clear()
+        guessed = tuple(name for name in self.choices.guessed if name not in changes)
+        if self._label_field in changes:
+            changes["target_class"] = None
+        self._keep(replace(self.choices, **changes, guessed=guessed))
+        self._restart()
+
+    def _choose_policy(self, index: int) -> None:
+        self.mixed_labels = list(POLICY_NAMES)[index]
+        self._restart()
+
+    def _keep(self, choices: Choices) -> None:
+        self.choices = choices
+        if self.data is not None and choices.by:
+            self.contexts = remember(self.contexts, self.data.domain, choices)
+
+    def _restart(self) -> None:
+        if self.data is None:
+            self.cancel()
+            self.on_done(job.Outcome())
+        else:
+            self.start(job.run, self.data, self.labels, self.choices, self.mixed_labels, self.folds)
+
+    def on_done(self, outcome: job.Outcome) -> None:
+        self.outcome = outcome
+        if outcome.choices is not None and outcome.choices != self.choices:
+            self._keep(outcome.choices)
+        self._show()
+        self.Outputs.bags.send(outcome.bags)
+        self.Outputs.instances.send(outcome.instances)
+
+    def on_exception(self, error: Exception) -> None:
+        self.on_done(job.Outcome(error=f"The bags could not be made: {error!r}"))
+
+    def _show(self) -> None:
+        self._show_choices()
+        self._show_target()
+        self._show_overview()
+        self._show_messages()
+
+    def _show_choices(self) -> None:
+        outcome, choices = self.outcome, self.outcome.choices or Choices()
+        self.controlArea.setEnabled(outcome.choices is not None)
+        self.id_chooser.offer(outcome.columns, choices.by)
+        self.id_hint.setVisible("by" in choices.guessed and not outcome.id_is_marked)
+
+        sheet = outcome.sheet_columns
+        label = getattr(choices, self._label_field) or ""
+        self.label_combo.offer(outcome.columns if sheet is None else sheet, label)
+        self.label_box.setTitle("Label" if sheet is None else "Label, from the Labels input")
+        self.label_hint.setVisible(self._label_field in choices.guessed)
+        self.policy_combo.setEnabled(bool(label))
+
+        groups = {var.name: var for var in (*(sheet or ()), *outcome.columns)}
+        self.group_combo.offer(list(groups.values()), choices.group)
+        self.folds_spin.setEnabled(bool(choices.group))
+        self.group_hint.setText(
+            'In Test and Score, choose "Cross validation by feature" and "fold".'
+            if choices.group
+            else "Choose a column, such as the patient, that related bags share."
+        )
+
+    def _show_target(self) -> None:
+        classes, bags = self.outcome.classes, self.outcome.bags
+        matters = len(classes) == 2 or (len(classes) > 2 and self.mixed_labels == "any")
+        target = evident_target(bags.domain.class_var) if bags is not None and matters else None
+        self.target_combo.clear()
+        self.target_combo.addItems(classes if matters or len(classes) < 2 else ["(each in turn)"])
+        if matters:
+            self.target_combo.setCurrentIndex(classes.index(target) if target in classes else -1)
+        self.target_combo.setEnabled(matters)
+
+    def _show_overview(self) -> None:
+        outcome = self.outcome
+        classes = [] if outcome.bags is None else overview.sizes_by_class(outcome.bags)
+        self.legend.setText(overview.legend_html(classes))
+        self.plot.show_classes(classes)
+        self.finding_list.clear()
+        for part in (self.legend, self.plot, self.audit_title):
+            part.setVisible(outcome.bags is not None)
+        if outcome.bags is not None:
+            verb = "Unpacked " if outcome.choices is None else ""
+            self.headline.setText(verb + overview.headline(outcome.bags, outcome.instances))
+            self.finding_list.show_findings(outcome.findings)
+        elif outcome.error:
+            self.headline.setText("No bags")
+            self.finding_list.show_error(outcome.error)
+        else:
+            waiting = "Connect a table with a row for each instance"
+            self.headline.setText(waiting if self.data is None else "Making bags…")
+
+    def _show_messages(self) -> None:
+        """One at a time: given several, Orange's message bar takes the first for markup."""
+        outcome = self.outcome
+        self.Error.no_bags(outcome.error, shown=bool(outcome.error))
+        serious = [] if outcome.error else list(filter(overview.needs_attention, outcome.findings))
+        text = (
+            serious[0].message if len(serious) == 1 else f"The audit has {len(serious)} warnings."
+        )
+        self.Warning.audit(text, shown=bool(serious))
+
+    def send_report(self) -> None:
+        outcome, choices = self.outcome, self.outcome.choices
+        if outcome.bags is None:
+            self.report_paragraph(escape(outcome.error or "No data."))
+            return
+        items = {"Bags": overview.headline(outcome.bags, outcome.instances)}
+        if choices is not None:
+            items["Bag id"] = SEPARATOR.join(choices.by)
+            items["Label"] = getattr(choices, self._label_field) or "none"
+            items["Mixed labels"] = POLICY_NAMES[self.mixed_labels]
+            items["Kept together"] = choices.group
+        self.report_items([(key, escape(value)) for key, value in items.items() if value])
+        self.report_paragraph(self.legend.text())
+        self.report_plot(self.plot)
+        self.report_name("Audit")
+        for finding in outcome.findings:
+            bags = f" Bags: {listed(finding.bags, 100)}." if len(finding.bags) > 4 else ""
+            self.report_paragraph(escape(finding.message + bags))
+        if not outcome.findings:
+            self.report_paragraph("Nothing found.")
+
+    def sizeHint(self) -> QSize:
+        return QSize(840, 540)
+
+    def onDeleteWidget(self) -> None:
+        self.shutdown()
+        super().onDeleteWidget()
+
+
+if __name__ == "__main__":
+    from Orange.widgets.utils.widgetpreview import WidgetPreview
+
+    from orangecontrib.mil.data.datasets import load_dataset
+
+    WidgetPreview(OWMILData).run(load_dataset("musk1"))
