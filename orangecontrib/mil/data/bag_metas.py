@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from Orange.data import DiscreteVariable, StringVariable, Table, Variable
 
-from orangecontrib.mil.data.cells import Texts, read_texts
+from orangecontrib.mil.data.cells import Texts, integer_codes, read_texts
 from orangecontrib.mil.data.findings import Finding, counted, listed
 from orangecontrib.mil.data.folds import check_folds, deal_folds, number_groups
 from orangecontrib.mil.data.ids import row_of_each_bag
@@ -54,7 +54,7 @@ def fold_columns(
         message = f'"{group.name}" has {counted(n_groups, "group")}, so there are as many folds.'
         notes.append(Finding("few-groups", message))
         folds = n_groups
-    classes = np.nan_to_num(y, nan=-1).astype(np.int64) if y.ndim == 1 else np.zeros_like(groups)
+    classes = integer_codes(y) if y.ndim == 1 else np.zeros_like(groups)
     fold_var = DiscreteVariable("fold", [str(i + 1) for i in range(folds)])
     return {
         with_role(StringVariable(group.name), GROUP): texts.strings(),

@@ -1,6 +1,7 @@
 """Reading a column of any type as the texts that were typed in it."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -25,6 +26,10 @@ class Texts:
 
     codes: np.ndarray
     values: tuple[str, ...]
+
+    @classmethod
+    def from_floats(cls, codes: np.ndarray, values: tuple[str, ...]) -> "Texts":
+        return cls(integer_codes(codes), values)
 
     def renamed(self, names: Iterable[str | None], order: Sequence[str] | None = None) -> "Texts":
         """With a new name for each value. Equal names merge, and None becomes missing."""
@@ -56,6 +61,10 @@ class Texts:
         return np.array([*self.values, ""], object)[self.codes]
 
 
+def integer_codes(codes: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(codes, nan=-1).astype(np.int64)
+
+
 def find_column(table: Table, column: str | Variable, where: str = "The data") -> Variable:
     name = column if isinstance(column, str) else column.name
     if name in table.domain:
@@ -74,7 +83,7 @@ def read_texts(table: Table, var: Variable) -> Texts:
 def as_texts(var: Variable, column: np.ndarray) -> Texts:
     """Trimmed, with the spellings of "missing" as missing. Only categories have a set order."""
     if var.is_discrete:
-        raw = Texts(np.nan_to_num(column, nan=-1).astype(np.int64), var.values)
+        raw = Texts.from_floats(column, var.values)
         return raw.renamed(map(_tidy, raw.values))
     codes, values = pd.factorize(column, sort=var.is_continuous)
     if var.is_continuous and not var.is_time:
@@ -84,7 +93,10 @@ def as_texts(var: Variable, column: np.ndarray) -> Texts:
 
 
 def trimmed(text: str) -> str:
-    return text.strip() if text.isascii() else _INVISIBLE.sub("", text).strip()
+    """Without what cannot be seen: outer spaces, and how an accent happens to be encoded."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    return text.strip()
 
 
 def number_text(number: float) -> str:

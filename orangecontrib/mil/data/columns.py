@@ -7,11 +7,11 @@ import scipy.sparse as sp
 from Orange.data import DiscreteVariable, Domain, Table, Variable
 from Orange.preprocess.transformation import Normalizer
 
-from orangecontrib.mil.data.cells import Texts, as_texts, number_text, trimmed
+from orangecontrib.mil.data.cells import Texts, as_texts, trimmed
 from orangecontrib.mil.data.findings import listed
 from orangecontrib.mil.data.instances import bag_cells, bag_sizes
 from orangecontrib.mil.data.marks import WORD
-from orangecontrib.mil.data.numerals import is_number, read_numbers
+from orangecontrib.mil.data.numerals import is_number, plain_whole, read_numbers
 from orangecontrib.mil.data.stacking import Instances, stack_by_domain
 from orangecontrib.mil.data.tables import assemble, offsets_of, side_by_side
 from orangecontrib.mil.errors import MILError
@@ -173,24 +173,16 @@ def _converted(var: Variable, own: Variable, column: np.ndarray) -> Column:
             column = read_numbers(var.name, as_texts(own, column))
         return np.where(np.isinf(column), np.nan, column)
     texts = as_texts(own, column)
-    if own.is_continuous:
-        texts = _numbers_as_categories(var, texts)
-    return Categories(texts.floats(), texts.values)
-
-
-def _numbers_as_categories(var: Variable, texts: Texts) -> Texts:
-    """Orange reads a column of 0 and 1 as categorical, and the same column with a 2 as numeric."""
-    spelling = {
-        number_text(float(value)): value
-        for value in var.values
-        if is_number(value) and value.replace(".", "", 1).lstrip("-").isdigit()
-    }
-    if texts.values and not spelling:
+    # Orange reads a column of 0 and 1 as categorical, and the same column with a 2 as numeric.
+    if own.is_continuous and texts.values and not any(map(is_number, var.values)):
         raise MILError(
             f'"{var.name}" is numeric in these instances, but the model knows it as categorical, '
             f"with {listed(var.values)}. Give the column the same values as in the training data."
         )
-    return texts.renamed(spelling.get(value, value) for value in texts.values)
+    known = {plain_whole(trimmed(value)): value for value in var.values}
+    known |= {value: value for value in var.values}
+    texts = texts.renamed(known.get(v, known.get(plain_whole(v), v)) for v in texts.values)
+    return Categories(texts.floats(), texts.values)
 
 
 def _joined(var: Variable, parts: Sequence[Column], order: np.ndarray) -> Column:
@@ -201,9 +193,6 @@ def _joined(var: Variable, parts: Sequence[Column], order: np.ndarray) -> Column
     categories = [part for part in parts if isinstance(part, Categories)]
     values = tuple(dict.fromkeys(value for part in categories for value in part.values))
     codes = [
-        Texts(np.nan_to_num(part.codes, nan=-1).astype(np.int64), part.values)
-        .renamed(part.values, values)
-        .floats()
-        for part in categories
+        Texts.from_floats(p.codes, p.values).renamed(p.values, values).floats() for p in categories
     ]
     return Categories(np.concatenate([np.empty(0), *codes])[order], values)

@@ -5,7 +5,7 @@ from numbers import Integral
 import numpy as np
 from Orange.data import Table
 
-from orangecontrib.mil.data.cells import read_texts
+from orangecontrib.mil.data.cells import integer_codes, read_texts
 from orangecontrib.mil.data.findings import counted
 from orangecontrib.mil.data.marks import GROUP, marked
 from orangecontrib.mil.errors import MILError
@@ -17,7 +17,7 @@ def assign_folds(bags: Table, folds: int, random_state: int | None = 0) -> np.nd
     class_var = bags.domain.class_var
     if class_var is None or not class_var.is_discrete:
         raise MILError("Folds need labelled bags. Choose a label in MIL Data or make_bags.")
-    labels = np.nan_to_num(bags.Y, nan=-1).astype(np.int64)
+    labels = integer_codes(bags.Y)
     groups, unit = groups_of(bags), "group" if marked(bags.domain, GROUP) else "bag"
     n_groups = len(np.unique(groups[labels >= 0]))
     if n_groups < folds:

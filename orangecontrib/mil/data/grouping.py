@@ -26,7 +26,7 @@ from orangecontrib.mil.data.instances import (
 )
 from orangecontrib.mil.data.labels import POLICIES, match_sheet, settle_labels
 from orangecontrib.mil.data.marks import BAG_ID, BAGS, marked, with_role
-from orangecontrib.mil.data.repairs import clear_infinity, instance_source
+from orangecontrib.mil.data.source import clear_infinity, instance_source
 from orangecontrib.mil.data.stacking import Instances
 from orangecontrib.mil.data.summaries import chosen_statistics, summarise
 from orangecontrib.mil.data.tables import Matrix, offsets_of, side_by_side
@@ -103,10 +103,12 @@ def build_bags(rows: Table, options: Options) -> Table:
     sheet = rows if options.labels is None else _usable(options.labels, "The table of labels")
     statistics = chosen_statistics(options.summaries, sp.issparse(rows.X))
     keys = _id_columns(rows, options.by)
-    label = _label_column(sheet, options, keys)
-
-    ids, notes = bag_ids(rows, keys, label if sheet is rows else None)
-    sheet_ids = ids if sheet is rows else match_sheet(sheet, keys, ids.values, notes)
+    label = _label_column(rows, options, keys) if sheet is rows else None
+    ids, notes = bag_ids(rows, keys, label)
+    sheet_ids = ids
+    if sheet is not rows:
+        sheet_ids = match_sheet(sheet, keys, ids.values, notes)
+        label = _label_column(sheet, options, keys)
     class_var, y = None, np.empty((len(ids.values), 0))
     if label is not None:
         class_var, y = settle_labels(

@@ -15,11 +15,13 @@ _MOST_TITLE_ROWS = 20
 def with_true_header(table: Table) -> Table:
     """The table as it would have been read without the lines above its header."""
     domain = table.domain
+    if "sep=" in domain:
+        raise MILError('The line "sep=" above the header hides the columns. Delete that line.')
     if len(domain) == 1 and len(table):
         raise MILError(
             f'The data has only one column, "{next(iter(domain)).name}". If that is a title, '
-            "delete the lines above the header; if it is the whole header, choose the right "
-            "delimiter in CSV File Import."
+            "delete the lines above the header, or open another sheet; if it is the whole "
+            "header, choose the right delimiter in CSV File Import."
         )
     # Under a title, the header's cells have made every column textual, and most are unnamed.
     unnamed = sum(bool(re.fullmatch(r"Feature \d+", var.name)) for var in domain)

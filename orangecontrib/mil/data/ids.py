@@ -14,7 +14,7 @@ from orangecontrib.mil.data.numerals import is_blank, is_number
 from orangecontrib.mil.errors import MILError
 
 SEPARATOR = " / "
-_TOTALS = re.compile(r"(?i)(.* )?(sub)?totals?\b.*|(sum|mean|average|count|summe|gesamt):?")
+_TOTALS = re.compile(r"(?i)((.* )?(sub)?totals?( \(.*\))?|sum|mean|average|summe|gesamt):?")
 
 
 def read_ids(table: Table, by: Sequence[Variable]) -> Texts:
@@ -100,6 +100,8 @@ def _stray_rows(
     table: Table, ids: Texts, by: Sequence[Variable], label: Variable | None
 ) -> dict[int, str]:
     """Units, totals, footnotes and repeated headers, each of which would become a bag."""
+    if sp.issparse(table.X):
+        return {}
     counts = ids.counts()
     header = SEPARATOR.join(trimmed(var.name) for var in by)
     named = [
@@ -117,9 +119,11 @@ def _stray_rows(
         value = ids.values[code]
         if value == header and any(trimmed(name) == cell for name, cell in cells.items()):
             what = "repeats the header"
-        elif code in named and (unlabelled or (row in ends and counts[code] == 1)):
+        elif code in named and _holds_totals(value, counts[code], unlabelled, row in ends):
             what = "holds totals"
-        elif not cells and counts.max() > 1:
+        elif counts[code] > 1:
+            continue
+        elif all(map(is_blank, cells.values())) and counts.max() > 1:
             what = "has no values"
         elif row < 2 and _holds_units(table, cells, by):
             what = "holds units"
@@ -130,12 +134,16 @@ def _stray_rows(
 
 
 def _cells(table: Table, row: int, by: Sequence[Variable]) -> dict[str, str]:
-    """The row's filled cells beside its id; a sparse row is never taken for an empty one."""
-    if sp.issparse(table.X):
-        return {var.name: "0" for var in table.domain.variables[:1] + table.domain.class_vars}
+    """The row's filled cells beside its id."""
     instance = table[row]
     cells = {var.name: trimmed(str(instance[var])) for var in table.domain if var not in by}
     return {name: cell for name, cell in cells.items() if cell != "?"}
+
+
+def _holds_totals(bag_id: str, n_rows: int, unlabelled: bool, at_an_end: bool) -> bool:
+    if n_rows > 1:
+        return unlabelled and bag_id.lower() in ("total", "subtotal")
+    return unlabelled or at_an_end
 
 
 def _holds_units(table: Table, cells: dict[str, str], by: Sequence[Variable]) -> bool:

@@ -10,6 +10,7 @@ from orangecontrib.mil.data.cells import Texts, find_column, folded, natural_key
 from orangecontrib.mil.data.findings import Finding, counted, listed
 from orangecontrib.mil.data.ids import read_ids
 from orangecontrib.mil.data.marks import TARGET
+from orangecontrib.mil.data.numerals import plain_whole
 from orangecontrib.mil.data.target import evident_target, guess_note, rarer_class
 from orangecontrib.mil.errors import MILError
 
@@ -95,6 +96,7 @@ def settle_labels(
 
 def _read_classes(table: Table, var: Variable, kept: np.ndarray, notes: list[Finding]) -> Texts:
     texts = read_texts(table, var)
+    texts = texts.renamed(map(plain_whole, texts.values))
     counts = dict(zip(texts.values, texts.take(kept).counts(), strict=True))
     declared = dict(zip(texts.values, texts.counts() == 0, strict=True))
     values = [value for value in texts.values if counts[value] or declared[value]]
@@ -106,8 +108,8 @@ def _read_classes(table: Table, var: Variable, kept: np.ndarray, notes: list[Fin
             f'"{var.name}" cannot be the label: its values ({listed(values, 3)}) are not a few '
             "classes. Choose another column, or make classes of it with Discretize or Formula."
         )
-    commonest = {_class_key(value): value for value in sorted(values, key=counts.__getitem__)}
-    names = {value: commonest[_class_key(value)] for value in values}
+    commonest = {folded(value): value for value in sorted(values, key=counts.__getitem__)}
+    names = {value: commonest[folded(value)] for value in values}
     notes += [
         Finding("repaired", f'In "{var.name}", "{value}" is read as "{name}".')
         for value, name in names.items()
@@ -117,15 +119,9 @@ def _read_classes(table: Table, var: Variable, kept: np.ndarray, notes: list[Fin
     return texts.renamed(map(names.get, texts.values), order)
 
 
-def _class_key(value: str) -> str:
-    """The same for "Yes" and "yes", and for "1", "+1" and "1.0"."""
-    whole = re.fullmatch(r"\+?(-?\d+)([.,]0*)?", value)
-    return whole[1] if whole else folded(value)
-
-
 def _named(class_var: DiscreteVariable, target_class: str) -> str:
     for value in class_var.values:
-        if _class_key(value) == _class_key(str(target_class)):
+        if folded(value) == folded(plain_whole(str(target_class))):
             return value
     raise MILError(
         f'The positive class "{target_class}" is not a value of "{class_var.name}". Choose from '

@@ -11,6 +11,7 @@ from orangecontrib.mil.errors import MILError
 _NO_NUMBER = re.compile(
     r"(?i)[-–—.]+|na|n\.?d\.?|none|nil|missing|unknown|[-+]?(inf|infinity|∞)|#.*|err:\d+"
 )
+_QUANTITY = re.compile(r"[<>≤≥~$€£(]? ?([-−]?[\d.,]+)(?:[-)%€]| [^\d ]{1,5})?")
 _SPACES = " '’\u00a0\u202f\u2009"
 
 
@@ -28,6 +29,18 @@ _PLAIN = {
 
 def is_number(text: str) -> bool:
     return any(notation.fullmatch(text) for notation in _NOTATIONS.values())
+
+
+def is_quantity(text: str) -> bool:
+    """A number, perhaps with a unit or a sign that we do not read: "3 mm", "$3", "<3", "(3)"."""
+    parts = _QUANTITY.fullmatch(text)
+    return is_number(parts[1] if parts else text)
+
+
+def plain_whole(text: str) -> str:
+    """Gives "1" for "1.0", "1." and "+1", and other text as it is."""
+    whole = re.fullmatch(r"\+?(-?\d+)([.,]0*)?", text)
+    return whole[1] if whole else text
 
 
 def is_blank(text: str) -> bool:

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from Orange.data import FileFormat, Table
-from Orange.data.io_base import MissingReaderException
 
 from orangecontrib.mil.data.formats.arff_reading import read_arff
 from orangecontrib.mil.data.formats.arff_writing import write_arff
@@ -46,12 +45,13 @@ def _read(reader: Callable[[str], Table], path: str | os.PathLike) -> Table:
 
 def _read_by_orange(path: str) -> Table:
     Path(path).stat()
-    try:
-        table = FileFormat.get_reader(path).read()
-    except MissingReaderException:
+    readers = [cls for ending, cls in FileFormat.readers.items() if path.lower().endswith(ending)]
+    if not readers:
         raise MILError(
             "Its extension is unknown. Use .csv, .tab, .xlsx, .pkl, .arff, .dat, .data or .mat."
-        ) from None
+        )
+    try:
+        table = readers[0](path).read()
     except Exception as error:  # each of Orange's readers fails in its library's own way
         raise MILError(f"It is damaged, or not what its extension says ({error}).") from error
     return mark_label_and_id(with_true_header(table))

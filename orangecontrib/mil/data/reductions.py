@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 STATISTICS = ("mean", "min", "max")
 CELLS_IN_CACHE = 1 << 16
+_MOST_CELLS = 1 << 18
 
 
 def dense_statistics(x: np.ndarray, rows: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -18,7 +19,10 @@ def dense_statistics(x: np.ndarray, rows: np.ndarray, offsets: np.ndarray) -> np
                 result[:, i] = _of_runs(column[rows], offsets[:-1])
         else:
             for bags, size in _batches(np.diff(offsets), x.shape[1]):
-                result[bags] = _of_equal_bags(x[rows[offsets[bags, None] + np.arange(size)]])
+                members = rows[offsets[bags, None] + np.arange(size)]
+                step = max(8, _MOST_CELLS // size)  # a huge bag is copied a few columns at a time
+                for part in (slice(i, i + step) for i in range(0, x.shape[1], step)):
+                    result[bags, part] = _of_equal_bags(x[members, part])
     return result
 
 

@@ -1,108 +1,78 @@
-"""The table of instances: the features, mended where Orange misread them, and all else as metas."""
+"""Mending the columns that Orange read as categories or text because of a few odd cells."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
-import scipy.sparse as sp
-from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, Variable
+from Orange.data import ContinuousVariable, DiscreteVariable, Table, Variable
 
-from orangecontrib.mil.data.cells import Texts, as_texts
+from orangecontrib.mil.data.cells import Texts, as_texts, number_text
 from orangecontrib.mil.data.findings import Finding, listed
-from orangecontrib.mil.data.marks import BAG_ID, ROLE, with_role
-from orangecontrib.mil.data.numerals import is_blank, is_number, read_numbers
-from orangecontrib.mil.data.tables import Matrix, assemble, side_by_side
-from orangecontrib.mil.memory import require_memory
+from orangecontrib.mil.data.numerals import is_blank, is_number, is_quantity, read_numbers
 
-Mended = tuple[Variable, np.ndarray]
+Mended: TypeAlias = dict[str, tuple[Variable, np.ndarray]]
 _SAMPLE = 1000
-_BYTES_OF_A_META = 40
 
 
-def instance_source(
-    rows: Table,
-    kept: np.ndarray,
-    by: Sequence[Variable],
-    aside: Collection[str],
-    label: str | None,
-    notes: list[Finding],
-) -> Table:
-    """All of `rows`, judged by those `kept`. Columns in `by` or `aside` are never features."""
-    reserved = {var.name for var in by} | set(aside) | {label}
-    features = [var for var in rows.domain.attributes if var.name not in reserved]
-    texts = [var for var in rows.domain.metas if var.is_string and var.name not in reserved]
-    mended: dict[str, Mended] = {}
-    if not sp.issparse(rows.X):
-        for var in [*(var for var in features if var.is_discrete), *texts]:
-            if result := _mend(var, rows.get_column(var), kept, notes):
-                mended[var.name] = result
-    features += [var for var in texts if var.name in mended]
+def mend_columns(
+    rows: Table, variables: Sequence[Variable], kept: np.ndarray, notes: list[Finding]
+) -> Mended:
+    """Those of `variables` that a clean file of the rows `kept` would have given otherwise."""
+    mended, with_commas = {}, []
+    for var in variables:
+        if var.is_continuous or var.compute_value is not None:
+            continue
+        column = rows.get_column(var)
+        if var.is_string and not _mostly_numbers(var, as_texts(var, column[kept[:_SAMPLE]])):
+            continue
+        texts, gone = _kept_texts(var, column, kept)
+        if _is_misread(var, texts, gone, notes):
+            mended[var.name] = _as_numbers(var, texts)
+            with_commas += [value for value in texts.values if value.rfind(",") > value.rfind(".")][
+                :1
+            ]
+        elif var.is_discrete and gone:
+            mended[var.name] = DiscreteVariable(var.name, texts.values), texts.floats()
     notes += _repair_notes(mended)
-
-    taken = {var.name for var in features} | {label}
-    metas = [var for var in (*rows.domain.metas, *rows.domain.variables) if var.name not in taken]
-    x = _feature_matrix(rows, features, mended)
-    features = [mended[var.name][0] if var.name in mended else var for var in features]
-    if rows.has_weights():
-        notes.append(Finding("weights", "The rows' weights are not used: every bag counts once."))
-    return _like(rows, features, x, metas, by)
+    if with_commas:
+        notes += _point_notes(rows, variables, with_commas[0])
+    return mended
 
 
-def clear_infinity(table: Table, notes: list[Finding]) -> bool:
-    """Gives a table of `instance_source` a copy of its X with NaN for infinity, if it has any."""
-    x = table.X
-    if sp.issparse(x):
-        columns = np.unique(x.indices[np.isinf(x.data)])
-    else:
-        highest, lowest = np.fmax.reduce(x, axis=0), np.fmin.reduce(x, axis=0)
-        columns = np.flatnonzero(np.isinf(highest) | np.isinf(lowest))
-    if not len(columns):
-        return False
-    names = listed([table.domain[int(i)].name for i in columns])
-    notes.append(Finding("repaired", f"Infinite values of {names} are read as missing."))
-    require_memory(9 * x.size, "Clearing infinite values", "Remove them from the data.")
-    x = x.copy()
-    values = x.data if sp.issparse(x) else x
-    values[np.isinf(values)] = np.nan
-    with table.unlocked_reference():
-        table.X = x
-    return True
-
-
-def _mend(
-    var: Variable, column: np.ndarray, kept: np.ndarray, notes: list[Finding]
-) -> Mended | None:
-    """The categorical or text column as it would have been read from a clean file, if different."""
-    if var.is_string and not _mostly_numbers(as_texts(var, column[kept[:_SAMPLE]])):
-        return None
+def _kept_texts(var: Variable, column: np.ndarray, kept: np.ndarray) -> tuple[Texts, set[str]]:
+    """The tidied cells of the kept rows, and what Orange took for values but is no longer there."""
     every = as_texts(var, column)
     codes = np.full(len(column), -1)
     codes[kept] = every.codes[kept]
-    texts = Texts(codes, every.values)
-    used = texts.used()
-    spoiled = len(used.values) < np.count_nonzero(every.counts())
-    spoiled |= _has_retyped(var, column, every)
-    if _mostly_numbers(used):
-        odd = [value for value in used.values if not _is_plain(value)]
-        text = next((value for value in odd if not is_number(value) and not is_blank(value)), None)
-        if text and not any(is_number(v) and not v.lstrip("-").isdigit() for v in used.values):
-            notes.append(_doubt_note(var, text))
-        elif odd or spoiled:
-            return _as_numbers(var, used)
-    if var.is_discrete and spoiled:
-        return DiscreteVariable(var.name, used.values), used.floats()
-    return None
-
-
-def _has_retyped(var: Variable, column: np.ndarray, texts: Texts) -> bool:
-    """Whether a cell that Orange took for a value is a spelling of "missing", or untrimmed."""
+    texts = Texts(codes, every.values).used()
     if var.is_discrete:
-        return texts.values != var.values
-    return any(cell and cell not in var.unknown_str for cell in set(column[texts.codes < 0]))
+        before = {var.values[int(code)] for code in np.unique(column[~np.isnan(column)])}
+    else:
+        before = {cell for cell in column if isinstance(cell, str)} - var.unknown_str
+    return texts, before - set(texts.values)
 
 
-def _mostly_numbers(texts: Texts) -> bool:
+def _is_misread(var: Variable, texts: Texts, gone: set[str], notes: list[Finding]) -> bool:
+    """Whether the column is meant as numbers. Clean numbers are text because someone chose so."""
+    if not _mostly_numbers(var, texts):
+        return False
+    odd = [value for value in texts.values if not _is_plain(value)]
+    text = next((value for value in odd if not is_number(value) and not is_blank(value)), None)
+    # Whole numbers with a few words may well be codes, as are the chromosomes 1 to 22, X and Y.
+    if text and not any(is_number(v) and not v.lstrip("-").isdigit() for v in texts.values):
+        fate = "is used as categories" if var.is_discrete else "is not used as a feature"
+        message = f'"{var.name}" {fate}, because it holds "{text}".'
+        notes.append(
+            Finding("not-numeric", f"{message} If it is a measurement, keep only numbers in it.")
+        )
+        return False
+    return bool(odd) or not all(map(_is_plain, gone))
+
+
+def _mostly_numbers(var: Variable, texts: Texts) -> bool:
     values = [value for value in texts.used().values[:_SAMPLE] if not is_blank(value)]
-    numbers = sum(map(is_number, values))
+    few_categories = var.is_discrete and len(values) <= 10
+    numbers = sum(map(is_number if few_categories else is_quantity, values))
     return numbers > 0 and (numbers == len(values) or numbers >= max(3, 0.6 * len(values)))
 
 
@@ -113,82 +83,33 @@ def _is_plain(text: str) -> bool:
         return False
 
 
-def _as_numbers(var: Variable, texts: Texts) -> Mended:
+def _as_numbers(var: Variable, texts: Texts) -> tuple[Variable, np.ndarray]:
     numbers = read_numbers(var.name, texts)
-    if set(np.unique(numbers[~np.isnan(numbers)])) <= {0, 1}:  # which Orange reads as categories
-        return DiscreteVariable(var.name, ("0", "1")), numbers
+    distinct = np.unique(numbers[~np.isnan(numbers)]).tolist()
+    if {*distinct} <= {0, 1} or {*distinct} <= {1, 2}:  # which Orange reads as categories
+        return DiscreteVariable(var.name, map(number_text, distinct)), numbers - distinct[0]
     return ContinuousVariable(var.name), numbers
 
 
-def _doubt_note(var: Variable, text: str) -> Finding:
-    fate = "is used as categories" if var.is_discrete else "is not used as a feature"
-    return Finding(
-        "not-numeric",
-        f'"{var.name}" holds mostly numbers, but also "{text}", so it {fate}. If it is a '
-        "measurement, correct or clear such cells.",
-    )
-
-
-def _repair_notes(mended: dict[str, Mended]) -> list[Finding]:
+def _repair_notes(mended: Mended) -> list[Finding]:
     numeric = [name for name, (var, _) in mended.items() if var.is_continuous]
     tidied = [name for name, (var, _) in mended.items() if var.is_discrete]
     messages = (
-        (numeric, "Read {} as numbers, with cells such as n/a as missing."),
-        (tidied, "Tidied the values of {}: spaces are trimmed, and cells such as n/a are missing."),
+        (numeric, "Read the text in {} as numbers. Any cell such as n/a is a missing value."),
+        (tidied, "Tidied the values of {}. Any cell such as n/a is a missing value."),
     )
     return [Finding("repaired", text.format(listed(names))) for names, text in messages if names]
 
 
-def _feature_matrix(rows: Table, features: Sequence[Variable], mended: dict[str, Mended]) -> Matrix:
-    """A view of `rows.X` if the features lie side by side in it, else one copy."""
-    x = rows.X.tocsr() if sp.issparse(rows.X) else rows.X
-    x = x.astype(float, copy=False)
-    place = {var.name: i for i, var in enumerate(rows.domain.attributes)}
-    columns = [place.get(var.name, -1) for var in features]
-    if not mended and len(columns) == x.shape[1]:
-        return x
-    if not mended and columns and columns[-1] - columns[0] == len(columns) - 1:
-        return x[:, columns[0] : columns[-1] + 1]
-    if sp.issparse(x):
-        return x[:, columns]
-    _require_cells(len(rows), len(features), 8)
-    if not mended:
-        return np.take(x, columns, axis=1) if x.flags.c_contiguous else x[:, columns]
-    values = [
-        mended[var.name][1] if var.name in mended else x[:, place[var.name]] for var in features
-    ]
-    return side_by_side(values, len(rows), float)
-
-
-def _like(
-    rows: Table,
-    features: Sequence[Variable],
-    x: Matrix,
-    metas: Sequence[Variable],
-    by: Sequence[Variable],
-) -> Table:
-    _require_cells(len(rows), len(metas), _BYTES_OF_A_META)
-    dtype = object if any(var.is_string for var in metas) else float
-    values = side_by_side([rows.get_column(var) for var in metas], len(rows), dtype)
-    marked = [
-        with_role(var, BAG_ID if var in by else None)
-        if var in by or ROLE in var.attributes
-        else var
-        for var in metas
-    ]
-    domain = Domain(features, metas=marked)
-    if type(rows) is Table:
-        return assemble(domain, x, values, rows.ids)
-    # A subclass stays one: a bag of words can only be computed from a Corpus.
-    table = rows.transform(Domain([], metas=rows.domain.metas))
-    with table.unlocked_reference():
-        table.domain, table.X, table.metas = domain, x, values
-    return table
-
-
-def _require_cells(n_rows: int, n_columns: int, cell_bytes: int) -> None:
-    require_memory(
-        n_rows * n_columns * cell_bytes,
-        f"Making bags of {n_rows:,} rows and {n_columns:,} columns",
-        "Use fewer rows, or remove the columns that are not needed.",
-    )
+def _point_notes(rows: Table, variables: Sequence[Variable], example: str) -> list[Finding]:
+    """Where commas mark decimals, 1.250 may be a thousand and more, but Orange reads 1.25."""
+    for var in variables:
+        if var.is_continuous and var.number_of_decimals == 3 and var.compute_value is None:
+            column = rows.get_column(var)
+            if len(fractions := column[column % 1 > 0]):
+                message = (
+                    f'"{var.name}" has {fractions[0]:.3f}, while other columns are written like '
+                    f"{example}. If its point marks thousands, save the file without such points."
+                )
+                return [Finding("doubtful-numbers", message)]
+    return []

@@ -14,9 +14,6 @@ from orangecontrib.mil.errors import MILError, MILWarning
 _NEGATIVE_AND_POSITIVE = {
     ("0", "1"),
     ("-1", "1"),
-    ("-1", "+1"),
-    ("0.0", "1.0"),
-    ("-1.0", "1.0"),
     ("-", "+"),
     ("no", "yes"),
     ("n", "y"),

@@ -140,7 +140,8 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
     def _choose(self, **changes: Any) -> None:
         self.Error.newer_settings.clear()
         guessed = tuple(name for name in self.choices.guessed if name not in changes)
-        if self._label_field in changes:
+        label = getattr(self.choices, self._label_field)
+        if changes.get(self._label_field, label) != label:
             changes["target_class"] = None
         self._keep(replace(self.choices, **changes, guessed=guessed))
         self._restart()

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 import numpy as np
 from Orange.data import ContinuousVariable, DiscreteVariable, StringVariable, Table, TimeVariable
 
-from orangecontrib.mil.data.cells import as_texts
+from orangecontrib.mil.data.cells import as_texts, integer_codes
 from orangecontrib.mil.data.findings import counted, listed
 from orangecontrib.mil.data.formats.arff_syntax import (
     Attribute,
@@ -82,7 +82,7 @@ class _Rows:
         if attribute.kind == "date":
             return TimeVariable(attribute.name, have_date=1, have_time=1), column
         if attribute.kind == "string":
-            codes = np.nan_to_num(column, nan=-1).astype(int)
+            codes = integer_codes(column)
             return StringVariable(attribute.name), np.array([*self.strings, ""], object)[codes]
         return ContinuousVariable(attribute.name), column
 

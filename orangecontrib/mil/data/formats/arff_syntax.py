@@ -116,7 +116,7 @@ def read_row(
         tokens.extend(given.values())
     if len(tokens) != len(attributes):
         raise MILError(
-            f"Line {line} has a row of {len(tokens)} values where {len(attributes)} are declared. "
+            f"Line {line} has the wrong number of values: {len(tokens)}, not {len(attributes)}. "
             "Correct it, or get the file again if it is cut off."
         )
     return tokens, weight
