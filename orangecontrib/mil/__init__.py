@@ -1,5 +1,27 @@
 """Short, readable rules from multiple-instance data. What is not named here is private."""
 
+from orangecontrib.mil.data.audit import audit_bags
+from orangecontrib.mil.data.datasets import load_dataset
+from orangecontrib.mil.data.grouping import make_bags, unpack_bags
+from orangecontrib.mil.data.reading import read_instances
 from orangecontrib.mil.errors import MILError, MILWarning
+from orangecontrib.mil.modelling.estimator import MOG3PMIClassifier
+from orangecontrib.mil.modelling.learner import MOG3PMILearner
+from orangecontrib.mil.modelling.model import MOG3PMIModel
+from orangecontrib.mil.modelling.validation import cross_validate_front
+from orangecontrib.mil.rules.rule import Rule
 
-__all__ = ["MILError", "MILWarning"]
+__all__ = [
+    "MILError",
+    "MILWarning",
+    "MOG3PMIClassifier",
+    "MOG3PMILearner",
+    "MOG3PMIModel",
+    "Rule",
+    "audit_bags",
+    "cross_validate_front",
+    "load_dataset",
+    "make_bags",
+    "read_instances",
+    "unpack_bags",
+]

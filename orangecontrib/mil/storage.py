@@ -12,6 +12,15 @@ from orangecontrib.mil.errors import MILError
 
 KINDS = {
     "rule": "rules.rule:Rule",
+    "counts": "modelling.counts:Counts",
+    "front entry": "modelling.counts:FrontEntry",
+    "progress": "search.problem:Progress",
+    "cross-validation": "modelling.validation:CrossValidation",
+    "learner": "modelling.learner:MOG3PMILearner",
+    "model": "modelling.model:MOG3PMIModel",
+    "ensemble learner": "modelling.ensemble_learner:RuleEnsembleLearner",
+    "ensemble model": "modelling.ensemble_model:RuleEnsembleModel",
+    "estimator": "modelling.estimator:MOG3PMIClassifier",
     "bag": "data.bag:Bag",
     "summary": "data.summaries:Summary",
 }
@@ -34,6 +43,17 @@ class Stored:
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return load, (self.stored_kind, self.format_version, self._state())
+
+
+class StoredRecord(Stored):
+    """A dataclass that is stored as its fields, by name."""
+
+    def _state(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any], version: int) -> Self:
+        return cls(**state)
 
 
 def load(kind: str, version: int, state: Any) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 
 from orangecontrib.mil.rules.columns import BagColumns
 from orangecontrib.mil.rules.conditions import Comparison, numbers
+from orangecontrib.mil.rules.quantifiers import ANY
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.rules.tree import And, Junction, Node
 
@@ -28,15 +29,20 @@ def instance_margins(node: Node, instances: BagColumns, scales: Mapping[str, flo
 
 
 def bag_margins(rule: Rule, instances: BagColumns, scales: Mapping[str, float]) -> np.ndarray:
-    """The margin of each bag's deciding instance: the k-th largest, if the rule needs k."""
+    """The margin of each bag's deciding instance: the k-th largest, if the rule needs k.
+
+    Counts are often of categories, whose margins are all alike. So a rule that counts also adds
+    the matches that a bag has to spare, or lacks, as a share of k.
+    """
     margins = instance_margins(rule.antecedent, instances, scales)
     starts, sizes = instances.offsets[:-1], instances.sizes
-    needed = rule.quantifier.needed(sizes)
-    if (needed == 1).all():
+    if rule.quantifier == ANY:
         return np.maximum.reduceat(margins, starts)
+    needed = rule.quantifier.needed(sizes)
     descending = margins[np.lexsort((-margins, np.repeat(starts, sizes)))]
     deciding = descending[starts + np.minimum(needed, sizes) - 1]
-    return np.where(needed <= sizes, deciding, -FARTHEST)
+    to_spare = (instances.count(rule.matches(instances)) - needed + 0.5) / needed
+    return np.where(needed <= sizes, deciding, -FIXED_DISTANCE) + to_spare
 
 
 def bag_scores(rule: Rule, instances: BagColumns, scales: Mapping[str, float]) -> np.ndarray:

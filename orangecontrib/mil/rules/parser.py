@@ -66,6 +66,7 @@ _EXPECTED = {
     "_AND": "AND",
     "_OR": "OR",
     "_CLOSE": "a closing bracket",
+    "$END": "the end of the rule",
 }
 _HINTS = {
     ",": "Write decimals with a point, and join conditions with AND or OR.",

@@ -1,0 +1,105 @@
+"""Cross-validating a learner's whole procedure, the choice from the front included."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from Orange.data import Table
+from Orange.util import dummy_callback
+
+from orangecontrib.mil.data.folds import assign_folds
+from orangecontrib.mil.data.target import target_class_of
+from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.modelling.base_learner import BagLearner
+from orangecontrib.mil.modelling.counts import Counts
+from orangecontrib.mil.modelling.jobs import ProgressCallback, run_jobs
+from orangecontrib.mil.modelling.training import labelled_bags
+from orangecontrib.mil.search.problem import Checkpoint
+from orangecontrib.mil.storage import StoredRecord
+
+COSTS = tuple(2.0 ** np.arange(-5, 5.5, 0.5))  # of a miss, once the classes weigh the same
+
+
+@dataclass(frozen=True)
+class CrossValidation(StoredRecord):
+    """Counts of held-out bags, pooled over folds that each learned and chose their own rule.
+
+    `curve` has the distinct counts for costs of a miss from low to high, by sensitivity.
+    `feature_frequency` is the share of the folds whose chosen rules use each feature.
+    With many classes, `chosen` and `curve` pool the classes, which `per_class` holds apart.
+    """
+
+    chosen: Counts
+    curve: tuple[Counts, ...]
+    feature_frequency: dict[str, float]
+    per_class: dict[str, "CrossValidation"] = field(default_factory=dict)
+    stored_kind = "cross-validation"
+
+
+@dataclass(frozen=True, eq=False)
+class _HeldOut:
+    """One fold's answers for one class."""
+
+    positive: np.ndarray
+    answers: np.ndarray  # by bags: the model's own, then those for each cost
+    features: set[str]
+
+
+def cross_validate_front(
+    learner: BagLearner,
+    bags: Table,
+    *,
+    folds: int = 10,
+    progress_callback: ProgressCallback | None = None,
+) -> CrossValidation:
+    """Stratified cross-validation that keeps groups together. It scores the procedure, not one
+    rule. The learner's `n_jobs` folds run at once."""
+    if not isinstance(learner, BagLearner):
+        raise MILError(
+            "cross_validate_front takes a MOG3PMILearner or a RuleEnsembleLearner. "
+            "Use Test and Score for other learners."
+        )
+    bags = labelled_bags(bags)
+    class_var = bags.domain.class_var
+    if len(class_var.values) == 2 and learner.target_class is None:  # the same in every fold
+        learner = type(learner)(
+            **learner.params | {"target_class": target_class_of(class_var, bags.Y)}
+        )
+    fold_of = assign_folds(bags, folds, learner.random_state)
+    tests = [fold_of == fold for fold in range(folds)]
+    results = run_jobs(
+        _fold, (learner, bags), tests, learner.n_jobs, progress_callback or dummy_callback
+    )
+    if len(class_var.values) == 2:
+        return _pooled([[*result.values()] for result in results], {})
+    per_class = {value: _pooled([[r[value]] for r in results], {}) for value in class_var.values}
+    return _pooled([[*result.values()] for result in results], per_class)
+
+
+def _fold(data: tuple[BagLearner, Table], test: np.ndarray, report: Checkpoint) -> dict[str, Any]:
+    learner, bags = data
+    model, _ = learner._learn(bags[~test], lambda done, status="": report(done))
+    held_out, result = bags[test], {}
+    for member in model.per_class.values() or [model]:
+        rules = member._own_rules()
+        own = member._scores(member._columns(held_out, rules)) > 0.5
+        result[member.target_class] = _HeldOut(
+            member._labels(held_out)[1],
+            np.vstack([own, member._operating_points(held_out, COSTS)]),
+            {name for rule in rules for name in rule.features},
+        )
+    return result
+
+
+def _pooled(folds: list[list[_HeldOut]], per_class: dict[str, CrossValidation]) -> CrossValidation:
+    parts = [part for fold in folds for part in fold]
+    positive = np.concatenate([part.positive for part in parts])
+    chosen, *curve = (Counts.of(row, positive) for row in np.hstack([p.answers for p in parts]))
+    used = Counter(name for fold in folds for name in set().union(*(p.features for p in fold)))
+    frequency = {
+        name: used[name] / len(folds) for name in sorted(used, key=lambda n: (-used[n], n))
+    }
+    return CrossValidation(
+        chosen, tuple(sorted(set(curve), key=lambda c: (c.tp, c.tn))), frequency, per_class
+    )

@@ -1,0 +1,30 @@
+"""Short thresholds."""
+
+import numpy as np
+
+LARGEST = np.finfo(float).max
+EXACT_POWERS = 22  # up to here a power of ten is a float, and scaling by it rounds correctly
+
+
+def short_decimal(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """For each gap, the shortest decimal in its middle half: low < result <= high."""
+    low, high = np.maximum(low, -LARGEST), np.minimum(high, LARGEST)
+    best = high.copy()
+    with np.errstate(all="ignore"):
+        middle, quarter = low / 2 + high / 2, high / 4 - low / 4
+        coarsest = -np.floor(np.log10(quarter * 4)) - 1
+        for places in (coarsest + 2, coarsest + 1, coarsest):
+            rounded = _rounded(middle, places)
+            fits = (np.abs(rounded - middle) <= quarter) & (low < rounded) & (rounded <= high)
+            best[fits] = rounded[fits]
+    return best + 0.0
+
+
+def _rounded(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    power = 10.0 ** np.abs(places)
+    rounded = np.where(
+        places >= 0, np.rint(values * power) / power, np.rint(values / power) * power
+    )
+    for i in np.flatnonzero((np.abs(places) > EXACT_POWERS) & np.isfinite(places)):
+        rounded[i] = round(float(values[i]), int(places[i]))
+    return rounded

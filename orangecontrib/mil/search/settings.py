@@ -1,0 +1,33 @@
+"""The settings of a search, with each search's defaults and limits. Free of numba."""
+
+from dataclasses import dataclass
+
+QUANTIFIERS = ("any", "count", "share")
+
+
+@dataclass(frozen=True)
+class Settings:
+    population_size: int
+    archive_size: int
+    generations: int
+    crossover_rate: float
+    mutation_rate: float
+    max_conditions: int
+    patience: int  # 0 never stops early
+    quantifiers: tuple[str, ...]
+
+
+DEFAULTS = {
+    "published": Settings(1000, 100, 100, 0.9, 0.3, 10, 0, ("any",)),
+    "refined": Settings(150, 60, 60, 0.2, 0.9, 6, 15, QUANTIFIERS),
+}
+
+LIMITS = {
+    "population_size": (2, 20_000),
+    "archive_size": (2, 2_000),
+    "generations": (1, 10**9),
+    "max_conditions": (1, 50),
+    "patience": (0, 10**9),
+    "crossover_rate": (0.0, 1.0),
+    "mutation_rate": (0.0, 1.0),
+}

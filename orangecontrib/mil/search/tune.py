@@ -1,0 +1,16 @@
+T = dict(
+    val=0.5,
+    delta=0.2,
+    centre=1 / 3,
+    width=1.0,
+    handicap=0.02,
+    zipf=5,
+    grow=0.05,
+    tried=8,
+    pen=0.01,
+    greedy=0.5,
+    orp=0.15,
+    polish=1,
+    share_pen=0.0,
+    two=0.0,
+)
