@@ -1,0 +1,52 @@
+"""Rates as people should read them: with their counts and a confidence interval."""
+
+import math
+from dataclasses import dataclass
+
+from orangecontrib.mil.modelling.counts import Counts
+
+Z_95 = 1.959963984540054
+
+
+@dataclass(frozen=True)
+class Rate:
+    count: int
+    total: int
+
+    @property
+    def value(self) -> float:
+        return self.count / self.total if self.total else math.nan
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval, which stays sensible for few bags and for rates near 0 or 1."""
+        if not self.total:
+            return math.nan, math.nan
+        z2, n = Z_95**2, self.total
+        centre = (self.count + z2 / 2) / (n + z2)
+        half = Z_95 * math.sqrt(self.count * (n - self.count) / n + z2 / 4) / (n + z2)
+        return max(0.0, centre - half), min(1.0, centre + half)
+
+    def __str__(self) -> str:
+        if not self.total:
+            return "no such bags"
+        low, high = self.interval
+        return f"{self.count:,} of {self.total:,}, {100 * low:.0f}–{100 * high:.0f}%"
+
+
+def rates_of(counts: Counts) -> dict[str, Rate]:
+    positives, negatives = counts.tp + counts.fn, counts.tn + counts.fp
+    return {
+        "sensitivity": Rate(counts.tp, positives),
+        "specificity": Rate(counts.tn, negatives),
+        "accuracy": Rate(counts.tp + counts.tn, positives + negatives),
+    }
+
+
+def percent(share: float) -> str:
+    """Never rounds to all or to none."""
+    if math.isnan(share):
+        return "–"
+    if 0.995 <= share < 1:
+        return ">99%"
+    return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"

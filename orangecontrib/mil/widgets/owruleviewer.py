@@ -1,0 +1,322 @@
+"""The MIL Rule Viewer widget: its signals and settings. Its parts are in `viewer`."""
+
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from AnyQt.QtCore import QSize, Qt
+from AnyQt.QtWidgets import QWidget
+from Orange.base import Model
+from Orange.data import Table
+from Orange.widgets import gui
+from Orange.widgets.settings import Setting
+from Orange.widgets.utils.annotated_data import ANNOTATED_DATA_SIGNAL_NAME
+from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
+from Orange.widgets.widget import Input, Msg, Output
+
+from orangecontrib.mil.data.findings import counted, listed
+from orangecontrib.mil.data.instances import bag_sizes
+from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.modelling.base import BagModel
+from orangecontrib.mil.modelling.explain_bags import Outcome
+from orangecontrib.mil.modelling.explain_exports import rules_table
+from orangecontrib.mil.modelling.explain_picks import Choice, Pick, apply_picks
+from orangecontrib.mil.modelling.explain_review import (
+    FrontReview,
+    Review,
+    ScoredRule,
+    Source,
+    review_of,
+)
+from orangecontrib.mil.widgets.settings_version import VersionedWidget
+from orangecontrib.mil.widgets.viewer import wording
+from orangecontrib.mil.widgets.viewer.dashboard import Dashboard
+from orangecontrib.mil.widgets.viewer.folds import stop_if_asked
+from orangecontrib.mil.widgets.viewer.outputs import bag_outputs
+from orangecontrib.mil.widgets.viewer.report import write_report
+from orangecontrib.mil.widgets.viewer.theme import plain_label
+
+# Fewer instances are counted at once, which spares the flicker of a background job.
+BACKGROUND_FROM = 20_000
+
+
+def count_instances(bags: Table) -> int:
+    try:
+        return int(bag_sizes(bags).sum())
+    except MILError:
+        return 0  # The review will say what is wrong with the table.
+
+
+def review_in_background(model: Any, target: str, data: Any, test: Any, state: TaskState) -> Review:
+    return review_of(model, target, data, test, partial(stop_if_asked, state))
+
+
+class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
+    name = "MIL Rule Viewer"
+    description = "Pick, check and edit rules, and see the instances that make them fire."
+    icon = "icons/rule-viewer.svg"
+    priority = 40
+    keywords = "multiple instance, rules, pareto front, witnesses, scorecard, explain"
+
+    class Inputs:
+        model = Input("Model", Model)
+        data = Input("Data", Table, default=True)
+        test_data = Input("Test Data", Table)
+
+    class Outputs:
+        model = Output("Model", Model)
+        selected_bags = Output("Selected Bags", Table)
+        annotated_data = Output(ANNOTATED_DATA_SIGNAL_NAME, Table)
+        witnesses = Output("Witnesses", Table, default=True)
+        rules = Output("Rules", Table)
+
+    class Error(VersionedWidget.Error):
+        other_model = Msg("This model has no rules to show. Connect MOG3P-MI or MIL Rule Ensemble.")
+        unreadable_data = Msg("Data: {}")
+        unreadable_test_data = Msg("Test Data: {}")
+        not_validated = Msg("Cross-validation: {}")
+
+    class Warning(VersionedWidget.Warning):
+        shared_bags = Msg("Test Data shares {} with Data, so its figures may be optimistic.\n{}")
+        test_is_training = Msg("Test Data gives the training counts: it may be the training bags.")
+        picked_on_test = Msg(
+            "This rule was picked by looking at the test bags, so its figures on them are "
+            "optimistic. Confirm it on other bags."
+        )
+        demand_not_met = Msg("No rule reaches the learner's minimums. ★ marks the nearest.")
+
+    class Information(VersionedWidget.Information):
+        pick_gone = Msg("The rule picked earlier is not in this model, so its own choice is used.")
+
+    want_main_area = False
+    buttons_area_orientation = None
+    graph_name = "graph"
+
+    picks: dict[str, dict[str, str]] = Setting({}, schema_only=True)
+    shown_class = Setting("", schema_only=True)
+    max_conditions = Setting(0, schema_only=True)
+    min_sensitivity = Setting(0, schema_only=True)
+    min_specificity = Setting(0, schema_only=True)
+    show_test_bags = Setting(False, schema_only=True)
+    selected_outcome = Setting("", schema_only=True)
+    selected_ids: list[str] = Setting([], schema_only=True)
+    auto_commit = Setting(True)
+
+    def __init__(self) -> None:
+        VersionedWidget.__init__(self)
+        ConcurrentWidgetMixin.__init__(self)
+        self.model: Any = None
+        self.data: Table | None = None
+        self.test_data: Table | None = None
+        self.choice: Choice | None = None
+
+        self.placeholder = plain_label("Connect a model from MOG3P-MI or MIL Rule Ensemble.")
+        self.placeholder.setAlignment(Qt.AlignCenter)
+        self.dashboard = board = Dashboard(self._filter_bar())
+        self.controlArea.layout().addWidget(self.placeholder)
+        self.controlArea.layout().addWidget(board)
+        gui.auto_send(board.widget(0), self, "auto_commit", box=False)
+
+        board.bags.outcome = Outcome.__members__.get(self.selected_outcome)
+        board.bags.selected_ids = self.selected_ids
+        board.source_box.setCurrentIndex(self.show_test_bags)
+        board.picked.connect(self._on_pick)
+        board.rule_box.drafted.connect(self._show_rule)
+        board.bags.selection_changed.connect(self._on_selection)
+        board.source_box.activated.connect(self._on_source)
+        board.class_box.activated.connect(self._on_class)
+        board.folds_button.changed.connect(self._on_folds)
+        self._adopt(None)
+        # Left to itself, Qt gives a new window no more than two thirds of the screen.
+        self.resize(self.sizeHint().boundedTo(self.screen().availableSize() * 0.92))
+
+    def _filter_bar(self) -> QWidget:
+        bar = gui.hBox(None, margin=0)
+        for setting, label, highest, suffix in (
+            ("max_conditions", "Show length ≤", 99, ""),
+            ("min_sensitivity", "  sensitivity ≥", 100, "%"),
+            ("min_specificity", "  specificity ≥", 100, "%"),
+        ):
+            step = 5 if suffix else 1
+            spin = gui.spin(bar, self, setting, 0, highest, step, label=label, callback=self._list)
+            spin.setSuffix(suffix)
+            spin.setSpecialValueText("any")
+        gui.rubber(bar)
+        return bar
+
+    def sizeHint(self) -> QSize:
+        return QSize(1180, 690)
+
+    @property
+    def graph(self) -> Any:
+        return self.dashboard.plots.currentWidget().plotItem
+
+    @Inputs.model
+    def set_model(self, model: Model | None) -> None:
+        is_ours = isinstance(model, BagModel)
+        self.Error.other_model(shown=model is not None and not is_ours)
+        self.model = model if is_ours else None
+
+    @Inputs.data
+    def set_data(self, data: Table | None) -> None:
+        self.data = data
+
+    @Inputs.test_data
+    def set_test_data(self, data: Table | None) -> None:
+        self.test_data = data
+
+    def handleNewSignals(self) -> None:
+        self.cancel()
+        self.dashboard.folds_button.set_job(self.model and self.model.learner, self.data)
+        if self.model is None:
+            self._adopt(None)
+            return
+        classes = list(self.model.per_class) or [None]
+        target = self.shown_class if self.shown_class in classes else classes[0]
+        job = (self.model, target, self.data, self.test_data)
+        tables = [table for table in job[2:] if table is not None]
+        if sum(count_instances(table) for table in tables) < BACKGROUND_FROM:
+            self._adopt(review_of(*job))
+        else:
+            self.choice = None
+            self.dashboard.setEnabled(False)
+            self.start(review_in_background, *job)
+
+    def on_done(self, review: Review) -> None:
+        self._adopt(review)
+
+    def on_exception(self, error: Exception) -> None:
+        self._adopt(None)
+        raise error
+
+    def _adopt(self, review: Review | None) -> None:
+        self.choice = review and Choice(review, Pick(**self.picks.get(review.target, {})))
+        self.placeholder.setVisible(review is None)
+        self.dashboard.setVisible(review is not None)
+        self.dashboard.setEnabled(True)
+        if review:
+            self.dashboard.show_review(review)
+        self._list()
+        self._show_messages()
+        self.commit.now()
+
+    @property
+    def _source(self) -> Source:
+        """The bags that the tabs and the outputs are about."""
+        assert self.choice
+        review = self.choice.review
+        on_test = self.show_test_bags or review.data_source not in review.bag_sets
+        return Source.TEST if on_test and Source.TEST in review.bag_sets else review.data_source
+
+    def _list(self) -> None:
+        if choice := self.choice:
+            rules = choice.filtered(
+                longest=self.max_conditions or None,
+                sensitivity=self.min_sensitivity / 100,
+                specificity=self.min_specificity / 100,
+            )
+            self.dashboard.show_rules(choice.review, rules)
+            self._show_picked()
+
+    def _show_picked(self) -> None:
+        assert self.choice
+        self.dashboard.rule_box.show_picked(self.choice.picked)
+        self._show_rule(self.choice.picked)
+
+    def _show_rule(self, scored: ScoredRule) -> None:
+        if choice := self.choice:
+            peeked = choice.saw_test_bags(scored)
+            self.dashboard.show_rule(choice.review, scored, self._source, peeked)
+
+    def _show_messages(self) -> None:
+        choice = self.choice
+        review = choice.review if choice else None
+        problems = review.problems if review else {}
+        for message, text in (
+            (self.Error.unreadable_data, problems.get(Source.DATA)),
+            (self.Error.unreadable_test_data, problems.get(Source.TEST)),
+            (self.Error.not_validated, self.dashboard.folds_button.problem),
+        ):
+            message(wording.for_message_bar(text or ""), shown=bool(text))
+        self.Warning.clear()
+        self.Information.clear()
+        if choice and review:
+            shared = review.shared_bags
+            self.Warning.shared_bags(counted(len(shared), "bag"), listed(shared), shown=shared)
+            self.Warning.test_is_training(shown=review.test_mirrors_training and not shared)
+            self.Warning.picked_on_test(shown=choice.saw_test_bags(choice.picked))
+            self.Warning.demand_not_met(shown=choice.picked.chosen and not review.member.demand_met)
+            self.Information.pick_gone(shown=choice.is_lost)
+
+    def _on_pick(self, scored: ScoredRule | None) -> None:
+        """None is a click that would leave no rule picked."""
+        if not (choice := self.choice):
+            return
+        typed = choice.typed
+        choice.choose(scored or choice.picked)
+        if choice.typed is typed:
+            self._show_picked()
+        else:
+            self._list()
+        if isinstance(choice.review, FrontReview):
+            self.picks = {**self.picks, choice.review.target: asdict(choice.pick)}
+            self._show_messages()
+            self.commit.deferred()
+
+    def _on_selection(self) -> None:
+        bags = self.dashboard.bags
+        self.selected_outcome = "" if bags.outcome is None else bags.outcome.name
+        self.selected_ids = list(bags.selected_ids)
+        self.commit.deferred()
+
+    def _on_source(self, index: int) -> None:
+        self.show_test_bags = bool(index)
+        self._show_picked()
+        self.commit.deferred()
+
+    def _on_class(self) -> None:
+        self.shown_class = self.dashboard.class_box.currentText()
+        self.handleNewSignals()
+
+    def _on_folds(self) -> None:
+        self._show_messages()
+        self._list()
+
+    @gui.deferred
+    def commit(self) -> None:
+        model = rules = selected = annotated = witnesses = None
+        if choice := self.choice:
+            picks = {target: Pick(**pick) for target, pick in self.picks.items()}
+            if choice.is_lost:
+                del picks[choice.review.target]
+            model = apply_picks(self.model, picks)
+            rules = rules_table(choice.review, choice.rules, choice.picked)
+            if bags := choice.review.bag_sets.get(self._source):
+                outcome = self.dashboard.bags.outcome
+                selected, annotated, witnesses = bag_outputs(
+                    choice, model, bags, outcome, self.selected_ids
+                )
+        self.Outputs.model.send(model)
+        self.Outputs.selected_bags.send(selected)
+        self.Outputs.annotated_data.send(annotated)
+        self.Outputs.witnesses.send(witnesses)
+        self.Outputs.rules.send(rules)
+
+    def send_report(self) -> None:
+        if self.choice:
+            self._show_picked()
+            write_report(self, self.dashboard, self.choice, self._source)
+
+    def onDeleteWidget(self) -> None:
+        self.dashboard.folds_button.shutdown()
+        self.shutdown()
+        super().onDeleteWidget()
+
+
+if __name__ == "__main__":
+    from Orange.widgets.utils.widgetpreview import WidgetPreview
+
+    from orangecontrib.mil import MOG3PMILearner, load_dataset, make_bags
+
+    musk = make_bags(load_dataset("musk1"), by="molecule")
+    WidgetPreview(OWMILRuleViewer).run(set_model=MOG3PMILearner()(musk), set_data=musk)

@@ -1,0 +1,119 @@
+"""The columns of the three tables about bags: the list, a bag's instances, and a bag's score."""
+
+from functools import cache
+
+import numpy as np
+from AnyQt.QtCore import Qt
+from Orange.data import Variable
+
+from orangecontrib.mil.data.cells import natural_key
+from orangecontrib.mil.modelling.explain_bags import BagSet, Outcome, Verdicts
+from orangecontrib.mil.modelling.explain_instances import BagScore, BagUnderRule
+from orangecontrib.mil.modelling.explain_review import EnsembleReview, Review
+from orangecontrib.mil.rules.conditions import Condition
+from orangecontrib.mil.widgets.viewer.matrix import OUTCOME_COLOURS
+from orangecontrib.mil.widgets.viewer.table import Column, bar_painter
+from orangecontrib.mil.widgets.viewer.theme import GREEN, GREY, RED, TARGET
+
+MOST_NAMED = 200
+
+
+def list_columns(review: Review, bags: BagSet, verdicts: Verdicts) -> list[Column]:
+    """For items that number the bags."""
+    evidence, outcomes = verdicts.evidence, verdicts.outcomes
+    is_ensemble = isinstance(review, EnsembleReview)
+    return [
+        Column("Bag", bags.ids.__getitem__, key=lambda bag: natural_key(bags.ids[bag])),
+        Column(
+            "Outcome",
+            lambda bag: str(Outcome(outcomes[bag])).removeprefix("no label, "),
+            sample="false alarm",
+            tint=lambda bag: OUTCOME_COLOURS[outcomes[bag]],
+        ),
+        Column(
+            "Score" if is_ensemble else "Matches",
+            lambda i: f"{evidence[i]:+.2f}" if is_ensemble else f"{evidence[i]}/{bags.sizes[i]}",
+            sample="+00.00" if is_ensemble else f"{evidence.max()}/{bags.sizes.max()}",
+            key=evidence.__getitem__,
+            align=Qt.AlignRight,
+            about="" if is_ensemble else "Instances that match the rule, of all in the bag",
+        ),
+    ]
+
+
+def instance_columns(found: BagUnderRule, metas: dict[Variable, np.ndarray]) -> list[Column]:
+    """For items that number the bag's instances."""
+    match = "● witness" if found.fires else "○ match"
+
+    def role(i: int) -> str:
+        return match if found.matches[i] else "nearest" if i == found.nearest else ""
+
+    described = [_meta_column(var, values) for var, values in metas.items()]
+    return [
+        Column("#", lambda i: str(i + 1), f"{len(found.order)}0", int, align=Qt.AlignRight),
+        Column(
+            "Role",
+            role,
+            sample="● witness",
+            key=lambda i: (not found.matches[i], i != found.nearest),
+            tint=lambda i: TARGET if found.matches[i] else GREY if i == found.nearest else None,
+            about="A witness is an instance that makes the rule fire",
+        ),
+        *described[:1],
+        *(_condition_column(found, condition) for condition in found.holds),
+        *described[1:],
+    ]
+
+
+def _meta_column(var: Variable, values: np.ndarray) -> Column:
+    def text(i: int) -> str:
+        return var.str_val(values[i])
+
+    sample = max(map(text, range(len(values))[-20:]), key=len)
+    key = values.__getitem__ if var.is_continuous else lambda i: natural_key(text(i))
+    return Column(var.name, text, sample, key)
+
+
+def _condition_column(found: BagUnderRule, condition: Condition) -> Column:
+    holds, column = found.holds[condition], found.columns.columns[condition.feature]
+
+    def text(i: int) -> str:
+        return f"{'✓' if holds[i] else '✗'} {found.value(condition, i)}"
+
+    return Column(
+        str(condition),
+        text,
+        sample=max(map(text, found.order[:20]), key=len),
+        key=np.nan_to_num(getattr(column, "codes", column), nan=-np.inf).__getitem__,
+        tint=lambda i: GREEN if holds[i] else RED if i == found.nearest else None,
+    )
+
+
+def score_columns(review: Review, bags: BagSet, bag: int, score: BagScore) -> list[Column]:
+    """For items that number the ensemble's rules."""
+    parts = score.parts
+    ends = [0, *parts.values()]
+    decimals = 2 if review.member.is_scorecard else 3
+
+    @cache
+    def instances(number: int) -> str:
+        rule = review.rules[number].rule
+        matching = np.flatnonzero(rule.matches(bags.bag_columns(bag, rule)))
+        more = f" and {len(matching) - MOST_NAMED:,} more" if len(matching) > MOST_NAMED else ""
+        return ", ".join(f"#{i + 1}" for i in matching[:MOST_NAMED]) + more or "none"
+
+    return [
+        Column("No.", lambda number: str(number + 1), "000", int, align=Qt.AlignHCenter),
+        Column(
+            "Adds", lambda n: f"{parts[n]:+.{decimals}f}", "+0.000", parts.get, align=Qt.AlignRight
+        ),
+        Column(
+            " ",
+            lambda _: "",
+            sample="0" * 6,
+            key=lambda number: abs(parts[number]),
+            paint=bar_painter(parts.__getitem__, min(ends), max(ends), (TARGET, GREY)),
+        ),
+        Column("On instances", instances, sample="#1, #2, #3, #4"),
+        Column("Rule", lambda number: str(review.rules[number].rule)),
+    ]

@@ -1,0 +1,106 @@
+"""From the confusion matrix to a list of bags, and from a bag to its instances and its score."""
+
+from collections.abc import Collection
+
+from AnyQt.QtCore import Signal
+from AnyQt.QtWidgets import QSplitter, QTableView, QVBoxLayout, QWidget
+
+from orangecontrib.mil.modelling.explain_bags import BagSet, Outcome
+from orangecontrib.mil.modelling.explain_instances import explain_bag, instance_metas, score_bag
+from orangecontrib.mil.modelling.explain_review import EnsembleReview, Review, ScoredRule
+from orangecontrib.mil.widgets.viewer import bag_columns
+from orangecontrib.mil.widgets.viewer.matrix import ConfusionMatrix
+from orangecontrib.mil.widgets.viewer.table import ItemsTable
+from orangecontrib.mil.widgets.viewer.theme import column_of, plain_label
+from orangecontrib.mil.widgets.viewer.wording import bag_story, score_story
+
+
+class BagsPanel(QWidget):
+    """`outcome` and `selected_ids` are the user's selection, which outlives a change of rule."""
+
+    selection_changed = Signal()
+    rule_picked = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.outcome: Outcome | None = None
+        self.selected_ids: Collection[str] = ()
+        self._shown: tuple[Review, ScoredRule, BagSet] | None = None
+
+        self.matrix = ConfusionMatrix()
+        self.matrix.picked.connect(self._on_cell)
+        self.bags = ItemsTable(QTableView.ExtendedSelection)
+        self.bags.picked.connect(self._on_bags)
+        self.score_story, self.story = plain_label(), plain_label()
+        self.score = ItemsTable(QTableView.SingleSelection)
+        self.score.picked.connect(self._on_score_rule)
+        self.instances = ItemsTable(QTableView.NoSelection)
+        self.hint = plain_label("Connect bags to Data to see which of them are found, and why.")
+
+        self._parts = QSplitter(childrenCollapsible=False)
+        self._parts.addWidget(column_of(self.matrix, self.bags))
+        self._parts.addWidget(column_of(self.score_story, self.score, self.story, self.instances))
+        self._parts.setStretchFactor(1, 1)
+        self._parts.setSizes([15 * self.fontMetrics().height(), 400])
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.hint)
+        layout.addWidget(self._parts)
+
+    def show_rule(self, review: Review, scored: ScoredRule, bags: BagSet | None) -> None:
+        self._shown = (review, scored, bags) if bags else None
+        self.hint.setVisible(bags is None)
+        self._parts.setVisible(bags is not None)
+        for part in (self.score_story, self.score):
+            part.setVisible(isinstance(review, EnsembleReview))
+        self._list_bags()
+
+    def _list_bags(self) -> None:
+        if self._shown is None:
+            self.bags.show_items((), ())
+            self._show_bag()
+            return
+        review, scored, bags = self._shown
+        verdicts, ids = review.verdicts(bags, scored.rule), set(self.selected_ids)
+        self.matrix.show_tally(verdicts.tally, (review.target, review.other), self.outcome)
+        columns = bag_columns.list_columns(review, bags, verdicts)
+        self.bags.show_items(verdicts.bags_with(self.outcome).tolist(), columns)
+        self.bags.select(lambda bag: bags.ids[bag] in ids)
+        self._show_bag()
+
+    def _show_bag(self) -> None:
+        """The first selected bag, or else the first in the list."""
+        listed = self.bags.selected_items() or self.bags.items
+        if self._shown is None or not listed:
+            self.story.setText("No bags are in this cell.")
+            self.score_story.clear()
+            self.instances.show_items((), ())
+            self.score.show_items((), ())
+            return
+        (review, scored, bags), bag = self._shown, listed[0]
+        found = explain_bag(bags, bag, scored.rule)
+        columns = bag_columns.instance_columns(found, instance_metas(bags, bag))
+        self.instances.show_items(found.order, columns)
+        subject = f"Bag {bags.ids[bag]}"
+        if isinstance(review, EnsembleReview):
+            score, subject = score_bag(bags, bag), f"Rule {scored.number + 1}"
+            self.score_story.setText(score_story(review, bags.ids[bag], score))
+            self.score.show_items(
+                list(score.parts), bag_columns.score_columns(review, bags, bag, score)
+            )
+            self.score.select(lambda number: number == scored.number)
+        self.story.setText(bag_story(subject, found))
+
+    def _on_cell(self, outcome: Outcome | None) -> None:
+        self.outcome, self.selected_ids = outcome, ()
+        self._list_bags()
+        self.selection_changed.emit()
+
+    def _on_bags(self, picked: list[int]) -> None:
+        if self._shown:
+            self.selected_ids = [self._shown[2].ids[bag] for bag in picked]
+            self._show_bag()
+            self.selection_changed.emit()
+
+    def _on_score_rule(self, numbers: list[int]) -> None:
+        if self._shown and numbers:
+            self.rule_picked.emit(self._shown[0].rules[numbers[0]])

@@ -1,0 +1,123 @@
+"""The viewer's panels, laid out and kept in step."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from AnyQt.QtCore import Qt, Signal
+from AnyQt.QtWidgets import (
+    QComboBox,
+    QSizePolicy,
+    QSplitter,
+    QStackedWidget,
+    QTableView,
+    QTabWidget,
+    QWidget,
+)
+
+from orangecontrib.mil.modelling.explain_review import EnsembleReview, Review, ScoredRule, Source
+from orangecontrib.mil.widgets.viewer import wording
+from orangecontrib.mil.widgets.viewer.bags_panel import BagsPanel
+from orangecontrib.mil.widgets.viewer.conditions_panel import ConditionsPanel
+from orangecontrib.mil.widgets.viewer.figures import Card
+from orangecontrib.mil.widgets.viewer.folds import FoldsButton
+from orangecontrib.mil.widgets.viewer.front_plot import FrontPlot
+from orangecontrib.mil.widgets.viewer.plots import ImportancePlot
+from orangecontrib.mil.widgets.viewer.rule_box import RuleBox
+from orangecontrib.mil.widgets.viewer.rule_table import rule_columns
+from orangecontrib.mil.widgets.viewer.search_panel import SearchPanel
+from orangecontrib.mil.widgets.viewer.table import ItemsTable
+from orangecontrib.mil.widgets.viewer.theme import column_of, plain_label, row_of
+
+
+class Dashboard(QSplitter):
+    """Shows what it is told to. The user's pick of a rule goes out as `picked`."""
+
+    picked = Signal(object)
+
+    def __init__(self, filters: QWidget) -> None:
+        super().__init__(childrenCollapsible=False)
+        self.class_box = QComboBox(sizePolicy=QSizePolicy(QSizePolicy.Ignored, QSizePolicy.Fixed))
+        self._class_row = row_of(plain_label("Rules for class", wrap=False), self.class_box)
+        self._class_row.layout().setStretch(1, 1)
+        self.front_plot, self.importance_plot = FrontPlot(), ImportancePlot()
+        self.plots = QStackedWidget()
+        self.plots.addWidget(self.front_plot)
+        self.plots.addWidget(self.importance_plot)
+        self.plots.setSizePolicy(QSizePolicy.Expanding, QSizePolicy.Expanding)
+        self.cards = {source: Card(source) for source in Source}
+        self.folds_button = FoldsButton()
+        self.cards[Source.FOLDS].layout().addWidget(self.folds_button)
+        self.figures_key = plain_label(scale=0.9)
+
+        self.filters, self.ensemble_reading = filters, plain_label()
+        self.rules = ItemsTable(QTableView.SingleSelection)
+        self.rule_box = RuleBox()
+        self.conditions, self.bags, self.search = ConditionsPanel(), BagsPanel(), SearchPanel()
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self.conditions, "Conditions")
+        self.tabs.addTab(self.bags, "Bags")
+        self.tabs.addTab(self.search, "Search")
+        self.source_box = QComboBox(toolTip="The bags shown here and sent to the outputs")
+        self.source_box.addItems(["Bags on Data", "Bags on Test Data"])
+        self.tabs.setCornerWidget(self.source_box)
+        self._lay_out()
+
+        self.rules.picked.connect(lambda rules: self.picked.emit(rules[0] if rules else None))
+        for signal in (self.front_plot.picked, self.rule_box.picked, self.bags.rule_picked):
+            signal.connect(self.picked)
+
+    def _lay_out(self) -> None:
+        right = QSplitter(Qt.Vertical, childrenCollapsible=False)
+        right.addWidget(column_of(self.filters, self.ensemble_reading, self.rules))
+        right.addWidget(column_of(self.rule_box, self.tabs))
+        right.setSizes([215, 450])
+        cards = row_of(*self.cards.values())
+        cards.setSizePolicy(QSizePolicy.Preferred, QSizePolicy.Maximum)
+        self.addWidget(column_of(self._class_row, self.plots, cards, self.figures_key))
+        self.addWidget(right)
+        self.setSizes([440, 740])
+
+    def show_review(self, review: Review) -> None:
+        is_ensemble = isinstance(review, EnsembleReview)
+        self.class_box.clear()
+        self.class_box.addItems(list(review.model.per_class))
+        self.class_box.setCurrentIndex(self.class_box.findText(review.target))
+        self._class_row.setVisible(bool(review.model.per_class))
+        self.plots.setCurrentWidget(self.importance_plot if is_ensemble else self.front_plot)
+        self.filters.setVisible(not is_ensemble)
+        self.ensemble_reading.setVisible(is_ensemble)
+        self.tabs.setTabText(2, "Features" if is_ensemble else "Search")
+        if isinstance(review, EnsembleReview):
+            self.importance_plot.show_importances(review.importances)
+            self.ensemble_reading.setText(wording.ensemble_reading(review))
+        self.figures_key.setText(wording.figures_key(review))
+        self.source_box.setVisible(len(review.bag_sets) > 1)
+        self.rule_box.show_review(review)
+
+    def show_rules(self, review: Review, rules: Sequence[ScoredRule]) -> None:
+        """The rules that pass the filters."""
+        folds = self.folds_of(review)
+        if isinstance(review, EnsembleReview):
+            self.rules.show_items(rules, rule_columns(review))
+        else:
+            self.rules.show_items(rules[::-1], rule_columns(review))  # Top down, as in the plot.
+            self.front_plot.show_rules(rules, review.basis, folds)
+        self.search.show_review(review, folds and folds.feature_frequency)
+
+    def show_rule(self, review: Review, scored: ScoredRule, source: Source, peeked: bool) -> None:
+        """`source` has the bags to explain the rule on."""
+        self.rules.select(lambda each: each is scored)
+        if not isinstance(review, EnsembleReview):
+            self.front_plot.mark(scored)
+        figures = wording.figures(review, scored, self.folds_of(review), peeked)
+        for each, card in self.cards.items():
+            card.setVisible(each in figures)
+            if each in figures:
+                card.show_counts(*figures[each])
+        self.conditions.show_rule(review, scored, source)
+        self.bags.show_rule(review, scored, review.bag_sets.get(source))
+
+    def folds_of(self, review: Review) -> Any:
+        """The result of cross-validation for the class under review, if there is one."""
+        result = self.folds_button.result
+        return result and result.per_class.get(review.target, result)

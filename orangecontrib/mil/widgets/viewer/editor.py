@@ -1,0 +1,136 @@
+"""The box in which a rule is read and typed, with completion and mistakes marked in place."""
+
+import re
+from collections.abc import Sequence
+
+from AnyQt.QtCore import QSize, QStringListModel, Qt, Signal
+from AnyQt.QtGui import QFont, QKeyEvent, QSyntaxHighlighter, QTextCharFormat, QTextCursor
+from AnyQt.QtWidgets import QCompleter, QPlainTextEdit, QSizePolicy, QTextEdit
+
+from orangecontrib.mil.rules.text import quote, quote_name
+from orangecontrib.mil.widgets.viewer.theme import BLUE, RED, faded, styled_font
+
+KEYWORDS = r"AND|OR|NOT|CONTAINS|TRUE|FALSE|ANY instance|AT LEAST|(?:of )?instances?(?=\s*:)"
+QUOTED_OR_KEYWORD = re.compile(rf'"[^"]*"?|\b({KEYWORDS})\b', re.IGNORECASE)
+QUOTED_OR_WORD = re.compile(r'"(?:[^"]|"")*"?|\w+')
+
+
+def qt_length(text: str) -> int:
+    """Qt counts positions in UTF-16 units, and Python in characters."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+class KeywordHighlighter(QSyntaxHighlighter):
+    def highlightBlock(self, text: str) -> None:
+        style = QTextCharFormat()
+        style.setForeground(BLUE)
+        style.setFontWeight(QFont.Bold)
+        for match in QUOTED_OR_KEYWORD.finditer(text):
+            if match[1]:
+                self.setFormat(qt_length(text[: match.start()]), len(match[1]), style)
+
+
+class RuleEditor(QPlainTextEdit):
+    edited = Signal()
+    accepted = Signal()
+    abandoned = Signal()
+
+    def __init__(self) -> None:
+        super().__init__(tabChangesFocus=True, placeholderText="Type a rule: x > 5 AND y <= 2")
+        self.setFont(styled_font(self, scale=1.15))
+        self.setSizePolicy(QSizePolicy.Expanding, QSizePolicy.Fixed)
+        self._text = ""
+        self._highlighter = KeywordHighlighter(self.document())
+        self._names = QStringListModel(self)
+        self.completer = QCompleter(self._names, self)
+        self.completer.setCaseSensitivity(Qt.CaseInsensitive)
+        self.completer.setFilterMode(Qt.MatchContains)
+        self.completer.setWidget(self)
+        self.completer.popup().setUniformItemSizes(True)
+        self.completer.activated[str].connect(self._complete)
+        self.textChanged.connect(self._on_text_changed)
+
+    def sizeHint(self) -> QSize:
+        return QSize(300, 2 * self.fontMetrics().lineSpacing() + 14)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(120, self.sizeHint().height())
+
+    def text(self) -> str:
+        # toPlainText would turn a no-break space in a feature's name into a plain one.
+        return self.document().toRawText().replace("\u2029", "\n")
+
+    def set_text(self, text: str) -> None:
+        self._text = text
+        self.setPlainText(text)
+        self.setExtraSelections([])
+
+    def set_feature_names(self, names: Sequence[str]) -> None:
+        self._names.setStringList(names)
+
+    def mark_mistake(self, position: int, length: int) -> None:
+        """Underline that stretch of the text, or its last character if something is missing."""
+        text = self.text()
+        start = max(0, min(position, len(text.rstrip()) - 1))
+        mark = QTextEdit.ExtraSelection()
+        mark.cursor = self._cursor_over(start, start + max(length, 1))
+        mark.format.setUnderlineStyle(QTextCharFormat.WaveUnderline)
+        mark.format.setUnderlineColor(RED)
+        mark.format.setBackground(faded(RED, 0.3))
+        self.setExtraSelections([mark])
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        popup, key = self.completer.popup(), event.key()
+        enter = key in (Qt.Key_Return, Qt.Key_Enter)
+        if popup.isVisible() and (enter or key in (Qt.Key_Tab, Qt.Key_Escape)):
+            event.ignore()  # The completer acts on the keys that its widget ignores.
+        elif enter:
+            self.accepted.emit()
+        elif key == Qt.Key_Escape:
+            self.abandoned.emit()
+        else:
+            super().keyPressEvent(event)
+            if event.text() or popup.isVisible():
+                self._offer_names()
+
+    def _on_text_changed(self) -> None:
+        if self.text() != self._text:
+            self._text = self.text()
+            self.setExtraSelections([])
+            self.edited.emit()
+
+    def _cursor_over(self, start: int, end: int) -> QTextCursor:
+        text, cursor = self.text(), self.textCursor()
+        cursor.setPosition(qt_length(text[:start]))
+        cursor.setPosition(qt_length(text[:end]), QTextCursor.KeepAnchor)
+        return cursor
+
+    def _name_at_cursor(self) -> re.Match[str] | None:
+        """The word that ends at the cursor, unless it stands where a value belongs."""
+        text, position = self.text(), self.textCursor().position()
+        for word in QUOTED_OR_WORD.finditer(text):
+            if qt_length(text[: word.end()]) == position:
+                is_value = word[0][0].isdigit() or text[: word.start()].rstrip().endswith("=")
+                return None if is_value else word
+        return None
+
+    def _offer_names(self) -> None:
+        popup, word = self.completer.popup(), self._name_at_cursor()
+        if word is None or re.fullmatch(KEYWORDS, word[0], re.IGNORECASE):
+            popup.hide()
+            return
+        self.completer.setCompletionPrefix(word[0].removeprefix('"'))
+        if self.completer.completionCount() == 1 and self.completer.currentCompletion() == word[0]:
+            popup.hide()
+            return
+        place = self.cursorRect()
+        place.setWidth(16 * self.fontMetrics().height())
+        self.completer.complete(place)
+        popup.setCurrentIndex(self.completer.completionModel().index(0, 0))
+
+    def _complete(self, name: str) -> None:
+        if word := self._name_at_cursor():
+            after_contains = self.text()[: word.start()].rstrip().upper().endswith("CONTAINS")
+            cursor = self._cursor_over(*word.span())
+            cursor.insertText(quote(name) if after_contains else quote_name(name))
+            self.setTextCursor(cursor)

@@ -1,0 +1,35 @@
+"""The outputs that grow with the data. They are made only if another widget asks for them."""
+
+from collections.abc import Collection
+from typing import Any
+
+from Orange.data import Table
+from Orange.widgets.utils.annotated_data import create_annotated_table
+from orangewidget.utils.signals import LazyValue
+
+from orangecontrib.mil.modelling.explain_bags import BagSet, Outcome
+from orangecontrib.mil.modelling.explain_exports import with_outcomes
+from orangecontrib.mil.modelling.explain_picks import Choice
+from orangecontrib.mil.modelling.explain_review import FrontReview
+
+
+def bag_outputs(
+    choice: Choice, model: Any, bags: BagSet, outcome: Outcome | None, ids: Collection[str]
+) -> tuple[Any, Any, Any]:
+    """The selected bags, the annotated bags and the witnesses. `model` has the user's picks."""
+    review = choice.review
+    verdicts, wanted = review.verdicts(bags, choice.picked.rule), set(ids)
+    listed = verdicts.bags_with(outcome).tolist()
+    rows = [bag for bag in listed if bags.ids[bag] in wanted]
+    if not rows and outcome is not None:
+        rows = listed
+    selected = LazyValue[Table](lambda: bags.bags[rows], length=len(rows), domain=bags.bags.domain)
+    annotated = LazyValue[Table](
+        lambda: with_outcomes(create_annotated_table(bags.bags, rows), verdicts),
+        length=len(bags.bags),
+    )
+    member, known = model.per_class.get(review.target, model), {}
+    if isinstance(review, FrontReview):
+        known["length"] = int(verdicts.evidence[verdicts.flagged].sum())
+    witnesses = LazyValue[Table](lambda: member.witnesses(bags.bags), **known)
+    return selected if rows else None, annotated, witnesses

@@ -1,0 +1,201 @@
+"""The viewer's one kind of table: a row for each item of a list, and columns that are functions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from AnyQt.QtCore import (
+    QAbstractTableModel,
+    QItemSelection,
+    QItemSelectionModel,
+    QModelIndex,
+    QRectF,
+    Qt,
+    Signal,
+)
+from AnyQt.QtGui import QColor, QFont, QPainter
+from AnyQt.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+
+from orangecontrib.mil.widgets.viewer.theme import faded, plain_tip
+
+Painter = Callable[[QPainter, QRectF, Any], None]
+
+
+@dataclass(frozen=True)
+class Column:
+    """How to show one aspect of each item. Cells are worked out only when they come into view."""
+
+    title: str
+    text: Callable[[Any], str]
+    sample: str | None = None  # A text as wide as the cells. Without one, the column stretches.
+    key: Callable[[Any], Any] | None = None  # Sorts the column, in place of its text.
+    tip: Callable[[Any], str] | None = None
+    tint: Callable[[Any], QColor | None] | None = None
+    paint: Painter | None = None
+    align: Any = Qt.AlignLeft
+    bold: bool = False
+    colour: QColor | None = None  # Of the title.
+    about: str = ""
+
+
+def bar_painter(
+    value: Callable[[Any], float], low: float, high: float, colours: tuple[QColor, QColor]
+) -> Painter:
+    """Paints a bar from zero, in the first colour for a positive value and else in the second."""
+
+    def paint(painter: QPainter, cell: QRectF, item: Any) -> None:
+        cell = cell.adjusted(4, 5, -4, -5)
+        unit = cell.width() / ((high - low) or 1)
+        bar = QRectF(cell.left() - low * unit, cell.top(), value(item) * unit, cell.height())
+        painter.setPen(Qt.NoPen)
+        painter.setBrush(colours[bool(value(item) < 0)])
+        painter.drawRoundedRect(bar.normalized(), 2, 2)
+
+    return paint
+
+
+class ItemsModel(QAbstractTableModel):
+    def __init__(self, parent: QTableView) -> None:
+        super().__init__(parent)
+        self.items: Sequence[Any] = ()
+        self.columns: Sequence[Column] = ()
+
+    def rowCount(self, parent: QModelIndex = QModelIndex()) -> int:  # noqa: B008
+        return 0 if parent.isValid() else len(self.items)
+
+    def columnCount(self, parent: QModelIndex = QModelIndex()) -> int:  # noqa: B008
+        return 0 if parent.isValid() else len(self.columns)
+
+    def data(self, index: QModelIndex, role: int = Qt.DisplayRole) -> Any:
+        column, item = self.columns[index.column()], self.items[index.row()]
+        if role == Qt.DisplayRole:
+            return column.text(item)
+        if role == Qt.ToolTipRole:
+            return plain_tip((column.tip or column.text)(item))
+        if role == Qt.TextAlignmentRole:
+            return column.align | Qt.AlignVCenter
+        if role == Qt.BackgroundRole and column.tint and (tint := column.tint(item)):
+            return faded(tint, 0.2)
+        if role == Qt.FontRole and column.bold:
+            font = QFont()
+            font.setBold(True)
+            return font
+        return None
+
+    def headerData(self, section: int, orientation: Any, role: int = Qt.DisplayRole) -> Any:
+        if orientation != Qt.Horizontal or section >= len(self.columns):
+            return None
+        column = self.columns[section]
+        if role == Qt.ToolTipRole:
+            return plain_tip(column.about or column.title)
+        return {
+            Qt.DisplayRole: column.title,
+            Qt.ForegroundRole: column.colour,
+            Qt.TextAlignmentRole: column.align | Qt.AlignVCenter,
+        }.get(role)
+
+
+class PictureDelegate(QStyledItemDelegate):
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex) -> None:
+        super().paint(painter, option, index)
+        model = index.model()
+        if paint := model.columns[index.column()].paint:
+            painter.save()
+            painter.setClipRect(option.rect)
+            painter.setRenderHint(QPainter.Antialiasing)
+            painter.setPen(option.palette.text().color())
+            paint(painter, QRectF(option.rect), model.items[index.row()])
+            painter.restore()
+
+
+class ItemsTable(QTableView):
+    """Keeps the user's sorting when its items are replaced, and reports only the user's picks."""
+
+    picked = Signal(list)
+
+    def __init__(self, selection: Any, *, sortable: bool = True, lines: float = 1.5) -> None:
+        super().__init__(
+            selectionMode=selection,
+            selectionBehavior=QTableView.SelectRows,
+            horizontalScrollMode=QTableView.ScrollPerPixel,
+            showGrid=False,
+            wordWrap=False,
+            alternatingRowColors=True,
+            tabKeyNavigation=False,
+        )
+        self._updating = False
+        self._sorting: tuple[str, Any] | None = None
+        self.setModel(ItemsModel(self))
+        self.setItemDelegate(PictureDelegate(self))
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(round(lines * self.fontMetrics().height()))
+        header = self.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setMinimumSectionSize(16)
+        header.setSectionsClickable(sortable)
+        header.setSortIndicatorShown(sortable)
+        header.sortIndicatorChanged.connect(self._sort)
+
+    @property
+    def items(self) -> Sequence[Any]:
+        return self.model().items
+
+    def show_items(self, items: Sequence[Any], columns: Sequence[Column]) -> None:
+        titles = [column.title for column in columns]
+        section, order = -1, Qt.AscendingOrder
+        if self._sorting and self._sorting[0] in titles:
+            section, order = titles.index(self._sorting[0]), self._sorting[1]
+            key = columns[section].key or columns[section].text
+            items = sorted(items, key=key, reverse=order == Qt.DescendingOrder)
+        self._updating = True
+        model = self.model()
+        model.beginResetModel()
+        model.items, model.columns = items, columns
+        model.endResetModel()
+        self.horizontalHeader().setSortIndicator(section, order)
+        self._updating = False
+        self._fit_columns()
+
+    def selected_items(self) -> list[Any]:
+        ranges = self.selectionModel().selection()
+        rows = {row for each in ranges for row in range(each.top(), each.bottom() + 1)}
+        return [self.items[row] for row in sorted(rows)]
+
+    def select(self, wanted: Callable[[Any], bool]) -> None:
+        model, selection = self.model(), QItemSelection()
+        rows = [row for row, item in enumerate(self.items) if wanted(item)]
+        for row in rows:
+            selection.select(model.index(row, 0), model.index(row, model.columnCount() - 1))
+        self._updating = True
+        self.selectionModel().select(selection, QItemSelectionModel.ClearAndSelect)
+        if rows:
+            first = model.index(rows[0], 0)
+            self.selectionModel().setCurrentIndex(first, QItemSelectionModel.NoUpdate)
+            if not self.viewport().rect().contains(self.visualRect(first)):
+                self.scrollTo(first, QTableView.PositionAtCenter)
+        self._updating = False
+
+    def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
+        super().selectionChanged(selected, deselected)
+        if not self._updating:
+            self.picked.emit(self.selected_items())
+
+    def _sort(self, section: int, order: Any) -> None:
+        if self._updating or section < 0:
+            return
+        columns = self.model().columns
+        self._sorting = columns[section].title, order
+        selected = {id(item) for item in self.selected_items()}
+        self.show_items(self.items, columns)
+        self.select(lambda item: id(item) in selected)
+
+    def _fit_columns(self) -> None:
+        header, metrics = self.horizontalHeader(), self.fontMetrics()
+        for section, column in enumerate(self.model().columns):
+            if column.sample is None:
+                header.setSectionResizeMode(section, QHeaderView.Stretch)
+                continue
+            widest = max(map(metrics.horizontalAdvance, [column.sample, *column.title.split("\n")]))
+            width = min(widest * (1.15 if column.bold else 1), 20 * metrics.height())
+            header.setSectionResizeMode(section, QHeaderView.Interactive)
+            header.resizeSection(section, round(width) + metrics.height())
