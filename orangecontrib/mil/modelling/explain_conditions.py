@@ -1,5 +1,6 @@
 """A rule taken apart: each condition in its place, what it contributes, and where it cuts."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -100,7 +101,12 @@ def _binned(
     cut = float(named)
     low, high = _range_around(cut, column)
     bins = np.clip(np.floor((column - low) / (high - low) * BINS), 0, BINS - 1)
-    return bins, (f"{low:.4g}", f"{high:.4g}"), (cut - low) / (high - low)
+    return bins, (_short(low, high - low), _short(high, high - low)), (cut - low) / (high - low)
+
+
+def _short(number: float, span: float) -> str:
+    """To about a hundredth of the span."""
+    return f"{round(number, 1 - math.floor(math.log10(span))) + 0.0:g}"
 
 
 def _range_around(cut: float, column: np.ndarray) -> tuple[float, float]:
@@ -108,6 +114,8 @@ def _range_around(cut: float, column: np.ndarray) -> tuple[float, float]:
     sample = column[:: 1 + len(column) // SAMPLE_FOR_RANGE]
     known = sample[~np.isnan(sample)]
     low, high = np.quantile(known, [0.002, 0.998], method="nearest") if len(known) else (cut, cut)
+    if low < cut < high:
+        return float(low), float(high)
     room = (max(high, cut) - min(low, cut)) / 12 or max(abs(cut), 1)
     return float(min(low, cut - room)), float(max(high, cut + room))
 

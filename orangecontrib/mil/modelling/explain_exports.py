@@ -5,7 +5,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from Orange.data import ContinuousVariable, DiscreteVariable, Domain, StringVariable, Table
+from Orange.data import (
+    ContinuousVariable,
+    DiscreteVariable,
+    Domain,
+    StringVariable,
+    Table,
+    Variable,
+)
 from Orange.data.util import get_unique_names
 
 from orangecontrib.mil.data.findings import listed
@@ -56,8 +63,10 @@ def export(review: Review, rule: Rule | None, form: str) -> str:
 
 
 def rules_table(review: Review, rules: Sequence[ScoredRule], picked: ScoredRule | None) -> Table:
-    numbers = {"Conditions": [scored.rule.n_conditions for scored in rules]}
-    metas = {StringVariable("Rule"): [str(scored.rule) for scored in rules]}
+    numbers: dict[str, list[float]] = {"Conditions": [scored.rule.n_conditions for scored in rules]}
+    metas: dict[Variable, list[Any]] = {
+        StringVariable("Rule"): [str(scored.rule) for scored in rules]
+    }
     if isinstance(review, EnsembleReview):
         numbers["Weight"] = [scored.weight for scored in rules]
     else:

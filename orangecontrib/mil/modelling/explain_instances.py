@@ -13,14 +13,15 @@ from orangecontrib.mil.rules.columns import BagColumns, Categories
 from orangecontrib.mil.rules.conditions import Condition, Contains
 from orangecontrib.mil.rules.margins import instance_margins
 from orangecontrib.mil.rules.rule import Rule
-from orangecontrib.mil.rules.tree import And, Constant, Node, Or
+from orangecontrib.mil.rules.tree import And, Node, Or, conditions_of
 
 MOST_METAS = 12
 
 
 @dataclass(frozen=True, eq=False)
 class BagUnderRule:
-    """Instances are numbered from 0 within the bag. `order` has the best matches first.
+    """Instances are numbered from 0 within the bag. `order` has the best matches first,
+    after `nearest`.
 
     If the rule does not fire, `nearest` is the instance that came closest to being one more match,
     and `failed` are the conditions that stood in its way.
@@ -38,10 +39,15 @@ class BagUnderRule:
     def fires(self) -> bool:
         return int(self.matches.sum()) >= self.needed
 
+    def numbers(self, condition: Condition) -> np.ndarray:
+        """The values of the condition's feature or, for categories, their codes."""
+        column = self.columns.columns[condition.feature]
+        return column.codes if isinstance(column, Categories) else column
+
     def value(self, condition: Condition, instance: int) -> str:
         """What the instance has in the condition's feature."""
         column = self.columns.columns[condition.feature]
-        number = float((column.codes if isinstance(column, Categories) else column)[instance])
+        number = float(self.numbers(condition)[instance])
         if np.isnan(number):
             return "missing"
         if isinstance(column, Categories):
@@ -85,12 +91,15 @@ def explain_bag(bags: BagSet, bag: int, rule: Rule) -> BagUnderRule:
         if isinstance(node, Or):
             margins = [instance_margins(term, columns, scales)[instance] for term in node.terms]
             return obstacles(node.terms[int(np.argmax(margins))], instance)
-        return [] if isinstance(node, Constant) else [node]
+        return list(conditions_of(node))
 
     found = int(matches.sum())
-    nearest = order[found] if found < min(needed, len(order)) else None
-    failed = () if nearest is None else tuple(obstacles(rule.antecedent, nearest))
-    return BagUnderRule(columns, matches, holds, needed, order, nearest, failed)
+    nearest, failed = None, []
+    if found < min(needed, len(order)):
+        nearest = order.pop(found)
+        order.insert(0, nearest)
+        failed = obstacles(rule.antecedent, nearest)
+    return BagUnderRule(columns, matches, holds, needed, order, nearest, tuple(failed))
 
 
 def score_bag(bags: BagSet, bag: int) -> BagScore:

@@ -56,15 +56,17 @@ class Choice:
         return isinstance(self.review, FrontReview) and not fits
 
     def filtered(
-        self, *, longest: int | None, sensitivity: float, specificity: float
+        self, *, max_conditions: int, min_sensitivity: int, min_specificity: int
     ) -> list[ScoredRule]:
-        """The picked and the typed rule always pass, and so does all of an ensemble."""
+        """Minimums are percentages, and 0 is no limit. The picked and typed rules always pass."""
 
         def fails(scored: ScoredRule) -> bool:
             counts = scored.counts.get(self.review.basis)
-            if counts and (counts.sensitivity < sensitivity or counts.specificity < specificity):
-                return True
-            return longest is not None and scored.rule.n_conditions > longest
+            is_weak = counts is not None and (
+                counts.sensitivity < min_sensitivity / 100
+                or counts.specificity < min_specificity / 100
+            )
+            return is_weak or 0 < max_conditions < scored.rule.n_conditions
 
         if not isinstance(self.review, FrontReview):
             return self.rules

@@ -49,6 +49,7 @@ class Review:
     def __init__(
         self,
         model: Any,
+        *,
         target: str | None = None,
         data: Table | None = None,
         test: Table | None = None,
@@ -168,9 +169,9 @@ class FrontReview(Review):
 
 
 class EnsembleReview(Review):
-    def __init__(self, *args: Any) -> None:
+    def __init__(self, model: Any, **options: Any) -> None:
         self._verdicts: dict[BagSet, Verdicts] = {}
-        super().__init__(*args)
+        super().__init__(model, **options)
 
     @property
     def importances(self) -> dict[str, float]:
@@ -199,5 +200,5 @@ class EnsembleReview(Review):
         return [ScoredRule(rule, counts, i, weight=float(weight)) for i, (rule, weight) in pairs]
 
 
-def review_of(model: Any, *args: Any) -> Review:
-    return (FrontReview if isinstance(model, MOG3PMIModel) else EnsembleReview)(model, *args)
+def review_of(model: Any, **options: Any) -> Review:
+    return (FrontReview if isinstance(model, MOG3PMIModel) else EnsembleReview)(model, **options)

@@ -11,8 +11,9 @@ from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.annotated_data import ANNOTATED_DATA_SIGNAL_NAME
-from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
-from Orange.widgets.widget import Input, Msg, Output
+from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin
+from Orange.widgets.widget import Input, Msg, Output, OWWidget
+from orangewidget.io import PdfFormat, PngFormat, SvgFormat
 
 from orangecontrib.mil.data.findings import counted, listed
 from orangecontrib.mil.data.instances import bag_sizes
@@ -40,15 +41,11 @@ from orangecontrib.mil.widgets.viewer.theme import plain_label
 BACKGROUND_FROM = 20_000
 
 
-def count_instances(bags: Table) -> int:
+def count_instances(bags: Table | None) -> int:
     try:
-        return int(bag_sizes(bags).sum())
+        return 0 if bags is None else int(bag_sizes(bags).sum())
     except MILError:
         return 0  # The review will say what is wrong with the table.
-
-
-def review_in_background(model: Any, target: str, data: Any, test: Any, state: TaskState) -> Review:
-    return review_of(model, target, data, test, partial(stop_if_asked, state))
 
 
 class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
@@ -76,7 +73,7 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
         unreadable_test_data = Msg("Test Data: {}")
         not_validated = Msg("Cross-validation: {}")
 
-    class Warning(VersionedWidget.Warning):
+    class Warning(OWWidget.Warning):
         shared_bags = Msg("Test Data shares {} with Data, so its figures may be optimistic.\n{}")
         test_is_training = Msg("Test Data gives the training counts: it may be the training bags.")
         picked_on_test = Msg(
@@ -85,18 +82,17 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
         )
         demand_not_met = Msg("No rule reaches the learner's minimums. ★ marks the nearest.")
 
-    class Information(VersionedWidget.Information):
+    class Information(OWWidget.Information):
         pick_gone = Msg("The rule picked earlier is not in this model, so its own choice is used.")
 
     want_main_area = False
     buttons_area_orientation = None
     graph_name = "graph"
+    graph_writers = [PngFormat, SvgFormat, PdfFormat]
 
     picks: dict[str, dict[str, str]] = Setting({}, schema_only=True)
     shown_class = Setting("", schema_only=True)
-    max_conditions = Setting(0, schema_only=True)
-    min_sensitivity = Setting(0, schema_only=True)
-    min_specificity = Setting(0, schema_only=True)
+    filters: dict[str, int] = Setting({}, schema_only=True)
     show_test_bags = Setting(False, schema_only=True)
     selected_outcome = Setting("", schema_only=True)
     selected_ids: list[str] = Setting([], schema_only=True)
@@ -112,7 +108,7 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
 
         self.placeholder = plain_label("Connect a model from MOG3P-MI or MIL Rule Ensemble.")
         self.placeholder.setAlignment(Qt.AlignCenter)
-        self.dashboard = board = Dashboard(self._filter_bar())
+        self.dashboard = board = Dashboard()
         self.controlArea.layout().addWidget(self.placeholder)
         self.controlArea.layout().addWidget(board)
         gui.auto_send(board.widget(0), self, "auto_commit", box=False)
@@ -120,6 +116,8 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
         board.bags.outcome = Outcome.__members__.get(self.selected_outcome)
         board.bags.selected_ids = self.selected_ids
         board.source_box.setCurrentIndex(self.show_test_bags)
+        board.filters.set_values(self.filters)
+        board.filters.changed.connect(self._on_filters)
         board.picked.connect(self._on_pick)
         board.rule_box.drafted.connect(self._show_rule)
         board.bags.selection_changed.connect(self._on_selection)
@@ -130,26 +128,13 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
         # Left to itself, Qt gives a new window no more than two thirds of the screen.
         self.resize(self.sizeHint().boundedTo(self.screen().availableSize() * 0.92))
 
-    def _filter_bar(self) -> QWidget:
-        bar = gui.hBox(None, margin=0)
-        for setting, label, highest, suffix in (
-            ("max_conditions", "Show length ≤", 99, ""),
-            ("min_sensitivity", "  sensitivity ≥", 100, "%"),
-            ("min_specificity", "  specificity ≥", 100, "%"),
-        ):
-            step = 5 if suffix else 1
-            spin = gui.spin(bar, self, setting, 0, highest, step, label=label, callback=self._list)
-            spin.setSuffix(suffix)
-            spin.setSpecialValueText("any")
-        gui.rubber(bar)
-        return bar
-
     def sizeHint(self) -> QSize:
         return QSize(1180, 690)
 
     @property
-    def graph(self) -> Any:
-        return self.dashboard.plots.currentWidget().plotItem
+    def graph(self) -> QWidget:
+        """The view, since pyqtgraph's own export of an item to SVG fails on recent Qt."""
+        return self.dashboard.plots.currentWidget()
 
     @Inputs.model
     def set_model(self, model: Model | None) -> None:
@@ -173,14 +158,13 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
             return
         classes = list(self.model.per_class) or [None]
         target = self.shown_class if self.shown_class in classes else classes[0]
-        job = (self.model, target, self.data, self.test_data)
-        tables = [table for table in job[2:] if table is not None]
-        if sum(count_instances(table) for table in tables) < BACKGROUND_FROM:
-            self._adopt(review_of(*job))
+        job = partial(review_of, self.model, target=target, data=self.data, test=self.test_data)
+        if count_instances(self.data) + count_instances(self.test_data) < BACKGROUND_FROM:
+            self._adopt(job())
         else:
             self.choice = None
             self.dashboard.setEnabled(False)
-            self.start(review_in_background, *job)
+            self.start(lambda state: job(on_step=partial(stop_if_asked, state)))
 
     def on_done(self, review: Review) -> None:
         self._adopt(review)
@@ -190,12 +174,13 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
         raise error
 
     def _adopt(self, review: Review | None) -> None:
-        self.choice = review and Choice(review, Pick(**self.picks.get(review.target, {})))
+        self.choice = Choice(review, Pick(**self.picks.get(review.target, {}))) if review else None
         self.placeholder.setVisible(review is None)
         self.dashboard.setVisible(review is not None)
         self.dashboard.setEnabled(True)
-        if review:
-            self.dashboard.show_review(review)
+        if self.choice:
+            self.dashboard.show_review(self.choice.review)
+            self.dashboard.rule_box.show_picked(self.choice.picked)
         self._list()
         self._show_messages()
         self.commit.now()
@@ -210,18 +195,9 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
 
     def _list(self) -> None:
         if choice := self.choice:
-            rules = choice.filtered(
-                longest=self.max_conditions or None,
-                sensitivity=self.min_sensitivity / 100,
-                specificity=self.min_specificity / 100,
-            )
+            rules = choice.filtered(**self.dashboard.filters.values())
             self.dashboard.show_rules(choice.review, rules)
-            self._show_picked()
-
-    def _show_picked(self) -> None:
-        assert self.choice
-        self.dashboard.rule_box.show_picked(self.choice.picked)
-        self._show_rule(self.choice.picked)
+            self._show_rule(self.dashboard.rule_box.shown or choice.picked)
 
     def _show_rule(self, scored: ScoredRule) -> None:
         if choice := self.choice:
@@ -254,14 +230,19 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
             return
         typed = choice.typed
         choice.choose(scored or choice.picked)
+        self.dashboard.rule_box.show_picked(choice.picked)
         if choice.typed is typed:
-            self._show_picked()
+            self._show_rule(choice.picked)
         else:
             self._list()
         if isinstance(choice.review, FrontReview):
             self.picks = {**self.picks, choice.review.target: asdict(choice.pick)}
             self._show_messages()
             self.commit.deferred()
+
+    def _on_filters(self) -> None:
+        self.filters = self.dashboard.filters.values()
+        self._list()
 
     def _on_selection(self) -> None:
         bags = self.dashboard.bags
@@ -271,7 +252,7 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
 
     def _on_source(self, index: int) -> None:
         self.show_test_bags = bool(index)
-        self._show_picked()
+        self._list()
         self.commit.deferred()
 
     def _on_class(self) -> None:
@@ -304,7 +285,7 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
 
     def send_report(self) -> None:
         if self.choice:
-            self._show_picked()
+            self.dashboard.rule_box.abandon_draft()
             write_report(self, self.dashboard, self.choice, self._source)
 
     def onDeleteWidget(self) -> None:

@@ -75,7 +75,8 @@ def _meta_column(var: Variable, values: np.ndarray) -> Column:
 
 
 def _condition_column(found: BagUnderRule, condition: Condition) -> Column:
-    holds, column = found.holds[condition], found.columns.columns[condition.feature]
+    holds = found.holds[condition]
+    failed_by = found.nearest if condition in found.failed else None
 
     def text(i: int) -> str:
         return f"{'✓' if holds[i] else '✗'} {found.value(condition, i)}"
@@ -84,8 +85,8 @@ def _condition_column(found: BagUnderRule, condition: Condition) -> Column:
         str(condition),
         text,
         sample=max(map(text, found.order[:20]), key=len),
-        key=np.nan_to_num(getattr(column, "codes", column), nan=-np.inf).__getitem__,
-        tint=lambda i: GREEN if holds[i] else RED if i == found.nearest else None,
+        key=np.nan_to_num(found.numbers(condition), nan=-np.inf).__getitem__,
+        tint=lambda i: GREEN if holds[i] else RED if i == failed_by else None,
     )
 
 

@@ -63,7 +63,7 @@ class ConditionsPanel(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.heading = plain_label()
-        self.table = ItemsTable(QTableView.NoSelection, sortable=False, lines=3)
+        self.table = ItemsTable(QTableView.NoSelection, sortable=False)
         self.table.setFocusPolicy(Qt.NoFocus)
         self.table.setWordWrap(True)
         self.key = QLabel(textFormat=Qt.RichText, wordWrap=True)
@@ -75,6 +75,7 @@ class ConditionsPanel(QWidget):
     def show_rule(self, review: Review, scored: ScoredRule, source: Source) -> None:
         rule = scored.rule
         self.heading.setText(rule_reading(review, scored))
+        self.table.set_row_height(3 if source in review.bag_sets else 2)
         self.table.show_items(range(rule.n_conditions), condition_columns(review, scored, source))
         if source not in review.bag_sets:
             self.key.setText("Connect bags to Data to see what each condition does.")

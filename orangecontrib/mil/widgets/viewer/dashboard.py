@@ -11,7 +11,6 @@ from AnyQt.QtWidgets import (
     QStackedWidget,
     QTableView,
     QTabWidget,
-    QWidget,
 )
 
 from orangecontrib.mil.modelling.explain_review import EnsembleReview, Review, ScoredRule, Source
@@ -19,6 +18,7 @@ from orangecontrib.mil.widgets.viewer import wording
 from orangecontrib.mil.widgets.viewer.bags_panel import BagsPanel
 from orangecontrib.mil.widgets.viewer.conditions_panel import ConditionsPanel
 from orangecontrib.mil.widgets.viewer.figures import Card
+from orangecontrib.mil.widgets.viewer.filters import FilterBar
 from orangecontrib.mil.widgets.viewer.folds import FoldsButton
 from orangecontrib.mil.widgets.viewer.front_plot import FrontPlot
 from orangecontrib.mil.widgets.viewer.plots import ImportancePlot
@@ -34,7 +34,7 @@ class Dashboard(QSplitter):
 
     picked = Signal(object)
 
-    def __init__(self, filters: QWidget) -> None:
+    def __init__(self) -> None:
         super().__init__(childrenCollapsible=False)
         self.class_box = QComboBox(sizePolicy=QSizePolicy(QSizePolicy.Ignored, QSizePolicy.Fixed))
         self._class_row = row_of(plain_label("Rules for class", wrap=False), self.class_box)
@@ -43,13 +43,12 @@ class Dashboard(QSplitter):
         self.plots = QStackedWidget()
         self.plots.addWidget(self.front_plot)
         self.plots.addWidget(self.importance_plot)
-        self.plots.setSizePolicy(QSizePolicy.Expanding, QSizePolicy.Expanding)
         self.cards = {source: Card(source) for source in Source}
         self.folds_button = FoldsButton()
         self.cards[Source.FOLDS].layout().addWidget(self.folds_button)
         self.figures_key = plain_label(scale=0.9)
 
-        self.filters, self.ensemble_reading = filters, plain_label()
+        self.filters, self.ensemble_reading = FilterBar(), plain_label()
         self.rules = ItemsTable(QTableView.SingleSelection)
         self.rule_box = RuleBox()
         self.conditions, self.bags, self.search = ConditionsPanel(), BagsPanel(), SearchPanel()
@@ -72,8 +71,11 @@ class Dashboard(QSplitter):
         right.addWidget(column_of(self.rule_box, self.tabs))
         right.setSizes([215, 450])
         cards = row_of(*self.cards.values())
-        cards.setSizePolicy(QSizePolicy.Preferred, QSizePolicy.Maximum)
-        self.addWidget(column_of(self._class_row, self.plots, cards, self.figures_key))
+        for place in range(len(self.cards)):
+            cards.layout().setStretch(place, 1)
+        left = column_of(self._class_row, self.plots, cards, self.figures_key)
+        left.layout().setStretchFactor(self.plots, 1)
+        self.addWidget(left)
         self.addWidget(right)
         self.setSizes([440, 740])
 

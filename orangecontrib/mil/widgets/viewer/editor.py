@@ -49,9 +49,11 @@ class RuleEditor(QPlainTextEdit):
         self.completer.popup().setUniformItemSizes(True)
         self.completer.activated[str].connect(self._complete)
         self.textChanged.connect(self._on_text_changed)
+        self.document().documentLayout().documentSizeChanged.connect(self.updateGeometry)
 
     def sizeHint(self) -> QSize:
-        return QSize(300, 2 * self.fontMetrics().lineSpacing() + 14)
+        lines = min(max(2, round(self.document().size().height())), 4)
+        return QSize(300, lines * self.fontMetrics().lineSpacing() + 14)
 
     def minimumSizeHint(self) -> QSize:
         return QSize(120, self.sizeHint().height())
@@ -92,6 +94,9 @@ class RuleEditor(QPlainTextEdit):
             super().keyPressEvent(event)
             if event.text() or popup.isVisible():
                 self._offer_names()
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return not self.completer.popup().isVisible() and super().focusNextPrevChild(forward)
 
     def _on_text_changed(self) -> None:
         if self.text() != self._text:

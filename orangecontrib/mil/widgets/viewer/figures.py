@@ -2,9 +2,9 @@
 
 import math
 
-from AnyQt.QtCore import QPointF, QRectF, Qt
+from AnyQt.QtCore import QPointF, QRectF, QSize, Qt
 from AnyQt.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen
-from AnyQt.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
+from AnyQt.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from orangecontrib.mil.modelling.counts import Counts
 from orangecontrib.mil.modelling.explain_rates import Rate, percent, rates_of
@@ -43,9 +43,11 @@ class IntervalBar(QWidget):
 class RateView(QWidget):
     def __init__(self, name: str, colour: QColor) -> None:
         super().__init__()
-        self.value = plain_label(scale=1.3, bold=True, wrap=False)
+        self.value = plain_label(scale=1.25, bold=True, wrap=False)
+        self.value.setMinimumWidth(self.value.fontMetrics().horizontalAdvance("100%"))
+        self.value.setAlignment(Qt.AlignRight)
         self.bar = IntervalBar(colour)
-        self.counts = plain_label(scale=0.9)
+        self.counts = plain_label(scale=0.9, wrap=False)
         heading = QHBoxLayout()
         heading.addWidget(plain_label(name.capitalize(), scale=0.9, wrap=False), 1, Qt.AlignBottom)
         heading.addWidget(self.value)
@@ -65,9 +67,6 @@ class RateView(QWidget):
 class Card(QWidget):
     def __init__(self, source: Source) -> None:
         super().__init__()
-        policy = QSizePolicy(QSizePolicy.Ignored, QSizePolicy.Preferred)
-        policy.setHorizontalStretch(1)
-        self.setSizePolicy(policy)
         self.colour = SOURCE_COLOURS[source]
         title = plain_label(source.value, bold=True, wrap=False)
         set_text_colour(title, self.colour)
@@ -79,6 +78,9 @@ class Card(QWidget):
         for part in (title, *self.rates.values()):
             layout.addWidget(part)
         layout.addWidget(self.note, 1)
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSizeHint()
 
     def show_counts(self, counts: Counts | None, note: str) -> None:
         for name, view in self.rates.items():

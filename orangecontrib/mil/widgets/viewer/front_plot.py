@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import pyqtgraph as pg
@@ -26,7 +26,7 @@ def place_of(counts: Counts) -> tuple[float, float]:
     return 100 * counts.specificity, 100 * counts.sensitivity
 
 
-def is_placed(counts: Counts | None) -> bool:
+def is_placed(counts: Counts | None) -> TypeGuard[Counts]:
     return counts is not None and not math.isnan(sum(place_of(counts)))
 
 
@@ -115,6 +115,7 @@ class FrontPlot(StillPlot):
         self.plotItem.clear()
         self.legend.clear()
         self._marks = []
+        self.legend.setBrush(faded(self.palette().base().color(), 0.75))
         self.legend.setLabelTextColor(self.palette().text().color())
         for tick in range(0, 101, 10):
             for ends in ([(tick, 0), (tick, 100)], [(0, tick), (100, tick)]):
@@ -123,7 +124,7 @@ class FrontPlot(StillPlot):
         if self.rules:
             self._shade_front()
             sample = self._draw_rules(self.rules, POINT)
-            self.legend.addItem(sample, f"{self._basis.value} (number: conditions)")
+            self.legend.addItem(sample, f"{self._basis.value} (number = length)")
         for source in (Source.DATA, Source.TEST):
             others = [rule.counts.get(source) for rule in self.rules if source is not self._basis]
             if places := [place_of(counts) for counts in others if is_placed(counts)]:
@@ -180,7 +181,7 @@ class FrontPlot(StillPlot):
         counts += [self._folds.chosen] if self._folds else []
         places = [place_of(each) for each in counts if is_placed(each)] or [(0, 0)]
         x, y = (min(min(axis) // 10 * 10, 70) for axis in zip(*places, strict=True))
-        self.plotItem.setRange(xRange=(x, 100), yRange=(y, 100), padding=0.055)
+        self.plotItem.setRange(xRange=(x, 100), yRange=(y, 100), padding=0.07)
 
     def _points(
         self,
@@ -193,7 +194,13 @@ class FrontPlot(StillPlot):
     ) -> pg.ScatterPlotItem:
         pen = pg.mkPen(self.palette().base().color()) if outline else NO_PEN
         item = pg.ScatterPlotItem(
-            pos=places, symbol=symbol, size=size, brush=colour, pen=pen, antialias=True
+            pos=places,
+            symbol=symbol,
+            size=size,
+            brush=colour,
+            pen=pen,
+            antialias=True,
+            useCache=False,
         )
         item.setZValue(z)
         self.plotItem.addItem(item)

@@ -40,7 +40,7 @@ def _paint_categories(painter: QPainter, cell: QRectF, labels: tuple[str, ...]) 
 
 def _paint_ends(painter: QPainter, cell: QRectF, low: str, high: str) -> QRectF:
     """Returns the area that is left for the bars."""
-    room = max(map(painter.fontMetrics().horizontalAdvance, [low, high, "-0.000"])) + 4
+    room = max(map(painter.fontMetrics().horizontalAdvance, [low, high, "-0.00"])) + 4
     painter.drawText(
         cell.adjusted(0, 0, room - 4 - cell.width(), 0), Qt.AlignRight | Qt.AlignVCenter, low
     )

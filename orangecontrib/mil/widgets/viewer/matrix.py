@@ -74,7 +74,7 @@ class ConfusionMatrix(QWidget):
         for label, verb, name in zip(
             self._labels,
             ["Called", "Called", "Is", "Is", "No"],
-            [*classes * 2, "label"],
+            [*classes, *classes, "label"],
             strict=True,
         ):
             label.setText(
@@ -85,7 +85,7 @@ class ConfusionMatrix(QWidget):
             cell.setText(f"{tally[outcome]:,}")
             cell.setChecked(outcome == on)
         unlabelled = (Outcome.UNLABELLED_FLAGGED, Outcome.UNLABELLED_PASSED)
-        for part in (self._labels[-1], *map(self.cells.get, unlabelled)):
+        for part in (self._labels[-1], *(self.cells[outcome] for outcome in unlabelled)):
             part.setVisible(any(tally[outcome] for outcome in unlabelled))
 
     def _on_click(self, checked: bool) -> None:

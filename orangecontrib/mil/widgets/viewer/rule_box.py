@@ -32,12 +32,12 @@ class RuleBox(QWidget):
         super().__init__()
         self._review: Review | None = None
         self._picked: ScoredRule | None = None
-        self._shown: ScoredRule | None = None
+        self.shown: ScoredRule | None = None
         self._pause = QTimer(self, singleShot=True, interval=TYPING_PAUSE_MS, timeout=self._draft)
         self.editor = RuleEditor()
         self.editor.edited.connect(self._pause.start)
         self.editor.accepted.connect(self._use)
-        self.editor.abandoned.connect(self._abandon)
+        self.editor.abandoned.connect(self.abandon_draft)
         self.use_button = QPushButton("Use Rule", autoDefault=False, enabled=False)
         self.use_button.clicked.connect(self._use)
         self.export_button = QPushButton("Export", autoDefault=False)
@@ -73,7 +73,7 @@ class RuleBox(QWidget):
         self._describe(scored)
 
     def _describe(self, scored: ScoredRule) -> None:
-        review, self._shown = self._review, scored
+        review, self.shown = self._review, scored
         assert review
         is_draft = scored is not self._picked
         self.use_button.setEnabled(is_draft)
@@ -115,14 +115,14 @@ class RuleBox(QWidget):
         if scored := self._draft():
             self.picked.emit(scored)
 
-    def _abandon(self) -> None:
+    def abandon_draft(self) -> None:
         if self._picked:
             self.show_picked(self._picked)
             self.drafted.emit(self._picked)
 
     def _exported(self, form: str) -> str:
-        assert self._review and self._shown
-        return export(self._review, self._shown.rule, form)
+        assert self._review and self.shown
+        return export(self._review, self.shown.rule, form)
 
     def _copy(self, form: str) -> None:
         QApplication.clipboard().setText(self._exported(form))

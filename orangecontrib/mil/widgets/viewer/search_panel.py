@@ -39,7 +39,7 @@ class SearchPanel(QWidget):
         is_ensemble = isinstance(review, EnsembleReview)
         self.progress.setVisible(not is_ensemble)
         self.importances.setVisible(is_ensemble)
-        if is_ensemble:
+        if isinstance(review, EnsembleReview):
             shares = review.importances
             self.heading.setText("Each feature's share in the score, over all the rules.")
             columns = share_columns(shares, "Importance", Source.TRAINING)

@@ -13,7 +13,7 @@ from AnyQt.QtCore import (
     Qt,
     Signal,
 )
-from AnyQt.QtGui import QColor, QFont, QPainter
+from AnyQt.QtGui import QColor, QFont, QPainter, QResizeEvent
 from AnyQt.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from orangecontrib.mil.widgets.viewer.theme import faded, plain_tip
@@ -113,7 +113,7 @@ class ItemsTable(QTableView):
 
     picked = Signal(list)
 
-    def __init__(self, selection: Any, *, sortable: bool = True, lines: float = 1.5) -> None:
+    def __init__(self, selection: Any, *, sortable: bool = True) -> None:
         super().__init__(
             selectionMode=selection,
             selectionBehavior=QTableView.SelectRows,
@@ -128,7 +128,7 @@ class ItemsTable(QTableView):
         self.setModel(ItemsModel(self))
         self.setItemDelegate(PictureDelegate(self))
         self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(round(lines * self.fontMetrics().height()))
+        self.set_row_height(1.5)
         header = self.horizontalHeader()
         header.setHighlightSections(False)
         header.setMinimumSectionSize(16)
@@ -139,6 +139,9 @@ class ItemsTable(QTableView):
     @property
     def items(self) -> Sequence[Any]:
         return self.model().items
+
+    def set_row_height(self, lines: float) -> None:
+        self.verticalHeader().setDefaultSectionSize(round(lines * self.fontMetrics().height()))
 
     def show_items(self, items: Sequence[Any], columns: Sequence[Column]) -> None:
         titles = [column.title for column in columns]
@@ -171,9 +174,18 @@ class ItemsTable(QTableView):
         if rows:
             first = model.index(rows[0], 0)
             self.selectionModel().setCurrentIndex(first, QItemSelectionModel.NoUpdate)
-            if not self.viewport().rect().contains(self.visualRect(first)):
-                self.scrollTo(first, QTableView.PositionAtCenter)
+            self._reveal_selection()
         self._updating = False
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._reveal_selection()
+
+    def _reveal_selection(self) -> None:
+        current = self.currentIndex()
+        place, room = self.visualRect(current), self.viewport().height()
+        if self.selectionModel().hasSelection() and not 0 <= place.top() <= room - place.height():
+            self.scrollTo(current, QTableView.PositionAtCenter)
 
     def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
         super().selectionChanged(selected, deselected)
