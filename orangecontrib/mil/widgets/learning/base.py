@@ -1,0 +1,191 @@
+"""What both learner widgets are: a form of options, and a fit in the background."""
+
+from html import escape
+from typing import Any
+
+from AnyQt.QtCore import Qt
+from AnyQt.QtWidgets import QFormLayout, QLabel, QToolButton, QWidget
+from Orange.data import Table
+from Orange.widgets import gui
+from Orange.widgets.settings import Setting
+from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
+from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
+from Orange.widgets.widget import Msg
+
+from orangecontrib.mil.data.findings import counted
+from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.modelling.base import BagModel
+from orangecontrib.mil.modelling.base_learner import BagLearner
+from orangecontrib.mil.widgets.learning.fields import ChoiceField, Field, NumberField
+from orangecontrib.mil.widgets.settings_version import VersionedWidget
+from orangecontrib.mil.widgets.viewer.theme import plain_label
+
+
+def fit(learner: BagLearner, bags: Table, state: TaskState) -> tuple[BagModel, list[str]]:
+    last_status = ""
+
+    def report(done: float, status: str = "") -> None:
+        nonlocal last_status
+        if state.is_interruption_requested():
+            raise InterruptedError
+        state.set_progress_value(100 * done)
+        if status and status != last_status:
+            state.set_status(last_status := status)
+
+    return learner._learn(bags, report)
+
+
+class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, openclass=True):  # type: ignore[call-arg]
+    """A subclass names its `LEARNER`, and adds fields in `add_first_view` and `add_more`."""
+
+    class Error(VersionedWidget.Error, OWBaseLearner.Error):
+        pass
+
+    class Warning(OWBaseLearner.Warning):
+        notes = Msg("{}")
+
+    # The learner's keyword arguments, but only those that differ from its defaults.
+    options: dict[str, Any] = Setting({}, schema_only=True)
+    more_shown = Setting(False, schema_only=True)
+
+    def __init__(self) -> None:
+        ConcurrentWidgetMixin.__init__(self)
+        self.fields: dict[str, Field] = {}
+        self._labels: dict[str, QLabel] = {}
+        VersionedWidget.__init__(self)
+
+    def add_first_view(self, form: QFormLayout) -> None:
+        raise NotImplementedError
+
+    def add_more(self, parent: QWidget) -> None:
+        raise NotImplementedError
+
+    def defaults(self, options: dict[str, Any]) -> dict[str, Any]:
+        """What the learner does about each option that is left out of `options`."""
+        return self.LEARNER().params | {"n_jobs": 1}
+
+    def field_values(self) -> dict[str, Any]:
+        return self.defaults(self.options) | self.options
+
+    def add_main_layout(self) -> None:
+        self.add_first_view(self.add_form(self.controlArea, "Rules"))
+        self._first_view = set(self.fields)
+        bar = gui.hBox(self.controlArea)
+        self.more_button = QToolButton(
+            autoRaise=True, toolButtonStyle=Qt.ToolButtonTextBesideIcon, clicked=self._toggle_more
+        )
+        bar.layout().addWidget(self.more_button)
+        gui.rubber(bar)
+        self.defaults_button = gui.button(
+            bar, self, "Restore Defaults", callback=lambda: self.set_options({}), autoDefault=False
+        )
+        self.more = gui.hBox(self.controlArea)
+        self.add_more(self.more)
+        self.state_label = plain_label()
+        self.state_label.setMinimumWidth(340)
+        self.controlArea.layout().addWidget(self.state_label)
+        self.statusMessageChanged.connect(lambda text: text and self.state_label.setText(text))
+        self.show_options()
+
+    @staticmethod
+    def add_form(parent: QWidget, title: str) -> QFormLayout:
+        form = QFormLayout(fieldGrowthPolicy=QFormLayout.AllNonFixedFieldsGrow)
+        gui.widgetBox(parent, title, orientation=form)
+        return form
+
+    def add_field(self, form: QFormLayout, name: str, label: str, field: Field, tip: str) -> None:
+        self.fields[name], self._labels[name] = field, QLabel(f"{label}:", toolTip=tip)
+        field.setToolTip(tip)
+        field.edited.connect(lambda value: self.edit(name, value))
+        form.addRow(self._labels[name], field)
+
+    def add_common_fields(self, form: QFormLayout, workers_tip: str) -> None:
+        tip = "The class that the rules describe. Connect the bags to see their classes."
+        self.add_field(form, "target_class", "Positive class", ChoiceField({}), tip)
+        seed = NumberField(-1, 2**32 - 1, lowest=("new each time", None))
+        tip = "The same seed gives the same rules. Go below 0 for a new seed each time."
+        self.add_field(form, "random_state", "Random seed", seed, tip)
+        workers = NumberField(0, 256, lowest=("all", -1))
+        self.add_field(form, "n_jobs", "Processor cores", workers, workers_tip)
+
+    def edit(self, name: str, value: Any) -> None:
+        self.set_options(self.options | {name: value})
+
+    def set_options(self, options: dict[str, Any]) -> None:
+        defaults = self.defaults(options)
+        self.options = {name: value for name, value in options.items() if value != defaults[name]}
+        self.Error.newer_settings.clear()
+        self.show_options()
+        # Given two messages, Orange's message bar takes an error's text for markup.
+        self.Warning.outdated_learner(shown=not self.auto_apply and not self.Error.active)
+        self.apply_as(self._UPDATE)
+
+    def show_options(self) -> None:
+        values = self.field_values()
+        self.fields["target_class"].offer(self._classes(values["target_class"]))
+        for name, field in self.fields.items():
+            field.show_option(values[name])
+        changed = len(self.options.keys() & self.fields.keys() - self._first_view)
+        self.more_button.setText(f"More options ({changed} changed)" if changed else "More options")
+        self.more_button.setArrowType(Qt.DownArrow if self.more_shown else Qt.RightArrow)
+        self.more.setVisible(self.more_shown)
+        self.defaults_button.setEnabled(bool(self.options))
+
+    def _classes(self, chosen: str | None) -> dict[str | None, str]:
+        class_var = None if self.data is None else self.data.domain.class_var
+        values = class_var.values if class_var and class_var.is_discrete else ()
+        return {None: "As in MIL Data"} | {value: value for value in (*values, chosen) if value}
+
+    def _toggle_more(self) -> None:
+        self.more_shown = not self.more_shown
+        self.show_options()
+
+    def set_data(self, data: Table | None) -> None:
+        super().set_data(data)
+        self.data = data  # Orange drops a table with no class, and the learner has better advice
+        self.show_options()
+
+    def create_learner(self) -> BagLearner:
+        return self.LEARNER(preprocessors=self.preprocessors, **self.options)
+
+    def update_model(self) -> None:
+        self.cancel()
+        for message in (self.Error.data_error, self.Error.fitting_failed, self.Warning.notes):
+            message.clear()
+        self.model = None
+        self.Outputs.model.send(None)
+        if self.data is None:
+            self.state_label.setText("Connect bags from MIL Data to get a model.")
+        else:
+            self.start(fit, self.learner, self.data)
+
+    def on_done(self, result: tuple[BagModel, list[str]]) -> None:
+        self.model, notes = result
+        self.model.name = self.effective_learner_name()
+        self.Warning.notes("\n".join(notes), shown=bool(notes))
+        self.state_label.setText("\n\n".join(notes) or "Done. MIL Rule Viewer shows the rules.")
+        self.Outputs.model.send(self.model)
+
+    def on_exception(self, error: Exception) -> None:
+        if isinstance(error, MILError):
+            self.Error.data_error(str(error))
+            self.state_label.setText(str(error))
+        else:
+            self.Error.fitting_failed(repr(error), exc_info=error)
+            self.state_label.setText("Fitting failed.")
+
+    def send_report(self) -> None:
+        items = {"Name": self.effective_learner_name()} | {
+            self._labels[name].text().rstrip(":"): field.text()
+            for name, field in self.fields.items()
+            if field.isEnabled()
+        }
+        if self.model is not None:
+            items["Data"] = counted(len(self.data), "bag")
+        self.report_items([(label, escape(text)) for label, text in items.items()])
+        if self.model is not None:
+            self.report_paragraph("Model", escape(str(self.model)).replace("\n", "<br/>"))
+
+    def onDeleteWidget(self) -> None:
+        self.shutdown()
+        super().onDeleteWidget()
