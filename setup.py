@@ -1,10 +1,36 @@
-"""Package definition. Tool settings are in pyproject.toml."""
+"""Package definition, and the F1 help made from docs/. Tool settings are in pyproject.toml."""
 
+import re
+import shutil
 from pathlib import Path
 
+from markdown import markdown
 from setuptools import find_namespace_packages, setup
+from setuptools.command.build_py import build_py
 
 ICONS = "orangecontrib.mil.widgets.icons"
+DOCS, HELP = Path("docs"), Path("orangecontrib/mil/widgets/help")
+
+
+class BuildWithHelp(build_py):
+    """Turns every page of docs/ into HTML, so that the widgets' pages keep their links."""
+
+    def run(self) -> None:
+        super().run()
+        target = HELP if self.editable_mode else self.build_lib / HELP
+        shutil.rmtree(target, ignore_errors=True)
+        shutil.copytree(DOCS, target, ignore=shutil.ignore_patterns("*.md", "*.py", "template.*"))
+        for page in DOCS.rglob("*.md"):
+            html = help_page(page.read_text(encoding="utf-8"))
+            (target / page.relative_to(DOCS)).with_suffix(".html").write_text(html, "utf-8")
+
+
+def help_page(text: str) -> str:
+    body = markdown(text, extensions=["fenced_code", "tables", "toc"])
+    body = re.sub(r'(href="[^":]*)\.md\b', r"\1.html", body)
+    template = (DOCS / "template.html").read_text(encoding="utf-8")
+    return template.replace("TITLE", text.partition("\n")[0].lstrip("# ")).replace("BODY", body)
+
 
 setup(
     name="Orange3-MIL",
@@ -15,9 +41,10 @@ setup(
     license="GPL-3.0-or-later",
     keywords=["orange3 add-on", "multiple-instance learning", "rule learning"],
     python_requires=">=3.11",
-    packages=[*find_namespace_packages(include=["orangecontrib.*"]), ICONS],
+    packages=[*find_namespace_packages(include=["orangecontrib.*"], exclude=["*.help*"]), ICONS],
     package_dir={ICONS: "icons"},
-    package_data={"": ["*.svg", "*.ows", "*.csv", "*.md"]},
+    package_data={"": ["*.svg", "*.ows", "*.csv", "*.md", "*.pkcls"]},
+    cmdclass={"build_py": BuildWithHelp},
     install_requires=[
         "Orange3>=3.39",
         "joblib>=1.4",
