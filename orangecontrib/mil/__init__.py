@@ -5,6 +5,8 @@ from orangecontrib.mil.data.datasets import load_dataset
 from orangecontrib.mil.data.grouping import make_bags, unpack_bags
 from orangecontrib.mil.data.reading import read_instances
 from orangecontrib.mil.errors import MILError, MILWarning
+from orangecontrib.mil.modelling.ensemble_learner import RuleEnsembleLearner
+from orangecontrib.mil.modelling.ensemble_model import RuleEnsembleModel
 from orangecontrib.mil.modelling.estimator import MOG3PMIClassifier
 from orangecontrib.mil.modelling.learner import MOG3PMILearner
 from orangecontrib.mil.modelling.model import MOG3PMIModel
@@ -18,6 +20,8 @@ __all__ = [
     "MOG3PMILearner",
     "MOG3PMIModel",
     "Rule",
+    "RuleEnsembleLearner",
+    "RuleEnsembleModel",
     "audit_bags",
     "cross_validate_front",
     "load_dataset",

@@ -35,6 +35,14 @@ class Frame:
     def by_name(self) -> dict[str, Variable]:
         return {var.name: var for var in self.features}
 
+    def columns(self, bags: Table, rules: Iterable[Rule]) -> BagColumns:
+        """The values that the rules need, and no others."""
+        require_table(bags)
+        conditions = [condition for rule in rules for condition in rule.conditions]
+        names = dict.fromkeys(condition.feature for condition in conditions)
+        words = set(names) - {c.feature for c in conditions if not isinstance(c, Contains)}
+        return read_columns(bags, [self.by_name[n] for n in names if n in self.by_name], words)
+
     def code_of(self, value: str) -> int:
         return self.class_var.values.index(value)
 
@@ -82,7 +90,8 @@ class BagModel(Stored, Model):
 
     @property
     def n_conditions(self) -> int:
-        return sum(rule.n_conditions for rule in self._rules())
+        members = self.per_class.values() or [self]
+        return sum(rule.n_conditions for member in members for rule in member._own_rules())
 
     @property
     def _scales(self) -> dict[str, float]:
@@ -108,37 +117,29 @@ class BagModel(Stored, Model):
         return [other.get_mapper_from(own)], [len(other.values)]
 
     def predict_storage(self, data: Table) -> np.ndarray:
-        instances = self._columns(data, self._rules())
+        members = self.per_class.values() or [self]
+        scores = np.column_stack([member._bag_scores(data) for member in members])
         if not self.per_class:
-            score = self._scores(instances)
+            score = scores[:, 0]
             first = self.domain.class_var.values[0] == self._target
             return np.column_stack([score, 1 - score] if first else [1 - score, score])
-        scores = np.column_stack(
-            [
-                np.maximum(member._scores(instances), 1e-12) * (value in self._fitted["seen"])
-                for value, member in self.per_class.items()
-            ]
-        )
+        scores = np.maximum(scores, 1e-12) * [v in self._fitted["seen"] for v in self.per_class]
         return scores / scores.sum(axis=1, keepdims=True)
 
     def _own_rules(self) -> tuple[Rule, ...]:
         """The rules that a two-class model predicts with."""
         raise NotImplementedError
 
-    def _scores(self, instances: BagColumns) -> np.ndarray:
+    def _bag_scores(self, bags: Table) -> np.ndarray:
         """The target's score for each bag."""
         raise NotImplementedError
 
-    def _rules(self) -> list[Rule]:
-        return [rule for model in self.per_class.values() or [self] for rule in model._own_rules()]
+    def _operating_points(self, bags: Table, costs: Sequence[float]) -> np.ndarray:
+        """Costs by bags: the answers at each cost of a miss, once the classes weigh the same."""
+        raise NotImplementedError
 
     def _columns(self, bags: Table, rules: Iterable[Rule]) -> BagColumns:
-        require_table(bags)
-        conditions = [condition for rule in rules for condition in rule.conditions]
-        names = dict.fromkeys(condition.feature for condition in conditions)
-        words = set(names) - {c.feature for c in conditions if not isinstance(c, Contains)}
-        known = self._frame.by_name
-        return read_columns(bags, [known[name] for name in names if name in known], words)
+        return self._frame.columns(bags, rules)
 
     def _labels(self, bags: Table) -> tuple[np.ndarray, np.ndarray]:
         """Which bags have a label, and which have the target class."""

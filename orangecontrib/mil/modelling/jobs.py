@@ -23,15 +23,20 @@ def run_jobs(
     jobs: Sequence[Any],
     n_jobs: int | None,
     report: Checkpoint,
+    *,
+    local: bool = False,
 ) -> list[Any]:
     """`work(data, job, report)` for each job, in order. Jobs run on threads unless joblib is told
-    otherwise, and then `data` travels to each worker once."""
+    otherwise, and then `data` travels to each worker once. `local` jobs stay on threads."""
     if len(jobs) == 1:
         return [work(data, jobs[0], report)]
     parcel, tally, results = _Parcel(data), _Tally(len(jobs), report), []
     calls = (joblib.delayed(_run)(work, parcel, job, tally, i) for i, job in enumerate(jobs))
+    parallel = joblib.Parallel(
+        n_jobs, backend="threading" if local else None, prefer="threads", return_as="generator"
+    )
     try:
-        for result in joblib.Parallel(n_jobs, prefer="threads", return_as="generator")(calls):
+        for result in parallel(calls):
             tally.update(len(results), 1.0)
             results.append(result)
     finally:

@@ -135,11 +135,10 @@ class MOG3PMIModel(BagModel):
     def _own_rules(self) -> tuple[Rule, ...]:
         return (self.rule,)
 
-    def _scores(self, instances: BagColumns) -> np.ndarray:
-        return bag_scores(self.rule, instances, self._scales)
+    def _bag_scores(self, bags: Table) -> np.ndarray:
+        return bag_scores(self.rule, self._columns(bags, [self.rule]), self._scales)
 
     def _operating_points(self, bags: Table, costs: Sequence[float]) -> np.ndarray:
-        """Costs by bags: the answers of the rule that each cost of a miss would have chosen."""
         expected = self._own("expected_errors")
         counted = self.chosen.tp + self.chosen.fn > 0
         places = [Preference(True, c).choose(self.front, expected) if counted else 0 for c in costs]

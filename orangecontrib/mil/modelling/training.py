@@ -25,7 +25,8 @@ class Training:
     problem: Problem
     features: tuple[Variable, ...]
     class_var: DiscreteVariable
-    labels: np.ndarray  # of the problem's bags
+    bags: Table  # those of the problem
+    labels: np.ndarray
     notes: list[str]
 
 
@@ -90,7 +91,9 @@ def prepare(all_bags: Table, preprocessors: Sequence[Callable]) -> Training:
         categories={i: tuple(var.values) for i, var in columns.items() if var.is_discrete},
         words=frozenset(i for i, var in columns.items() if var.attributes.get(WORD)),
     )
-    return Training(problem, features, bags.domain.class_var, bags.Y.astype(int), _notes(bags))
+    return Training(
+        problem, features, bags.domain.class_var, bags, bags.Y.astype(int), _notes(bags)
+    )
 
 
 def _preprocessed(

@@ -83,7 +83,7 @@ def _fold(data: tuple[BagLearner, Table], test: np.ndarray, report: Checkpoint) 
     held_out, result = bags[test], {}
     for member in model.per_class.values() or [model]:
         rules = member._own_rules()
-        own = member._scores(member._columns(held_out, rules)) > 0.5
+        own = member._bag_scores(held_out) > 0.5
         result[member.target_class] = _HeldOut(
             member._labels(held_out)[1],
             np.vstack([own, member._operating_points(held_out, COSTS)]),

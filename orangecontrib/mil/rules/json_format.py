@@ -14,9 +14,12 @@ VERSION = 1
 MAX_JSON_LENGTH = 1_000_000
 
 
+def document(antecedent: Node, quantifier: Quantifier) -> dict[str, Any]:
+    return {"format": FORMAT, "version": VERSION, **to_plain(antecedent, quantifier)}
+
+
 def write(antecedent: Node, quantifier: Quantifier) -> str:
-    document = {"format": FORMAT, "version": VERSION, **to_plain(antecedent, quantifier)}
-    return json.dumps(document, indent=2, ensure_ascii=False)
+    return json.dumps(document(antecedent, quantifier), indent=2, ensure_ascii=False)
 
 
 def read(text: str) -> tuple[Node, Quantifier]:
@@ -28,10 +31,10 @@ def read(text: str) -> tuple[Node, Quantifier]:
         )
     try:
         match json.loads(text.removeprefix("\ufeff"), parse_int=float):
-            case {"format": name, "version": float(version)} as document if name == FORMAT:
+            case {"format": name, "version": float(version)} as plain if name == FORMAT:
                 if version > VERSION:
                     raise newer_release_error("rule")
-                return from_plain(document)
+                return from_plain(plain)
     except json.JSONDecodeError as error:
         raise _foreign(f"{error.msg} at line {error.lineno}, column {error.colno}") from None
     except RecursionError:

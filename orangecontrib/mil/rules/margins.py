@@ -22,10 +22,12 @@ def instance_margins(node: Node, instances: BagColumns, scales: Mapping[str, flo
         return reduce(join, (instance_margins(term, instances, scales) for term in node.terms))
     if not isinstance(node, Comparison):
         return np.where(node.holds(instances), FIXED_DISTANCE, -FIXED_DISTANCE)
+    scale = scales.get(node.feature, 1.0)
     with np.errstate(over="ignore"):
-        above = (numbers(instances, node.feature) - node.threshold) / scales.get(node.feature, 1.0)
-    margins = np.clip(above if node.is_lower_bound else -above, -FARTHEST, FARTHEST)
-    return np.nan_to_num(margins, copy=False, nan=-FIXED_DISTANCE)
+        margins = numbers(instances, node.feature) - node.threshold
+        margins /= scale if node.is_lower_bound else -scale
+    margins[np.isnan(margins)] = -FIXED_DISTANCE
+    return margins
 
 
 def bag_margins(rule: Rule, instances: BagColumns, scales: Mapping[str, float]) -> np.ndarray:
@@ -47,6 +49,6 @@ def bag_margins(rule: Rule, instances: BagColumns, scales: Mapping[str, float]) 
 
 def bag_scores(rule: Rule, instances: BagColumns, scales: Mapping[str, float]) -> np.ndarray:
     """Above 0.5 where the rule fires and below where it does not, graded by the margin."""
-    distance = np.abs(bag_margins(rule, instances, scales))
+    distance = np.minimum(np.abs(bag_margins(rule, instances, scales)), FARTHEST)
     lead = 0.01 + 0.49 * distance / (1 + distance)
     return np.where(rule.fires(instances), 0.5 + lead, 0.5 - lead)

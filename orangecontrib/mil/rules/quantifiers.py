@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class AtLeastShare:
                 f"with at most {SHARE_DECIMALS} decimals."
             )
 
-    @property
+    @cached_property
     def fraction(self) -> Fraction:
         return Fraction(number_text(self.percent)) / 100
 

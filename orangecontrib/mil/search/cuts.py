@@ -13,7 +13,6 @@ from orangecontrib.mil.search.columns import Columns
 from orangecontrib.mil.search.compiled import kernel
 from orangecontrib.mil.search.decimals import short_decimal
 from orangecontrib.mil.search.problem import Checkpoint
-from orangecontrib.mil.search.tune import T
 
 MAX_CUTS = 63
 SAMPLED_BAGS = 256
@@ -36,8 +35,8 @@ class Cuts(NamedTuple):
 def find_cuts(columns: Columns, offsets: np.ndarray, checkpoint: Checkpoint) -> Cuts:
     n_features = len(columns.numeric)
     n_sampled = min(SAMPLED_INSTANCES, max(512, SAMPLED_CELLS // max(1, n_features)))
-    sample = _sorted_finite(columns.read(_sample(int(offsets[-1]), n_sampled), columns.numeric))
-    minima, maxima = map(_sorted_finite, _bag_extremes(columns, offsets, checkpoint))
+    sample = _sorted(columns.read(_sample(int(offsets[-1]), n_sampled), columns.numeric))
+    minima, maxima = map(_sorted, _bag_extremes(columns, offsets, checkpoint))
     wanted = np.hstack(
         [
             _quantiles(sample, _OF_INSTANCES),
@@ -57,7 +56,7 @@ def find_cuts(columns: Columns, offsets: np.ndarray, checkpoint: Checkpoint) -> 
     # Half by value and half by rank: an empty stretch counts, and an outlier swamps nothing.
     with np.errstate(all="ignore"):
         by_value = np.clip((sides - sides[0, :, :1]) / scales[:, None], 0, 1e6)
-    return Cuts(counts, thresholds, T["val"] * by_value + (1 - T["val"]) * ndtri(ranks), scales)
+    return Cuts(counts, thresholds, (by_value + ndtri(ranks)) / 2, scales)
 
 
 def _sample(n: int, size: int) -> np.ndarray:
@@ -66,16 +65,10 @@ def _sample(n: int, size: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(n, size, replace=False))
 
 
-def _sorted_finite(block: np.ndarray) -> np.ndarray:
+def _sorted(block: np.ndarray) -> np.ndarray:
     """Features by values, ascending, then NaN for whatever is missing."""
     values = np.array(block.T, order="C")
     values.sort(axis=1)
-    if not np.isfinite(values[:, [0, -1]]).all():
-        # An infinity stands just beyond the finite values, so that a short cut sets it apart.
-        finite = np.where(np.isfinite(values), values, np.nan)
-        with np.errstate(over="ignore"):
-            beyond = 2 * np.fmax.reduce(np.abs(finite), axis=1, keepdims=True, initial=1.0)
-        values = np.clip(values, -beyond, beyond)
     return values
 
 

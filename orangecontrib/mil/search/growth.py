@@ -16,6 +16,8 @@ from orangecontrib.mil.search.chains import (
     LENGTH,
     NEGATED_BIT,
     OR_BIT,
+    QUANTIFIER,
+    copy_chain,
     insert_gene,
     new_chains,
 )
@@ -31,6 +33,7 @@ from orangecontrib.mil.search.index import MISSING, Index
 from orangecontrib.mil.search.problem import Checkpoint
 
 INTERVAL_DISCOUNT = 0.8  # an interval has two bounds to fit to noise, and costs two conditions
+FEATURES_TRIED = 8
 VOTING_SHARE = 0.75
 LEAST_VOTERS = 20_000
 CELLS_PER_BATCH = 1 << 25
@@ -211,7 +214,30 @@ def grow(
     ballot: Ballot,
     weights: np.ndarray,
     odds: np.ndarray,
-    n_tried: int,
+    quantifiers: np.ndarray,
+    seeds: np.ndarray,
+    stages: np.ndarray,
+    stream: np.ndarray,
+) -> int:
+    """Put every stage of each seed's growth in `stages`, under each quantifier, and count them."""
+    n = 0
+    for chain in seeds:
+        for _ in range(len(chain) - GENES):
+            if not _grow_once(store, ballot, weights, odds, chain, stream):
+                break
+            for quantifier in quantifiers:
+                copy_chain(chain, stages[n])
+                stages[n, QUANTIFIER] = quantifier
+                n += 1
+    return n
+
+
+@part
+def _grow_once(
+    store: Store,
+    ballot: Ballot,
+    weights: np.ndarray,
+    odds: np.ndarray,
     chain: np.ndarray,
     stream: np.ndarray,
 ) -> bool:
@@ -223,7 +249,7 @@ def grow(
     if not 0 < ballot.ends[0] < ballot.ends[1]:
         return False
     best = (0.0, 0, 0)
-    for _ in range(n_tried):
+    for _ in range(FEATURES_TRIED):
         split = _best_split(store, ballot, draw_feature(odds, stream))
         if split[0] > best[0]:
             best = split

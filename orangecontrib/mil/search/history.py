@@ -1,15 +1,11 @@
 """A search's progress: recording it, reporting it, and deciding when to stop."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from orangecontrib.mil.search.index import Index
 from orangecontrib.mil.search.problem import Checkpoint, Progress
 from orangecontrib.mil.search.settings import Settings
 
 LEAST_GAIN = 0.001
-WORDS_PER_BATCH = 1 << 19
 
 
 class History:
@@ -40,11 +36,3 @@ def hypervolume(x: np.ndarray, y: np.ndarray) -> float:
     widths = x[order]
     widths[:-1] -= widths[1:].copy()
     return float(widths @ np.maximum.accumulate(y[order]))
-
-
-def in_batches(n_chains: int, index: Index, history: History) -> Iterator[slice]:
-    """Parts of a population, small enough that a search of any size can be cancelled promptly."""
-    step = max(1, WORDS_PER_BATCH // len(index.layout.body))
-    for start in range(0, n_chains, step):
-        history.report()
-        yield slice(start, start + step)

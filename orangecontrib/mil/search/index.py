@@ -6,20 +6,24 @@ of cuts, of which the first and last are sentinels (all values pass, and none do
 a cut, or its negation. The index knows no labels, so searches for any class can share it.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.memory import require_memory
 from orangecontrib.mil.rules.conditions import Comparison, Condition, Contains, Equality
 from orangecontrib.mil.search.columns import Columns
 from orangecontrib.mil.search.compiled import kernel
 from orangecontrib.mil.search.cuts import MAX_CUTS, Cuts, find_cuts
 from orangecontrib.mil.search.problem import Checkpoint, Problem
 
+WORDS_PER_BATCH = 1 << 21
 MISSING = 255
 MAX_CATEGORIES = 254
+WORKING_BYTES = 80  # for each instance, beside its codes: votes, positions and bit sets in use
 
 
 class Grammar(NamedTuple):
@@ -76,12 +80,28 @@ class Index:
             return Contains(name, negated)
         return Comparison(name, "<" if negated else ">=", float(threshold))
 
+    def batches(self, n: int, passes: int, report: Callable[[], None]) -> Iterator[slice]:
+        """Parts of n tasks, each worth so many passes over a bit set, with a report before each.
+
+        The parts are small enough that a search of any size can be cancelled promptly.
+        """
+        step = max(1, WORDS_PER_BATCH // (passes * len(self.layout.body) + len(self.layout.sizes)))
+        for start in range(0, n, step):
+            report()
+            yield slice(start, start + step)
+
     def raw_values(self, feature: int, positions: np.ndarray, bags: np.ndarray) -> np.ndarray:
         return self.columns.read(positions - bags, self.column_of[feature : feature + 1])[:, 0]
 
 
 def build_index(problem: Problem, checkpoint: Checkpoint) -> Index:
     columns = Columns(problem)
+    n_instances, n_coded = len(problem.rows), len(columns.numeric) + len(columns.categorical)
+    require_memory(
+        (n_instances + len(problem.offsets)) * (n_coded + WORKING_BYTES),
+        f"A search of {n_instances:,} instances with {len(problem.names):,} features",
+        "Use fewer bags or features.",
+    )
     layout, positions = _layout(problem.offsets)
     cuts = find_cuts(columns, problem.offsets, lambda done: checkpoint(0.2 * done))
     names = (problem.names[column] for column in columns.numeric)

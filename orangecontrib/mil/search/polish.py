@@ -20,42 +20,47 @@ from orangecontrib.mil.search.decimals import short_decimal
 from orangecontrib.mil.search.index import Index, pack, positions_in
 from orangecontrib.mil.search.problem import Checkpoint, Found
 from orangecontrib.mil.search.pruning import prune
-from orangecontrib.mil.search.tune import T
 
+TRUST = 0.6  # the weight of the counted errors, against those under nudged thresholds
+OPTIMISM = 0.06  # the errors that a condition hides, for each square root of a class's size
 REACH = 3  # how many cuts away a threshold may move
 
 
 def polished_front(
-    index: Index, positive: np.ndarray, chains: np.ndarray, expected: np.ndarray, report: Checkpoint
+    index: Index,
+    positive: np.ndarray,
+    chains: np.ndarray,
+    rates: np.ndarray,
+    allows_any: bool,
+    report: Checkpoint,
 ) -> list[Found]:
-    """`expected` holds each chain's expected sensitivity and specificity."""
-    n_positive, n_negative = int(positive.sum()), int((~positive).sum())
-    drafts = []
+    """`rates` holds each chain's expected sensitivity and specificity."""
+    sizes = np.array([positive.sum(), (~positive).sum()])
+    drafts = {}
     for i, chain in enumerate(chains):
         report(0.2 * i / len(chains))
-        drafts.append(Draft(index, positive, chain, expected[i]))
-    drafts = _best(drafts, n_negative)
+        drafts[Draft(index, positive, chain, allows_any)] = (1 - rates[i]) * sizes
+    kept = _best(drafts, sizes[1])
+    for i, draft in enumerate(kept):
+        report(0.2 + 0.8 * i / len(kept))
+        draft.refine()
     found = []
-    for i, draft in enumerate(drafts):
-        report(0.2 + 0.8 * i / len(drafts))
-        if T["polish"]:
-            draft.refine()
-    for draft in _best(drafts, n_negative):
-        fn, fp = (1 - draft.expected[:2]) * (n_positive, n_negative)
-        cost = T["pen"] * draft.chain[LENGTH]
-        found.append(
-            Found(draft.rule(), draft.tp, draft.fp, fn + cost * n_positive, fp + cost * n_negative)
-        )
+    for draft in _best({draft: drafts[draft] for draft in kept}, sizes[1]):
+        seen = np.array([sizes[0] - draft.tp, draft.fp])
+        errors = TRUST * seen + (1 - TRUST) * drafts[draft]
+        errors += OPTIMISM * draft.chain[LENGTH] * np.sqrt(sizes)
+        found.append(Found(draft.rule(), draft.tp, draft.fp, *errors))
+    n_positive, n_negative = sizes.tolist()
     return found or [
         Found(Rule(Constant(False)), 0, 0, n_positive, 0),
         Found(Rule(Constant(True)), n_positive, n_negative, 0, n_negative),
     ]
 
 
-def _best(drafts: list["Draft"], n_negative: int) -> list["Draft"]:
+def _best(errors: dict["Draft", np.ndarray], n_negative: int) -> list["Draft"]:
     """One draft for each non-dominated point. A rule that says the same of all bags is no rule."""
-    drafts = [d for d in drafts if d.tp > 0 and d.fp < n_negative]
-    drafts.sort(key=lambda d: (d.chain[QUANTIFIER] != ANY, -d.expected[:2].sum()))
+    drafts = [d for d in errors if d.tp > 0 and d.fp < n_negative]
+    drafts.sort(key=lambda d: (d.chain[QUANTIFIER] != ANY, errors[d].sum()))
     points = np.array([(d.tp, -d.fp, -d.chain[LENGTH]) for d in drafts], float).reshape(-1, 3)
     firsts = spea2.distinct(points)[1]
     return [drafts[i] for i in firsts[spea2.non_dominated(points[firsts].T.copy())]]
@@ -65,10 +70,10 @@ class Draft:
     """A pruned chain whose thresholds may leave the cuts. It keeps its conditions' bit sets."""
 
     def __init__(
-        self, index: Index, positive: np.ndarray, chain: np.ndarray, expected: np.ndarray
+        self, index: Index, positive: np.ndarray, chain: np.ndarray, allows_any: bool
     ) -> None:
         self._index, self._positive = index, positive
-        self.chain, self.expected = chain.copy(), expected
+        self.chain, self._allows_any = chain.copy(), allows_any
         self._slots = np.arange(len(chain) - GENES)
         self._thresholds: dict[int, float] = {}  # by slot
         self._bits = np.empty((chain[LENGTH], len(index.layout.body)), np.uint64)
@@ -94,7 +99,12 @@ class Draft:
 
     def _prune(self) -> None:
         self.tp, self.fp = prune(
-            self._index.layout, self._positive, self.chain, self._bits, self._slots
+            self._index.layout,
+            self._positive,
+            self.chain,
+            self._bits,
+            self._slots,
+            self._allows_any,
         )
 
     def _literal_bits(self, literal: int) -> np.ndarray:
@@ -174,10 +184,8 @@ def _best_gap(
     tp = np.concatenate([[0], np.cumsum(positive[order])])
     fp = np.arange(len(tp)) - tp
     now = np.count_nonzero(fires)
-    usable = (edges[:-1] > edges[1:]) & np.isfinite(edges[:-1]) & np.isfinite(edges[1:])
+    usable = edges[:-1] > edges[1:]
     usable &= (tp >= tp[now]) & (fp <= fp[now])
-    if T["polish"] == 2:
-        usable &= np.arange(len(tp)) == now
     if not usable.any():
         return None
     best = np.argmax(np.where(usable, tp - fp, -np.inf))

@@ -16,6 +16,8 @@ Checkpoint = Callable[[float], None]  # told the share done; an exception from i
 class Problem:
     """Bags as arrays: bag i is `X[rows[offsets[i]:offsets[i + 1]]]`. No other row is read.
 
+    A missing value is NaN, and none is infinite.
+
     Rules may use the columns in `names`. Those in `categories` hold positions in its values,
     and those in `words` hold the counts or weights of a word.
     """

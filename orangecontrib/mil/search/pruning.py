@@ -19,7 +19,12 @@ from orangecontrib.mil.search.index import Layout
 
 
 def prune(
-    layout: Layout, positive: np.ndarray, chain: np.ndarray, bits: np.ndarray, slots: np.ndarray
+    layout: Layout,
+    positive: np.ndarray,
+    chain: np.ndarray,
+    bits: np.ndarray,
+    slots: np.ndarray,
+    allows_any: bool,
 ) -> tuple[int, int]:
     """Shorten a chain and its slots in `bits` in place. Returns its true and false positives."""
     scratch = (
@@ -27,7 +32,9 @@ def prune(
         np.empty(len(layout.body), np.int64),
         np.empty(len(positive), np.int32),
     )
-    return _prune(layout, positive, chain, bits, slots, chain.copy(), slots.copy(), scratch)
+    return _prune(
+        layout, positive, chain, bits, slots, chain.copy(), slots.copy(), scratch, allows_any
+    )
 
 
 @part
@@ -59,17 +66,18 @@ def _prune(
     trial: np.ndarray,
     trial_slots: np.ndarray,
     scratch: tuple,
+    allows_any: bool,
 ) -> tuple[int, int]:
     tp, fp = _counts(layout, positive, chain, bits, slots, scratch)
     start, stop = np.int64(0), np.int64(0)  # the empty stretch stands for the quantifier
-    while start < chain[LENGTH]:
+    while start < chain[LENGTH] or stop == 0:
         copy_chain(chain, trial)
         remove_genes(trial, start, stop)
         for i in range(trial[LENGTH]):
             trial_slots[i] = slots[i if i < start else i + stop - start]
         if stop == 0:
             trial[QUANTIFIER] = ANY
-        if stop > 0 or chain[QUANTIFIER] != ANY:
+        if stop > 0 or (allows_any and chain[QUANTIFIER] != ANY):
             trial_tp, trial_fp = _counts(layout, positive, trial, bits, trial_slots, scratch)
             if trial_tp >= tp and trial_fp <= fp:
                 copy_chain(trial, chain)

@@ -16,7 +16,7 @@ from orangecontrib.mil.search.chains import (
     to_rule,
 )
 from orangecontrib.mil.search.compiled import kernel
-from orangecontrib.mil.search.history import History, in_batches
+from orangecontrib.mil.search.history import History
 from orangecontrib.mil.search.index import Index, pack
 from orangecontrib.mil.search.problem import Checkpoint, Found, Progress
 from orangecontrib.mil.search.settings import Settings
@@ -43,7 +43,7 @@ def search(
     history = History(settings, report)
     subtrees.derive(index.grammar, population, stream)
     while True:
-        for some in in_batches(len(population), index, history):
+        for some in index.batches(len(population), 1, history.report):
             _evaluate(store, population[some], guards, n_negative, keys, memo, counts[some])
         chains = np.concatenate([archive, population])
         all_counts = np.concatenate([archive_counts, counts])

@@ -17,6 +17,24 @@ class Settings:
     quantifiers: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class PoolSettings(Settings):
+    """Of a batch of an ensemble's searches, which keep no archive and never stop early."""
+
+    n_searches: int
+    feature_share: float
+
+
+def _batch(n_searches: int, population_size: int, generations: int) -> PoolSettings:
+    return PoolSettings(
+        population_size, 0, generations, 0.2, 0.9, 6, 0, QUANTIFIERS, n_searches, 0.35
+    )
+
+
+# For each fold: whose bags the rules are to fire on (1 for the target, -1 for the rest), and how.
+FULL_PLAN = ((1, _batch(4, 150, 8)), (1, _batch(8, 40, 4)))
+SCORECARD_PLAN = ((1, _batch(7, 150, 10)),)
+
 DEFAULTS = {
     "published": Settings(1000, 100, 100, 0.9, 0.3, 10, 0, ("any",)),
     "refined": Settings(150, 60, 60, 0.2, 0.9, 6, 15, QUANTIFIERS),

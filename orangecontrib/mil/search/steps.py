@@ -27,6 +27,10 @@ from orangecontrib.mil.search.spea2 import tournament
 from orangecontrib.mil.search.subtrees import graft
 
 ATTEMPTS = 8
+REFIT_RATE = 0.7
+OR_RATE = 0.15
+SAME_FEATURE_RATE = 0.2  # the way to an interval
+ADD, REPLACE, MOVE, DROP = 0.25, 0.4, 0.75, 0.87  # cumulative; the rest change the quantifier
 
 
 class Variation(NamedTuple):
@@ -36,7 +40,6 @@ class Variation(NamedTuple):
     tried: np.ndarray  # a hash table of fingerprints
     crossover_rate: float
     mutation_rate: float
-    or_rate: float
 
 
 @kernel
@@ -58,7 +61,7 @@ def breed(
                 graft(child, below(stream, child[LENGTH] + 1), donor, below(stream, donor[LENGTH]))
             if uniform(stream) < variation.mutation_rate:
                 _step(variation, child, stream)
-            if child[QUANTIFIER] != ANY and uniform(stream) < 0.7:
+            if child[QUANTIFIER] != ANY and uniform(stream) < REFIT_RATE:
                 child[QUANTIFIER] = FIT_COUNT if child[QUANTIFIER] > 0 else FIT_SHARE
             key = fingerprint(child)
             slot = memo_slot(variation.tried, key)
@@ -74,14 +77,14 @@ def _step(variation: Variation, chain: np.ndarray, stream: np.ndarray) -> None:
     grammar, length = variation.grammar, chain[LENGTH]
     place, move = below(stream, length), uniform(stream)
     gene = chain[GENES + place]
-    if length == 0 or move < 0.4:
-        same_feature = length > 0 and uniform(stream) < 0.2
+    if length == 0 or move < REPLACE:
+        same_feature = length > 0 and uniform(stream) < SAME_FEATURE_RATE
         feature = (
             feature_in(grammar, gene) if same_feature else draw_feature(variation.odds, stream)
         )
         new = random_gene(grammar, feature, stream)
-        if length == 0 or (move < 0.25 and GENES + length < len(chain)):
-            is_or = uniform(stream) < variation.or_rate
+        if length == 0 or (move < ADD and GENES + length < len(chain)):
+            is_or = uniform(stream) < OR_RATE
             if is_or and length > 0 and uniform(stream) < 0.5:  # an alternative to one condition
                 remove_genes(chain, place, place + 1)
                 if length > 1:
@@ -91,9 +94,9 @@ def _step(variation: Variation, chain: np.ndarray, stream: np.ndarray) -> None:
             insert_gene(chain, place, new | is_or)
         else:
             chain[GENES + place] = new | gene & OR_BIT
-    elif move < 0.75:
+    elif move < MOVE:
         chain[GENES + place] = _moved(grammar, gene, stream)
-    elif move < 0.87:
+    elif move < DROP:
         remove_genes(chain, place, place + 1)
     else:
         chain[QUANTIFIER] = variation.quantifiers[below(stream, len(variation.quantifiers))]

@@ -1,0 +1,94 @@
+"""Generated bags with a known concept. Each function returns arrays and labels for `bags_of`."""
+
+import numpy as np
+from Orange.data import DiscreteVariable
+
+
+def _draw(n_bags, make):
+    labels = np.arange(n_bags) % 2
+    return [make(label) for label in labels], labels
+
+
+def box(rng, n_bags=200, n_features=52, size=(5, 20)):
+    """Some instance has 0.4 <= f0 < 0.6 and 0.3 <= f1 < 0.5."""
+
+    def make(label):
+        x = rng.random((rng.integers(*size), n_features))
+        while (inside := (abs(x[:, :2] - (0.5, 0.4)) < 0.1).all(axis=1)).any():
+            x[inside] = rng.random((inside.sum(), n_features))
+        if label:
+            x[rng.integers(len(x)), :2] = rng.uniform((0.4, 0.3), (0.6, 0.5))
+        return x
+
+    return _draw(n_bags, make)
+
+
+def rare_witness(rng, n_bags=100):
+    """One instance in a thousand lies just past all the others on f2."""
+
+    def make(label):
+        x = rng.random((1000, 6))
+        x[:, 2] *= 0.999
+        if label:
+            x[rng.integers(1000), 2] = rng.uniform(0.999, 1)
+        return x
+
+    return _draw(n_bags, make)
+
+
+def _with_matches(rng, size, n_matches):
+    x = rng.random((size, 8))
+    x[:, 1] *= 0.7
+    x[:n_matches, 1] = rng.uniform(0.7, 1, n_matches)
+    return x
+
+
+def count(rng, n_bags=200):
+    """At least 4 instances have f1 >= 0.7."""
+    return _draw(
+        n_bags, lambda y: _with_matches(rng, rng.integers(10, 60), rng.integers(4) + 4 * y)
+    )
+
+
+def share(rng, n_bags=200):
+    """At least 30% of the instances have f1 >= 0.7."""
+
+    def make(label):
+        size = rng.integers(10, 100)
+        least = -(-3 * size // 10)
+        return _with_matches(
+            rng, size, rng.integers(least, 2 * least) if label else rng.integers(least)
+        )
+
+    return _draw(n_bags, make)
+
+
+CATEGORY_FEATURES = [DiscreteVariable("site", tuple("abcdef")), "x", "noise"]
+
+
+def category(rng, n_bags=200):
+    """Some instance has site = "c" and x >= 0.5. A fifth of the cells are missing."""
+
+    def make(label):
+        size = rng.integers(4, 15)
+        x = np.column_stack([rng.integers(6, size=size), rng.random((size, 2))])
+        x[rng.random(x.shape) < 0.2] = np.nan
+        x[(x[:, 0] == 2) & (x[:, 1] >= 0.5), 0] = np.nan
+        if label:
+            x[0, :2] = 2, rng.uniform(0.5, 1)
+        return x
+
+    return _draw(n_bags, make)
+
+
+def two_instances(rng, n_bags=300):
+    """One instance has f0 >= 0.9, and another f1 >= 0.9. Most negative bags have one of them."""
+
+    def make(label):
+        x = rng.random((rng.integers(5, 15), 10))
+        x[:, :2] *= 0.9
+        for feature in [0, 1] if label else [[0], [1], [0], [1], []][rng.integers(5)]:
+            x[feature, feature] = rng.uniform(0.9, 1)
+        return x
+
+    return _draw(n_bags, make)

@@ -1,0 +1,54 @@
+"""Random rules, and a plain row-by-row reading of what they mean."""
+
+import operator
+from fractions import Fraction
+
+from hypothesis import strategies as st
+
+from orangecontrib.mil import Rule
+from orangecontrib.mil.rules.conditions import Comparison, Contains, Equality
+from orangecontrib.mil.rules.quantifiers import AtLeast, AtLeastShare
+from orangecontrib.mil.rules.tree import And, Constant, Junction, Or
+
+ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def rules(numeric, categorical, words, numbers, values):
+    leaves = st.one_of(
+        st.builds(Comparison, numeric, st.sampled_from(list(ORDERS)), numbers),
+        st.builds(Equality, numeric, numbers, st.booleans()),
+        st.builds(Equality, categorical, values, st.booleans()),
+        st.builds(Contains, words, st.booleans()),
+        st.builds(Constant, st.booleans()),
+    )
+
+    def joined(terms):
+        some = st.lists(terms, min_size=2, max_size=3)
+        return some.map(And.of) | some.map(Or.of)
+
+    quantifiers = st.one_of(
+        st.builds(AtLeast, st.integers(1, 3)),
+        st.builds(AtLeastShare, st.integers(1, 1000).map(lambda n: n / 10)),
+    )
+    return st.builds(Rule, st.recursive(leaves, joined, max_leaves=8), quantifiers)
+
+
+def holds(node, row):
+    """`row` is a dictionary, with None for a missing value."""
+    if isinstance(node, Junction):
+        return (all if isinstance(node, And) else any)(holds(term, row) for term in node.terms)
+    if isinstance(node, Constant):
+        return node.value
+    value = row[node.feature]
+    if value is None:
+        return False
+    if isinstance(node, Comparison):
+        return ORDERS[node.operator](value, node.threshold)
+    return (value != 0 if isinstance(node, Contains) else value == node.value) != node.negated
+
+
+def fires(rule, rows):
+    matches = sum(holds(rule.antecedent, row) for row in rows)
+    if isinstance(rule.quantifier, AtLeast):
+        return matches >= rule.quantifier.count
+    return Fraction(100 * matches, len(rows)) >= Fraction(str(rule.quantifier.percent))

@@ -1,0 +1,100 @@
+"""A rule means the same to a model, to SQL and to pandas."""
+
+import io
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from orangecontrib.mil import Rule
+from orangecontrib.mil.rules.columns import BagColumns, Categories
+from orangecontrib.mil.rules.margins import bag_scores
+from tests.cases import B, R
+from tests.rules.strategies import fires, rules
+
+NUMERIC, SITE, WORD = ["x", 'a "b" <c>\\'], "it's; --", "select"
+SITES = ("A", "O'Neil", 'say "x"')
+NUMBERS = st.sampled_from([-1.0, 0.0, 0.1, 2.0])
+RULES = rules(
+    st.sampled_from(NUMERIC),
+    st.just(SITE),
+    st.just(WORD),
+    NUMBERS,
+    st.sampled_from([*SITES, "new"]),
+)
+ROWS = st.fixed_dictionaries(
+    dict.fromkeys([*NUMERIC, WORD], st.none() | NUMBERS) | {SITE: st.sampled_from([*SITES, None])}
+)
+BAGS = st.lists(st.lists(ROWS, min_size=1, max_size=4), min_size=1, max_size=4)
+
+
+def in_sqlite(rule, frame, bag="bag"):
+    with closing(sqlite3.connect(":memory:")) as database:
+        frame.to_sql('my "rows"', database, index=False)
+        ids = database.execute(rule.to_sql(table='my "rows"', bag=bag)).fetchall()
+    return sorted(row[0] if len(row) == 1 else row for row in ids)
+
+
+def in_pandas(rule, frame, bag="bag"):
+    return eval(rule.to_pandas(bag=bag), {"df": frame})
+
+
+def columns_of(bags):
+    rows = [row for bag in bags for row in bag]
+    columns = {name: np.array([row[name] for row in rows], float) for name in [*NUMERIC, WORD]}
+    codes = [row[SITE] and SITES.index(row[SITE]) for row in rows]
+    columns[SITE] = Categories(np.array(codes, float), SITES)
+    return BagColumns(columns, np.cumsum([0, *map(len, bags)]))
+
+
+@settings(max_examples=200)
+@given(RULES, BAGS)
+def test_numpy_sql_and_pandas_agree_with_reading_the_rule_row_by_row(rule, bags):
+    expected = [i for i, bag in enumerate(bags) if fires(rule, bag)]
+    frame = pd.DataFrame([{"bag": i, **row} for i, bag in enumerate(bags) for row in bag])
+    frame = frame.astype(dict.fromkeys([*NUMERIC, WORD], float))
+    assert np.flatnonzero(rule.fires(columns_of(bags))).tolist() == expected
+    assert in_sqlite(rule, frame) == expected
+    assert in_pandas(rule, frame) == expected
+
+
+@given(RULES, BAGS)
+def test_the_score_is_strictly_on_the_side_that_the_rule_decides(rule, bags):
+    scores = bag_scores(rule, columns_of(bags), {})
+    assert np.sign(scores - 0.5).tolist() == [1 if fires(rule, bag) else -1 for bag in bags]
+    assert ((scores > 0) & (scores < 1)).all()
+
+
+@pytest.mark.parametrize("run", [in_sqlite, in_pandas])
+class TestExports:
+    frame = pd.DataFrame(
+        [(bag, x, y) for bag, (_, rows) in B.items() for x, y in rows], columns=["bag", "x", "y"]
+    )
+
+    def test_conditions_must_hold_on_one_row(self, run):
+        assert run(Rule.parse(R), self.frame) == ["P1", "P2"]
+
+    def test_an_absent_column_is_an_error(self, run):
+        with pytest.raises((KeyError, sqlite3.OperationalError), match="y"):
+            run(Rule.parse(R), self.frame.drop(columns="y"))
+
+    def test_a_missing_value_is_not_unequal(self, run):
+        frame = pd.DataFrame({"bag": [1, 2, 3], "site": ["A", None, "B"]})
+        assert run(Rule.parse('site != "A"'), frame) == [3]
+
+    def test_seven_of_a_hundred_is_seven_percent(self, run):
+        frame = pd.DataFrame({"bag": np.repeat([6, 7], 100), "x": [*range(100)] * 2})
+        frame["x"] -= frame["bag"]
+        assert run(Rule.parse("AT LEAST 7% of instances: x < 0"), frame) == [7]
+
+    def test_an_id_may_have_several_columns(self, run):
+        frame = self.frame.assign(visit=[1, 2] * 4)
+        assert run(Rule.parse(R), frame, ["bag", "visit"]) == [("P1", 1), ("P2", 1)]
+
+    def test_a_category_that_looks_like_a_number_matches_that_number(self, run):
+        frame = pd.read_csv(io.StringIO("bag,stained\na,0\nb,1\nc,\n"))
+        assert run(Rule.parse('stained = "1"'), frame) == ["b"]

@@ -1,0 +1,142 @@
+import contextlib
+import json
+import pickle
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from orangecontrib.mil import MILError, Rule
+from tests.rules.strategies import rules
+
+NAMES = st.sampled_from(["x", "and", "Not", "at", "any", "true", "µm²", "1st"]) | st.text(
+    max_size=5
+)
+RULES = rules(NAMES, NAMES, NAMES, st.floats(allow_nan=False, allow_infinity=False), NAMES)
+
+
+@settings(max_examples=300)
+@given(RULES)
+def test_text_json_and_pickle_give_the_same_rule_back(rule):
+    assert Rule.parse(str(rule)) == rule
+    assert Rule.from_json(rule.to_json()) == rule
+    assert pickle.loads(pickle.dumps(rule)) == rule
+
+
+@pytest.mark.parametrize(
+    ("text", "n_conditions"),
+    [
+        ('ANY instance: f36 < -120 AND (f163 >= 171 OR "Area µm²" < 3.5)', 3),
+        ('AT LEAST 3 instances: site = "left" AND 4.2 <= distance < 5.1', 3),
+        ('AT LEAST 25% of instances: CONTAINS "puck" AND NOT CONTAINS "goal"', 2),
+        ('ANY instance: 1 < x <= 2 OR "say ""a""" != 0.30000000000000004', 3),
+        ("AT LEAST 20 instances: TRUE", 0),
+    ],
+)
+def test_a_rule_prints_as_it_was_typed(text, n_conditions):
+    rule = Rule.parse(text)
+    assert (str(rule), rule.n_conditions) == (text, n_conditions)
+
+
+@pytest.mark.parametrize(
+    ("typed", "printed"),
+    [
+        ("a>1 or b>2 and c>3", "a > 1 OR (b > 2 AND c > 3)"),
+        ("\ufeff any INSTANCE :\r\n x\u00a0≥ −1.50 ", "x >= -1.5"),
+        ("at least 1 instance: ((x ≤ .5))", "x <= 0.5"),
+        ("site == “left” and n <> 1e3", 'site = "left" AND n != 1000'),
+        ("5 > x > 3", "x < 5 AND x > 3"),
+        ("orange > 1 and android < 2", "orange > 1 AND android < 2"),
+    ],
+)
+def test_text_as_people_type_it_is_understood(typed, printed):
+    assert str(Rule.parse(typed)) == f"ANY instance: {printed}"
+
+
+@pytest.mark.parametrize(
+    ("text", "position", "cure"),
+    [
+        ("x >", 3, "Expected a number"),
+        ("x > 3,5", 5, "decimals with a point"),
+        ("site = left", 7, "double quotes"),
+        ("site = 'left'", 7, "double quotes"),
+        ("(x > 1", 6, "closing bracket"),
+        ("x > 1)", 5, "end of the rule"),
+        ("x > 1e999", 4, "1e308"),
+        ("AT LEAST 0 instances: x > 1", 9, "whole number"),
+        ("AT LEAST 2.5 instances: x > 1", 9, "whole number"),
+        ("AT LEAST 101% of instances: x > 1", 9, "up to 100%"),
+    ],
+)
+def test_a_mistake_is_told_with_its_place_and_cure(text, position, cure):
+    with pytest.raises(MILError, match=f"character {position + 1}.*{cure}") as error:
+        Rule.parse(text)
+    assert error.value.position == position
+
+
+def nested(depth):
+    return (
+        "".join(f"x > {i} {'AND' if i % 2 else 'OR'} (" for i in range(depth))
+        + "y > 0"
+        + ")" * depth
+    )
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "cause"),
+    [
+        (Rule.parse, " " * 100_000 + "x > 1", "at most 100,000"),
+        (Rule.parse, " OR ".join(["x > 1"] * 501), "at most 500"),
+        (Rule.parse, nested(51), "50 levels"),
+        (Rule.parse, nested(3000), "50 levels"),
+        (Rule.from_json, " " * 1_000_001, "at most 1,000,000"),
+        (Rule.from_json, "[" * 500_000, "50 levels"),
+        (Rule.from_json, '{"format": "orange3-mil rule", "version": 2}', "newer release"),
+        (Rule.from_json, '{"a": 1}', "not the JSON of a rule"),
+        (Rule.from_json, "x > 1", "line 1, column 1"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_input_past_a_limit_or_of_another_kind_is_refused(read, text, cause):
+    with pytest.raises(MILError, match=cause):
+        read(text)
+
+
+def test_input_at_the_limits_is_read():
+    deep = Rule.parse(nested(50))
+    assert Rule.from_json(deep.to_json()) == Rule.parse(str(deep)) == deep
+    assert Rule.parse("(" * 20_000 + "x > 1" + ")" * 20_000) == Rule.parse("x > 1")
+
+
+TOKENS = [*'x " ( ) : < >= = != 1 -2.5e3 1e400 % AND or NOT CONTAINS TRUE "a" “ \x00'.split()]
+TOKENS += ["AT LEAST", "instances", "% of instances", "ANY instance"]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(TOKENS), max_size=9).map(" ".join) | st.text(max_size=20))
+def test_any_text_gives_a_rule_or_a_mil_error(text):
+    with contextlib.suppress(MILError):
+        assert isinstance(Rule.parse(text), Rule)
+
+
+KEYS = st.sampled_from(["and", "or", "feature", "operator", "value", "count", "percent"])
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from(["x", "<", "="]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=200)
+@given(RULES, JSON, st.data())
+def test_any_damaged_json_gives_a_rule_or_a_mil_error(rule, junk, data):
+    node = document = json.loads(rule.to_json())
+    while True:
+        key = data.draw(st.sampled_from(list(node if isinstance(node, dict) else range(len(node)))))
+        if not isinstance(node[key], dict | list) or data.draw(st.booleans()):
+            break
+        node = node[key]
+    node[key] = junk
+    with contextlib.suppress(MILError):
+        read = Rule.from_json(json.dumps(document))
+        assert Rule.parse(str(read)) == read
