@@ -1,4 +1,4 @@
-"""Package definition, and the F1 help made from docs/. Tool settings are in pyproject.toml."""
+"""Package definition, with the icons and the F1 help. Tool settings are in pyproject.toml."""
 
 import re
 import shutil
@@ -8,21 +8,26 @@ from markdown import markdown
 from setuptools import find_namespace_packages, setup
 from setuptools.command.build_py import build_py
 
-ICONS = "orangecontrib.mil.widgets.icons"
-DOCS, HELP = Path("docs"), Path("orangecontrib/mil/widgets/help")
+DOCS, WIDGETS = Path("docs"), Path("orangecontrib/mil/widgets")
 
 
-class BuildWithHelp(build_py):
-    """Turns every page of docs/ into HTML, so that the widgets' pages keep their links."""
+class BuildWithIconsAndHelp(build_py):
+    """The canvas looks for both beside the widgets, in an editable install too."""
 
     def run(self) -> None:
         super().run()
-        target = HELP if self.editable_mode else self.build_lib / HELP
-        shutil.rmtree(target, ignore_errors=True)
-        shutil.copytree(DOCS, target, ignore=shutil.ignore_patterns("*.md", "*.py", "template.*"))
-        for page in DOCS.rglob("*.md"):
-            html = help_page(page.read_text(encoding="utf-8"))
-            (target / page.relative_to(DOCS)).with_suffix(".html").write_text(html, "utf-8")
+        widgets = WIDGETS if self.editable_mode else self.build_lib / WIDGETS
+        shutil.copytree("icons", widgets / "icons", dirs_exist_ok=True)
+        write_help(widgets / "help")
+
+
+def write_help(target: Path) -> None:
+    """All of docs/ as HTML, so that the widgets' pages keep their links."""
+    shutil.rmtree(target, ignore_errors=True)
+    shutil.copytree(DOCS, target, ignore=shutil.ignore_patterns("*.md", "template.html"))
+    for page in DOCS.rglob("*.md"):
+        html = help_page(page.read_text(encoding="utf-8"))
+        (target / page.relative_to(DOCS)).with_suffix(".html").write_text(html, encoding="utf-8")
 
 
 def help_page(text: str) -> str:
@@ -41,10 +46,9 @@ setup(
     license="GPL-3.0-or-later",
     keywords=["orange3 add-on", "multiple-instance learning", "rule learning"],
     python_requires=">=3.11",
-    packages=[*find_namespace_packages(include=["orangecontrib.*"], exclude=["*.help*"]), ICONS],
-    package_dir={ICONS: "icons"},
-    package_data={"": ["*.svg", "*.ows", "*.csv", "*.md", "*.pkcls"]},
-    cmdclass={"build_py": BuildWithHelp},
+    packages=find_namespace_packages(include=["orangecontrib.*"], exclude=["*.icons", "*.help*"]),
+    package_data={"": ["*.ows", "*.csv", "*.md", "*.pkcls"]},
+    cmdclass={"build_py": BuildWithIconsAndHelp},
     install_requires=[
         "Orange3>=3.39",
         "joblib>=1.4",
