@@ -58,7 +58,7 @@ def learn(bags: Table) -> None:
     members = model.per_class.values() or [model]
     for member in members:
         print_front(member)
-    folds = min(MOST_FOLDS, np.count_nonzero(~np.isnan(bags.Y)))
+    folds = min(MOST_FOLDS, int(np.isfinite(bags.Y).sum()))
     result = cross_validate_front(learner, bags, folds=folds)
     print(f"\nOn held-out bags, learning and choosing anew in each of {folds} folds:")
     for member in members:

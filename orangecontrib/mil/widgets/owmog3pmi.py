@@ -12,7 +12,7 @@ from orangecontrib.mil.widgets.learning.base import BagLearnerWidget
 from orangecontrib.mil.widgets.learning.fields import ChoiceField, NumberField, SubsetField
 
 COST = "false_negative_cost"
-FAVOURS = {
+FAVOURS: dict[str, tuple[str, dict[str, Any]]] = {
     "accuracy": ("Accuracy over all bags", {}),
     "balanced": ("Both classes equally", {"choose": "balanced"}),
     "sensitivity": ("Finding the positive bags", {COST: 4.0}),

@@ -20,6 +20,8 @@ from orangecontrib.mil.widgets.learning.fields import ChoiceField, Field, Number
 from orangecontrib.mil.widgets.settings_version import VersionedWidget
 from orangecontrib.mil.widgets.viewer.theme import plain_label
 
+MOST_LINES = 60
+
 
 def fit(learner: BagLearner, bags: Table, state: TaskState) -> tuple[BagModel, list[str]]:
     last_status = ""
@@ -35,6 +37,17 @@ def fit(learner: BagLearner, bags: Table, state: TaskState) -> tuple[BagModel, l
     return learner._learn(bags, report)
 
 
+def as_html(model: BagModel) -> str:
+    """Each class's rules, cut short for a full ensemble."""
+    shown = []
+    for member in model.per_class.values() or [model]:
+        lines = str(member).splitlines()
+        shown += lines[:MOST_LINES]
+        if len(lines) > MOST_LINES:
+            shown.append(f"and {counted(len(lines) - MOST_LINES, 'more rule')}")
+    return "<br/>".join(map(escape, shown))
+
+
 class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, openclass=True):  # type: ignore[call-arg]
     """A subclass names its `LEARNER`, and adds fields in `add_first_view` and `add_more`."""
 
@@ -43,6 +56,8 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
 
     class Warning(OWBaseLearner.Warning):
         notes = Msg("{}")
+
+    model: BagModel | None
 
     # The learner's keyword arguments, but only those that differ from its defaults.
     options: dict[str, Any] = Setting({}, schema_only=True)
@@ -184,7 +199,7 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
             items["Data"] = counted(len(self.data), "bag")
         self.report_items([(label, escape(text)) for label, text in items.items()])
         if self.model is not None:
-            self.report_paragraph("Model", escape(str(self.model)).replace("\n", "<br/>"))
+            self.report_paragraph("Model", as_html(self.model))
 
     def onDeleteWidget(self) -> None:
         self.shutdown()

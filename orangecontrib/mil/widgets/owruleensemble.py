@@ -1,0 +1,50 @@
+"""The MIL Rule Ensemble widget: the options of the learner."""
+
+from typing import Any
+
+from AnyQt.QtWidgets import QFormLayout, QWidget
+
+from orangecontrib.mil.modelling.ensemble_learner import MAX_RULES, RuleEnsembleLearner
+from orangecontrib.mil.widgets.learning.base import BagLearnerWidget
+from orangecontrib.mil.widgets.learning.fields import ChoiceField, NumberField
+
+KINDS = {False: "Full ensemble: most accurate", True: "Scorecard: a few rules to add up"}
+FIRST_SCORECARD = 5
+
+
+class OWRuleEnsemble(BagLearnerWidget):
+    name = "MIL Rule Ensemble"
+    description = "Weigh a few rules in a scorecard, or many in an accurate ensemble."
+    icon = "icons/rule-ensemble.svg"
+    priority = 30
+    keywords = "mil rule ensemble, multiple instance, scorecard, rules, rulefit"
+
+    LEARNER = RuleEnsembleLearner
+
+    def add_first_view(self, form: QFormLayout) -> None:
+        tip = "A scorecard can be read, and added up by hand. The full ensemble is too long."
+        self.add_field(form, "is_scorecard", "Model", ChoiceField(KINDS), tip)
+        most = NumberField(0, MAX_RULES, lowest=("no limit", None))
+        self.add_field(form, "max_rules", "Most rules", most, "A scorecard may use fewer.")
+
+    def add_more(self, parent: QWidget) -> None:
+        tip = "This many searches run at once. The model is the same for any number."
+        self.add_common_fields(self.add_form(parent, "General"), tip)
+
+    def field_values(self) -> dict[str, Any]:
+        values = super().field_values()
+        return values | {"is_scorecard": values["max_rules"] is not None}
+
+    def edit(self, name: str, value: Any) -> None:
+        if name == "is_scorecard":
+            most = self.options.get("max_rules", FIRST_SCORECARD)
+            name, value = "max_rules", most if value else None
+        super().edit(name, value)
+
+
+if __name__ == "__main__":
+    from Orange.widgets.utils.widgetpreview import WidgetPreview
+
+    from orangecontrib.mil import load_dataset, make_bags
+
+    WidgetPreview(OWRuleEnsemble).run(make_bags(load_dataset("musk1")))
