@@ -1,0 +1,107 @@
+import base64
+import pickle
+from contextlib import ExitStack
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from Orange.canvas.config import Config
+from Orange.evaluation import CA
+from orangecanvas.application.examples import list_workflows
+
+from orangecontrib.mil import load_dataset, tutorials
+from orangecontrib.mil.modelling.explain_review import Source
+from tests.widgets.workflows import running
+
+FOLDER = Path(tutorials.__file__).parent
+EXAMPLES = sorted(path.name for path in FOLDER.glob("*.ows"))
+
+
+def test_the_canvas_lists_the_five_examples():
+    (ours,) = [point for point in Config.examples_entry_points() if "mil" in point.value]
+    assert list_workflows(ours.load()) == EXAMPLES
+    assert len(EXAMPLES) == 5
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_is_annotated_and_names_its_files_by_relative_paths(name):
+    scheme = ElementTree.parse(FOLDER / name)
+    assert scheme.findall("annotations/text")
+    pickled = scheme.findall("node_properties/properties[@format='pickle']")
+    paths = [
+        p for node in pickled for p in pickle.loads(base64.b64decode(node.text))["recent_paths"]
+    ]
+    assert {(path.abspath, path.prefix) for path in paths} == {("", "basedir")}
+
+
+def accuracies(workflow):
+    results = workflow.output("Test and Score", "Evaluation Results")
+    assert len(results.actual) == 92
+    return dict(zip(results.learner_names, CA(results), strict=True))
+
+
+@pytest.fixture
+def open_example(qapp):
+    def opened(name):
+        workflow = stack.enter_context(running(FOLDER / name))
+        assert workflow.complaints() == []
+        return workflow
+
+    with ExitStack() as stack:
+        yield opened
+
+
+def test_musk_shows_witnesses_and_compares_the_rule_with_a_forest(open_example):
+    workflow = open_example("10-musk.ows")
+    model = workflow.output("MIL Rule Viewer", "Model")
+    bags = workflow.output("MIL Data", "Bags")
+    assert model.target_class == "musk"
+    assert model.chosen.accuracy > 0.8
+    shown = workflow.output("Witnesses", "Data")
+    assert list(shown.ids) == list(model.witnesses(bags).ids)
+    scores = accuracies(workflow)
+    assert list(scores) == ["MOG3P-MI", "Random Forest"]
+    assert min(scores.values()) > 0.65
+    assert workflow.widgets["Confusion Matrix"].learners == list(scores)
+
+
+def test_the_lesson_marks_witnesses_in_the_planted_box(open_example):
+    plot = open_example("20-witnesses.ows").widgets["Scatter Plot"]
+    assert (plot.attr_x.name, plot.attr_y.name, plot.attr_color.name) == ("x", "y", "label")
+    np.testing.assert_array_equal(plot.data.X, load_dataset("planted2d").X)
+    marked = plot.data.X[plot.get_subset_mask()]
+    assert len(marked) >= 38
+    assert ((marked > (5.5, 1.5)) & (marked < (8.5, 4.5))).all()
+
+
+def test_the_operating_point_meets_its_demand_and_is_checked_on_other_bags(open_example):
+    workflow = open_example("30-operating-point.ows")
+    counts = workflow.widgets["MIL Rule Viewer"].choice.picked.counts
+    training, test = counts[Source.TRAINING], counts[Source.TEST]
+    assert training.sensitivity >= 0.95
+    assert test.tp + test.fp + test.tn + test.fn == 30
+    assert test.accuracy > 0.7
+    learned_from = set(workflow.output("Data Sampler", "Data Sample").metas[:, 0])
+    shown = workflow.output("Witnesses", "Data")
+    assert len(shown) >= test.tp
+    assert not {str(row["patient"]) for row in shown} & learned_from
+
+
+def test_the_saved_model_predicts_new_patients_as_a_fresh_one_does(open_example):
+    workflow = open_example("40-saved-model.ows")
+    new = workflow.output("New Bags", "Bags")
+    assert (len(new), new.domain.class_var) == (12, None)
+    predicted = workflow.output("Predictions", "Predictions").get_column("MOG3P-MI")
+    assert set(predicted) == {0, 1}
+    assert np.mean(predicted == workflow.widgets["Save Model"].data(new)) > 0.8
+    with_witnesses = {str(row["patient"]) for row in workflow.output("Witnesses", "Data")}
+    assert with_witnesses == set(new.metas[predicted == 1, 0])
+
+
+def test_rule_scorecard_ensemble_and_forest_are_compared(open_example):
+    workflow = open_example("50-ensembles.ows")
+    scores = accuracies(workflow)
+    assert list(scores) == ["One Rule", "Scorecard", "Full Ensemble", "Random Forest"]
+    assert min(scores.values()) > 0.65
+    assert 1 <= len(workflow.output("MIL Rule Viewer", "Rules")) <= 5
