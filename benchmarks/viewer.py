@@ -8,6 +8,7 @@ Without a display, set QT_QPA_PLATFORM=offscreen.
 """
 
 import argparse
+import gc
 import sys
 from pathlib import Path
 from time import perf_counter
@@ -48,7 +49,7 @@ def open_viewer(bags: Table) -> OWMILRuleViewer:
     viewer.set_test_data(bags)
     viewer.show()
     QTest.qWaitForWindowExposed(viewer)
-    start = last = perf_counter()
+    start = perf_counter()
     viewer.handleNewSignals()
     frozen = perf_counter() - start
     while viewer.task is not None:
@@ -76,6 +77,7 @@ def time_picks(viewer: OWMILRuleViewer) -> list[float]:
 def measure(name: str, bags: Table) -> float:
     print(f"{name}, {len(bags):,} bags")
     viewer, slowest = open_viewer(bags), 0.0
+    gc.collect()  # The garbage of loading and fitting is no part of a pick.
     tabs = viewer.dashboard.tabs
     for tab in range(tabs.count()):
         tabs.setCurrentIndex(tab)

@@ -1,10 +1,12 @@
 """Picking, checking and sending on a rule of a front."""
 
+import gc
 import pickle
 import subprocess
 import sys
 import tempfile
 import threading
+import weakref
 from pathlib import Path
 from unittest.mock import patch
 
@@ -194,7 +196,7 @@ class TestBags(ViewerTest):
         click_row(self.panel.bags, "Bag", "P2")
         assert cells(self.panel.instances, "Role") == ["● witness", ""]
         assert cells(self.panel.instances, "note") == ["row 2", "row 3"]
-        assert cells(self.panel.instances, "x > 5") == ["✓ 8", "✗ 2"]
+        assert cells(self.panel.instances, "x\n> 5") == ["✓ 8", "✗ 2"]
         assert ids(self.output("Selected Bags")) == ["P2"]
 
     def test_a_missed_test_bag_shows_its_nearest_instance_and_what_it_failed(self):
@@ -313,6 +315,13 @@ class TestInputs(ViewerTest):
         assert [self.output(name) for name in OUTPUTS] == [None] * 5
         assert "Connect a model" in labels(self.widget)
         assert "ANY" not in self.report()
+
+    def test_the_columns_that_were_read_are_let_go_with_the_model(self):
+        self.connect(model=model_b(), data=bags_b())
+        held = weakref.ref(self.widget.choice.review.bag_sets[Source.TRAINING])
+        self.connect(model=None)
+        gc.collect()
+        assert held() is None
 
     def test_a_loaded_model_works_without_data(self):
         self.connect(model=pickle.loads(pickle.dumps(model_b())))

@@ -1,4 +1,4 @@
-"""What leaves the viewer: a rule or a scorecard as text or code, and its rules as a table."""
+"""What leaves the viewer: a rule or an ensemble as text or code, and its rules as a table."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -40,12 +40,12 @@ def derived_note(review: Review, rules: Iterable[Rule]) -> str:
 
 def export_formats(review: Review) -> tuple[str, ...]:
     if isinstance(review, EnsembleReview):
-        return ("text", "JSON", "SQL") if review.member.is_scorecard else ()
+        return ("text", "JSON", "SQL") if review.member.is_scorecard else ("text", "JSON")
     return tuple(EXTENSIONS)
 
 
 def export(review: Review, rule: Rule | None, form: str) -> str:
-    """The rule, or the whole scorecard. Code names the id columns of the bags, if there are any."""
+    """The rule, or the whole ensemble. Code names the id columns of the bags, if there are any."""
     is_ensemble = isinstance(review, EnsembleReview)
     subject: Any = review.member if is_ensemble else rule
     note = derived_note(review, subject.rules if is_ensemble else [subject])
@@ -53,7 +53,11 @@ def export(review: Review, rule: Rule | None, form: str) -> str:
     bag = list(next(filter(None, ids), ["bag"]))
     if form == "JSON":
         text = subject.to_json()
-        return json.dumps({**json.loads(text), "note": note}, indent=2) if note else text
+        return (
+            json.dumps({**json.loads(text), "note": note}, indent=2, ensure_ascii=False)
+            if note
+            else text
+        )
     if form == "SQL":
         text = subject.to_sql(table="instances", bag=bag)
     else:

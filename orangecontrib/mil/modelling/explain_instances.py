@@ -109,6 +109,12 @@ def score_bag(bags: BagSet, bag: int) -> BagScore:
     return BagScore(float(bags.model.intercept), {int(rule): float(added[rule]) for rule in order})
 
 
+def witnesses_in(bags: BagSet, bag: int, rule: Rule) -> np.ndarray:
+    """The matching instances, or none if they are too few for the rule to fire."""
+    columns = bags.bag_columns(bag, rule)
+    return np.flatnonzero(rule.matches(columns) & rule.fires(columns))
+
+
 def instance_metas(bags: BagSet, bag: int) -> dict[Variable, np.ndarray]:
     """The first few metas of the bag's instances, without the bag's id."""
     cell = bag_cells(bags.bags[bag : bag + 1])[0]

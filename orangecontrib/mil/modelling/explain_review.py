@@ -173,13 +173,6 @@ class EnsembleReview(Review):
         self._verdicts: dict[BagSet, Verdicts] = {}
         super().__init__(model, **options)
 
-    @property
-    def importances(self) -> dict[str, float]:
-        """Of the features in use, the most important first."""
-        shares = self.member.feature_importances
-        ranked = sorted(shares, key=shares.get, reverse=True)
-        return {name: shares[name] for name in ranked if shares[name] > 0}
-
     def verdicts(self, bags: BagSet, rule: Rule | None = None) -> Verdicts:
         """The whole ensemble's, whichever rule is being looked at."""
         return self._verdicts[bags]
@@ -188,9 +181,11 @@ class EnsembleReview(Review):
         return [self.member.counts]
 
     def _read(self, bags: Table, on_step: Callable[[], None]) -> tuple[BagSet, list[Counts]]:
-        bag_set = BagSet(self.member, bags, self.member.rules)
-        on_step()
-        scores = self.member.intercept + np.sum(self.member.contributions(bags), axis=1)
+        bag_set, totals = BagSet(self.member, bags, []), []
+        for chunk in self.member._contributions(bags):
+            on_step()
+            totals.append(chunk.sum(axis=1))
+        scores = self.member.intercept + np.concatenate(totals)
         self._verdicts[bag_set] = bag_set.judge(scores > 0, scores)
         return bag_set, [self._verdicts[bag_set].counts]
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from AnyQt.QtCore import QSize, Qt
-from AnyQt.QtWidgets import QWidget
+from AnyQt.QtWidgets import QScrollArea, QWidget
 from Orange.base import Model
 from Orange.data import Table
 from Orange.widgets import gui
@@ -15,7 +15,6 @@ from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 from orangewidget.io import PdfFormat, PngFormat, SvgFormat
 
-from orangecontrib.mil.data.findings import counted, listed
 from orangecontrib.mil.data.instances import bag_sizes
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.modelling.base import BagModel
@@ -35,7 +34,7 @@ from orangecontrib.mil.widgets.viewer.dashboard import Dashboard
 from orangecontrib.mil.widgets.viewer.folds import stop_if_asked
 from orangecontrib.mil.widgets.viewer.outputs import bag_outputs
 from orangecontrib.mil.widgets.viewer.report import write_report
-from orangecontrib.mil.widgets.viewer.theme import plain_label
+from orangecontrib.mil.widgets.viewer.theme import plain_label, row_of
 
 # Fewer instances are counted at once, which spares the flicker of a background job.
 BACKGROUND_FROM = 20_000
@@ -74,7 +73,7 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
         not_validated = Msg("Cross-validation: {}")
 
     class Warning(OWWidget.Warning):
-        shared_bags = Msg("Test Data shares {} with Data, so its figures may be optimistic.\n{}")
+        shared_bags = Msg("Test Data shares {}")
         test_is_training = Msg("Test Data gives the training counts: it may be the training bags.")
         picked_on_test = Msg(
             "This rule was picked by looking at the test bags, so its figures on them are "
@@ -105,12 +104,14 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
         self.data: Table | None = None
         self.test_data: Table | None = None
         self.choice: Choice | None = None
+        self._messages: dict[Msg, Any] = {}
 
-        self.placeholder = plain_label("Connect a model from MOG3P-MI or MIL Rule Ensemble.")
+        self.placeholder = plain_label()
         self.placeholder.setAlignment(Qt.AlignCenter)
         self.dashboard = board = Dashboard()
-        self.controlArea.layout().addWidget(self.placeholder)
-        self.controlArea.layout().addWidget(board)
+        area = QScrollArea(widgetResizable=True, frameShape=QScrollArea.NoFrame)
+        area.setWidget(row_of(self.placeholder, board))
+        self.controlArea.layout().addWidget(area)
         gui.auto_send(board.widget(0), self, "auto_commit", box=False)
 
         board.bags.outcome = Outcome.__members__.get(self.selected_outcome)
@@ -163,6 +164,7 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
             self._adopt(job())
         else:
             self.choice = None
+            self.placeholder.setText("Counting the bags…")
             self.dashboard.setEnabled(False)
             self.start(lambda state: job(on_step=partial(stop_if_asked, state)))
 
@@ -175,12 +177,15 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
 
     def _adopt(self, review: Review | None) -> None:
         self.choice = Choice(review, Pick(**self.picks.get(review.target, {}))) if review else None
+        self.placeholder.setText("Connect a model from MOG3P-MI or MIL Rule Ensemble.")
         self.placeholder.setVisible(review is None)
         self.dashboard.setVisible(review is not None)
         self.dashboard.setEnabled(True)
         if self.choice:
             self.dashboard.show_review(self.choice.review)
             self.dashboard.rule_box.show_picked(self.choice.picked)
+        else:
+            self.dashboard.clear()
         self._list()
         self._show_messages()
         self.commit.now()
@@ -205,31 +210,33 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
             self.dashboard.show_rule(choice.review, scored, self._source, peeked)
 
     def _show_messages(self) -> None:
-        choice = self.choice
-        review = choice.review if choice else None
-        problems = review.problems if review else {}
-        for message, text in (
-            (self.Error.unreadable_data, problems.get(Source.DATA)),
-            (self.Error.unreadable_test_data, problems.get(Source.TEST)),
-            (self.Error.not_validated, self.dashboard.folds_button.problem),
-        ):
-            message(wording.for_message_bar(text or ""), shown=bool(text))
-        self.Warning.clear()
-        self.Information.clear()
-        if choice and review:
-            shared = review.shared_bags
-            self.Warning.shared_bags(counted(len(shared), "bag"), listed(shared), shown=shared)
-            self.Warning.test_is_training(shown=review.test_mirrors_training and not shared)
-            self.Warning.picked_on_test(shown=choice.saw_test_bags(choice.picked))
-            self.Warning.demand_not_met(shown=choice.picked.chosen and not review.member.demand_met)
-            self.Information.pick_gone(shown=choice.is_lost)
+        """Only those that change, since each change has Orange draw its message bar anew."""
+        wanted: dict[Msg, Any] = {self.Error.not_validated: self.dashboard.folds_button.problem}
+        if choice := self.choice:
+            review = choice.review
+            wanted |= {
+                self.Error.unreadable_data: review.problems.get(Source.DATA),
+                self.Error.unreadable_test_data: review.problems.get(Source.TEST),
+                self.Warning.shared_bags: wording.shared_bags(review),
+                self.Warning.test_is_training: review.test_mirrors_training,
+                self.Warning.picked_on_test: choice.saw_test_bags(choice.picked),
+                self.Warning.demand_not_met: choice.picked.chosen and not review.member.demand_met,
+                self.Information.pick_gone: choice.is_lost,
+            }
+        for message in self._messages | wanted:
+            if (text := wanted.get(message)) != self._messages.get(message):
+                message(wording.for_message_bar(str(text)), shown=bool(text))
+        self._messages = wanted
 
     def _on_pick(self, scored: ScoredRule | None) -> None:
         """None is a click that would leave no rule picked."""
         if not (choice := self.choice):
             return
+        if scored is None or scored is choice.picked:
+            self.dashboard.rule_box.abandon_draft()
+            return
         typed = choice.typed
-        choice.choose(scored or choice.picked)
+        choice.choose(scored)
         self.dashboard.rule_box.show_picked(choice.picked)
         if choice.typed is typed:
             self._show_rule(choice.picked)

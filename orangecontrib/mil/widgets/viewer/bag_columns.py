@@ -8,14 +8,17 @@ from Orange.data import Variable
 
 from orangecontrib.mil.data.cells import natural_key
 from orangecontrib.mil.modelling.explain_bags import BagSet, Outcome, Verdicts
-from orangecontrib.mil.modelling.explain_instances import BagScore, BagUnderRule
+from orangecontrib.mil.modelling.explain_instances import BagScore, BagUnderRule, witnesses_in
 from orangecontrib.mil.modelling.explain_review import EnsembleReview, Review
-from orangecontrib.mil.rules.conditions import Condition
+from orangecontrib.mil.rules.conditions import Condition, Contains
+from orangecontrib.mil.rules.text import quote_name
 from orangecontrib.mil.widgets.viewer.matrix import OUTCOME_COLOURS
 from orangecontrib.mil.widgets.viewer.table import Column, bar_painter
 from orangecontrib.mil.widgets.viewer.theme import GREEN, GREY, RED, TARGET
+from orangecontrib.mil.widgets.viewer.wording import points
 
 MOST_NAMED = 200
+LONGEST_NAME = 20  # A first meta that is no longer than this is taken to name the instances.
 
 
 def list_columns(review: Review, bags: BagSet, verdicts: Verdicts) -> list[Column]:
@@ -49,6 +52,7 @@ def instance_columns(found: BagUnderRule, metas: dict[Variable, np.ndarray]) -> 
         return match if found.matches[i] else "nearest" if i == found.nearest else ""
 
     described = [_meta_column(var, values) for var, values in metas.items()]
+    leading = [column for column in described[:1] if len(column.sample or "") <= LONGEST_NAME]
     return [
         Column("#", lambda i: str(i + 1), f"{len(found.order)}0", int, align=Qt.AlignRight),
         Column(
@@ -59,9 +63,9 @@ def instance_columns(found: BagUnderRule, metas: dict[Variable, np.ndarray]) -> 
             tint=lambda i: TARGET if found.matches[i] else GREY if i == found.nearest else None,
             about="A witness is an instance that makes the rule fire",
         ),
-        *described[:1],
+        *leading,
         *(_condition_column(found, condition) for condition in found.holds),
-        *described[1:],
+        *described[len(leading) :],
     ]
 
 
@@ -82,7 +86,7 @@ def _condition_column(found: BagUnderRule, condition: Condition) -> Column:
         return f"{'✓' if holds[i] else '✗'} {found.value(condition, i)}"
 
     return Column(
-        str(condition),
+        _on_two_lines(condition),
         text,
         sample=max(map(text, found.order[:20]), key=len),
         key=np.nan_to_num(found.numbers(condition), nan=-np.inf).__getitem__,
@@ -90,23 +94,27 @@ def _condition_column(found: BagUnderRule, condition: Condition) -> Column:
     )
 
 
+def _on_two_lines(condition: Condition) -> str:
+    if isinstance(condition, Contains):
+        return str(condition).replace(' "', '\n"', 1)
+    return f"{condition.feature}\n{str(condition).removeprefix(quote_name(condition.feature))[1:]}"
+
+
 def score_columns(review: Review, bags: BagSet, bag: int, score: BagScore) -> list[Column]:
     """For items that number the ensemble's rules."""
     parts = score.parts
     ends = [0, *parts.values()]
-    decimals = 2 if review.member.is_scorecard else 3
 
     @cache
     def instances(number: int) -> str:
-        rule = review.rules[number].rule
-        matching = np.flatnonzero(rule.matches(bags.bag_columns(bag, rule)))
+        matching = witnesses_in(bags, bag, review.rules[number].rule)
         more = f" and {len(matching) - MOST_NAMED:,} more" if len(matching) > MOST_NAMED else ""
-        return ", ".join(f"#{i + 1}" for i in matching[:MOST_NAMED]) + more or "none"
+        return ", ".join(f"#{i + 1}" for i in matching[:MOST_NAMED]) + more or "does not fire"
 
     return [
-        Column("No.", lambda number: str(number + 1), "000", int, align=Qt.AlignHCenter),
+        Column("No.", lambda number: str(number + 1), "0000", int, align=Qt.AlignHCenter),
         Column(
-            "Adds", lambda n: f"{parts[n]:+.{decimals}f}", "+0.000", parts.get, align=Qt.AlignRight
+            "Adds", lambda n: points(review, parts[n]), "+0.0000", parts.get, align=Qt.AlignRight
         ),
         Column(
             " ",
@@ -115,6 +123,6 @@ def score_columns(review: Review, bags: BagSet, bag: int, score: BagScore) -> li
             key=lambda number: abs(parts[number]),
             paint=bar_painter(parts.__getitem__, min(ends), max(ends), (TARGET, GREY)),
         ),
-        Column("On instances", instances, sample="#1, #2, #3, #4"),
+        Column("On instances", instances),
         Column("Rule", lambda number: str(review.rules[number].rule)),
     ]

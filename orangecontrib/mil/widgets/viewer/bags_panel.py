@@ -1,6 +1,7 @@
 """From the confusion matrix to a list of bags, and from a bag to its instances and its score."""
 
 from collections.abc import Collection
+from functools import lru_cache
 
 from AnyQt.QtCore import Signal
 from AnyQt.QtWidgets import QSplitter, QTableView, QVBoxLayout, QWidget
@@ -26,6 +27,7 @@ class BagsPanel(QWidget):
         self.outcome: Outcome | None = None
         self.selected_ids: Collection[str] = ()
         self._shown: tuple[Review, ScoredRule, BagSet] | None = None
+        self._score_bag = lru_cache(1)(score_bag)
 
         self.matrix = ConfusionMatrix()
         self.matrix.picked.connect(self._on_cell)
@@ -52,6 +54,11 @@ class BagsPanel(QWidget):
         self._parts.setVisible(bags is not None)
         for part in (self.score_story, self.score):
             part.setVisible(isinstance(review, EnsembleReview))
+        self._list_bags()
+
+    def clear(self) -> None:
+        self._shown = None
+        self._score_bag.cache_clear()
         self._list_bags()
 
     def _list_bags(self) -> None:
@@ -82,7 +89,8 @@ class BagsPanel(QWidget):
         self.instances.show_items(found.order, columns)
         subject = f"Bag {bags.ids[bag]}"
         if isinstance(review, EnsembleReview):
-            score, subject = score_bag(bags, bag), f"Rule {scored.number + 1}"
+            score = self._score_bag(bags, bag)
+            subject = f"Rule {scored.number + 1}" if review.rules else subject
             self.score_story.setText(score_story(review, bags.ids[bag], score))
             self.score.show_items(
                 list(score.parts), bag_columns.score_columns(review, bags, bag, score)

@@ -55,7 +55,7 @@ def _without(
         text,
         sample=max(map(text, range(len(effects))), key=len, default=""),
         align=Qt.AlignHCenter,
-        about=f"The rule's count of bags, {name}, with this condition and without it",
+        about="How many bags, by this rule alone: with the condition → without it",
     )
 
 
@@ -63,7 +63,7 @@ class ConditionsPanel(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.heading = plain_label()
-        self.table = ItemsTable(QTableView.NoSelection, sortable=False)
+        self.table = ItemsTable(QTableView.NoSelection, sortable=False, lines=(2.4, 4.2))
         self.table.setFocusPolicy(Qt.NoFocus)
         self.table.setWordWrap(True)
         self.key = QLabel(textFormat=Qt.RichText, wordWrap=True)
@@ -75,7 +75,6 @@ class ConditionsPanel(QWidget):
     def show_rule(self, review: Review, scored: ScoredRule, source: Source) -> None:
         rule = scored.rule
         self.heading.setText(rule_reading(review, scored))
-        self.table.set_row_height(3 if source in review.bag_sets else 2)
         self.table.show_items(range(rule.n_conditions), condition_columns(review, scored, source))
         if source not in review.bag_sets:
             self.key.setText("Connect bags to Data to see what each condition does.")

@@ -89,8 +89,8 @@ class Dashboard(QSplitter):
         self.filters.setVisible(not is_ensemble)
         self.ensemble_reading.setVisible(is_ensemble)
         self.tabs.setTabText(2, "Features" if is_ensemble else "Search")
-        if isinstance(review, EnsembleReview):
-            self.importance_plot.show_importances(review.importances)
+        if is_ensemble:
+            self.importance_plot.show_importances(review.member.feature_importances)
             self.ensemble_reading.setText(wording.ensemble_reading(review))
         self.figures_key.setText(wording.figures_key(review))
         self.source_box.setVisible(len(review.bag_sets) > 1)
@@ -118,6 +118,13 @@ class Dashboard(QSplitter):
                 card.show_counts(*figures[each])
         self.conditions.show_rule(review, scored, source)
         self.bags.show_rule(review, scored, review.bag_sets.get(source))
+
+    def clear(self) -> None:
+        """Lets go of the bags."""
+        self.rule_box.clear()
+        self.bags.clear()
+        for table in (self.rules, self.conditions.table):
+            table.show_items((), ())
 
     def folds_of(self, review: Review) -> Any:
         """The result of cross-validation for the class under review, if there is one."""

@@ -4,7 +4,14 @@ import re
 from collections.abc import Sequence
 
 from AnyQt.QtCore import QSize, QStringListModel, Qt, Signal
-from AnyQt.QtGui import QFont, QKeyEvent, QSyntaxHighlighter, QTextCharFormat, QTextCursor
+from AnyQt.QtGui import (
+    QFont,
+    QKeyEvent,
+    QResizeEvent,
+    QSyntaxHighlighter,
+    QTextCharFormat,
+    QTextCursor,
+)
 from AnyQt.QtWidgets import QCompleter, QPlainTextEdit, QSizePolicy, QTextEdit
 
 from orangecontrib.mil.rules.text import quote, quote_name
@@ -57,6 +64,10 @@ class RuleEditor(QPlainTextEdit):
 
     def minimumSizeHint(self) -> QSize:
         return QSize(120, self.sizeHint().height())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.updateGeometry()
 
     def text(self) -> str:
         # toPlainText would turn a no-break space in a feature's name into a plain one.

@@ -12,13 +12,13 @@ class FilterBar(QWidget):
     changed = Signal()
 
     def __init__(self) -> None:
-        super().__init__(minimumWidth=260)
+        super().__init__(toolTip="Show only the rules that meet these limits")
         layout = QHBoxLayout(self, spacing=4)
         layout.setContentsMargins(0, 0, 0, 0)
         self.spins = {
-            "max_conditions": self._add("Show length ≤", 99, 1, ""),
-            "min_sensitivity": self._add("sensitivity ≥", 100, 5, "%"),
-            "min_specificity": self._add("specificity ≥", 100, 5, "%"),
+            "max_conditions": self._add("Length ≤", 99, 1, ""),
+            "min_sensitivity": self._add("Sensitivity ≥", 100, 5, "%"),
+            "min_specificity": self._add("Specificity ≥", 100, 5, "%"),
         }
         layout.addStretch()
 

@@ -20,6 +20,8 @@ from orangecontrib.mil.widgets.viewer.wording import rule_summary
 POINT = 17
 NO_PEN = pg.mkPen(None)
 STEPS = {Qt.Key_Up: 1, Qt.Key_Left: 1, Qt.Key_Down: -1, Qt.Key_Right: -1}
+SYMBOLS = dict.fromkeys(Source, "o") | {Source.FOLDS: "s"}
+Spot = dict[str, Any]
 
 
 def place_of(counts: Counts) -> tuple[float, float]:
@@ -28,6 +30,17 @@ def place_of(counts: Counts) -> tuple[float, float]:
 
 def is_placed(counts: Counts | None) -> TypeGuard[Counts]:
     return counts is not None and not math.isnan(sum(place_of(counts)))
+
+
+def backdrop() -> list[pg.PlotCurveItem]:
+    """The grid, and the diagonal on which guessing lies."""
+    ticks, ends = np.repeat(np.arange(0, 101, 10), 2), np.tile([0, 100], 11)
+    grid = np.append(ticks, ends), np.append(ends, ticks)
+    dotted = pg.mkPen(faded(GREY, 0.5), style=Qt.DotLine)
+    return [
+        pg.PlotCurveItem(*grid, connect="pairs", pen=faded(GREY, 0.15)),
+        pg.PlotCurveItem([0, 100], [100, 0], pen=dotted, antialias=True),
+    ]
 
 
 @cache
@@ -53,10 +66,22 @@ class FrontPlot(StillPlot):
         self.current: ScoredRule | None = None
         self._basis = Source.TRAINING
         self._folds: Any = None
-        self._marks: list[pg.GraphicsObject] = []
+        self._area = pg.PlotCurveItem(fillLevel=0)
+        self._links = {
+            source: pg.PlotCurveItem(
+                pen=pg.mkPen(SOURCE_COLOURS[source], width=1.5, style=Qt.DashLine), antialias=True
+            )
+            for source in (Source.DATA, Source.TEST)
+        }
+        # Without the cache, points are curves rather than pixels in a saved image.
+        self._points = pg.ScatterPlotItem(antialias=True, useCache=False)
+        self._marks = pg.ScatterPlotItem(antialias=True, useCache=False)
+        for item in (*backdrop(), self._area, *self._links.values(), self._points, self._marks):
+            self.plotItem.addItem(item, ignoreBounds=True)
         self.legend = pg.LegendItem(offset=(8, -8), verSpacing=-4)
         self.legend.setParentItem(self.plotItem.vb)
         self.legend.setEnabled(False)
+        self.legend.setZValue(-1000)
 
     def show_rules(self, rules: Sequence[ScoredRule], basis: Source, folds: Any) -> None:
         """`folds` is the result of cross-validation, if there is one."""
@@ -67,12 +92,19 @@ class FrontPlot(StillPlot):
 
     def mark(self, current: ScoredRule | None) -> None:
         self.current = current
-        for item in self._marks:
-            self.plotItem.removeItem(item)
-        before = len(self.plotItem.items)
-        if current and is_placed(current.counts.get(self._basis)):
-            self._draw_current(current)
-        self._marks = self.plotItem.items[before:]
+        counts = current.counts if current else {}
+        places = {source: place_of(each) for source, each in counts.items() if is_placed(each)}
+        here, spots = places.pop(self._basis, None), []
+        for source, link in self._links.items():
+            link.setVisible(here is not None and source in places)
+            if here and source in places:
+                link.setData(*np.transpose([here, places[source]]))
+                spots.append(self._spot(places[source], SOURCE_COLOURS[source], 12, "o"))
+        if here and current:
+            ring = self._spot(here, self.palette().base().color(), POINT + 10, "o")
+            ring["pen"] = pg.mkPen(self.palette().text().color(), width=2)
+            spots += [ring, *self._rule_spots(current, POINT + 3)]
+        self._marks.setData(spots)
         self._fit_range()
 
     def position_of(self, rule: ScoredRule) -> QPoint:
@@ -112,67 +144,49 @@ class FrontPlot(StillPlot):
             self._draw()
 
     def _draw(self) -> None:
-        self.plotItem.clear()
         self.legend.clear()
-        self._marks = []
-        self.legend.setBrush(faded(self.palette().base().color(), 0.75))
         self.legend.setLabelTextColor(self.palette().text().color())
-        for tick in range(0, 101, 10):
-            for ends in ([(tick, 0), (tick, 100)], [(0, tick), (100, tick)]):
-                self._line(ends, faded(GREY, 0.15))
-        self._line([(0, 100), (100, 0)], faded(GREY, 0.5), Qt.DotLine)
+        spots = []
         if self.rules:
-            self._shade_front()
-            sample = self._draw_rules(self.rules, POINT)
-            self.legend.addItem(sample, f"{self._basis.value} (number = length)")
-        for source in (Source.DATA, Source.TEST):
-            others = [rule.counts.get(source) for rule in self.rules if source is not self._basis]
-            if places := [place_of(counts) for counts in others if is_placed(counts)]:
-                dots = self._points(places, faded(SOURCE_COLOURS[source], 0.55), 7, z=1)
-                self.legend.addItem(dots, source.value)
+            self._explain(self._basis, f"{self._basis.value} (number = length)")
+        for source, counts in self._other_figures().items():
+            if places := [place_of(each) for each in counts if is_placed(each)]:
+                colour = faded(SOURCE_COLOURS[source], 0.55)
+                spots += [self._spot(place, colour, 7, SYMBOLS[source]) for place in places]
+                self._explain(source, source.value)
+        for rule in sorted(self.rules, key=lambda rule: -rule.rule.n_conditions):
+            spots += self._rule_spots(rule, POINT)
         if self._folds and is_placed(self._folds.chosen):
             colour = SOURCE_COLOURS[Source.FOLDS]
-            self._points(list(map(place_of, self._folds.curve)), faded(colour, 0.6), 7, "s", z=1)
-            chosen = self._points([place_of(self._folds.chosen)], colour, 16, "s", z=3)
-            self.legend.addItem(chosen, Source.FOLDS.value)
+            spots.append(self._spot(place_of(self._folds.chosen), colour, 15, "s"))
+        self._points.setData(spots)
         self.legend.setVisible(bool(self.legend.items))
+        self._shade_front()
         self.mark(self.current)
+
+    def _other_figures(self) -> dict[Source, Sequence[Counts | None]]:
+        others = [source for source in self._links if source is not self._basis]
+        return {
+            **{source: [rule.counts.get(source) for rule in self.rules] for source in others},
+            Source.FOLDS: self._folds.curve if self._folds else (),
+        }
+
+    def _explain(self, source: Source, text: str) -> None:
+        colour = SOURCE_COLOURS[source]
+        sample = pg.ScatterPlotItem(size=10, symbol=SYMBOLS[source], brush=colour, pen=NO_PEN)
+        self.legend.addItem(sample, text)
 
     def _shade_front(self) -> None:
         """The area that some rule reaches."""
-        x, y = np.array([place_of(r.counts[self._basis]) for r in reversed(self.rules)]).T
+        places = [place_of(rule.counts[self._basis]) for rule in reversed(self.rules)]
+        x, y = np.reshape(places, (-1, 2)).T
         edges, colour = np.append(0, np.maximum.accumulate(x)), SOURCE_COLOURS[self._basis]
-        outline = np.repeat(edges, 2)[1:], np.append(np.repeat(y, 2), 0)
-        self.plotItem.addItem(
-            pg.PlotCurveItem(
-                *outline, pen=faded(colour, 0.5), fillLevel=0, brush=faded(colour, 0.08)
-            )
+        self._area.setData(
+            np.repeat(edges, 2)[1:],
+            np.append(np.repeat(y, 2), 0),
+            pen=faded(colour, 0.5),
+            brush=faded(colour, 0.08),
         )
-
-    def _draw_rules(self, rules: Sequence[ScoredRule], size: int, z: int = 2) -> Any:
-        """Shorter rules are stronger in colour, and lie on top."""
-        colour = SOURCE_COLOURS[self._basis]
-        lengths = [rule.rule.n_conditions for rule in rules]
-        longest = max(rule.rule.n_conditions for rule in [*self.rules, *rules]) or 1
-        for length in sorted(set(lengths), reverse=True):
-            alike = [rule for rule, n in zip(rules, lengths, strict=True) if n == length]
-            places = [place_of(rule.counts[self._basis]) for rule in alike]
-            shade = colour.darker(round(135 - 45 * length / longest))
-            symbols = ["d" if rule.typed else "o" for rule in alike]
-            sizes = [size + 8 * rule.typed for rule in alike]
-            self._points(places, shade, sizes, symbol=symbols, z=z)
-            self._points(places, QColor(Qt.white), size, number_symbol(length), z, outline=False)
-        return pg.ScatterPlotItem(size=12, brush=colour, pen=NO_PEN)
-
-    def _draw_current(self, current: ScoredRule) -> None:
-        here = place_of(current.counts[self._basis])
-        for source, counts in current.counts.items():
-            if source is not self._basis and is_placed(counts):
-                self._line([here, place_of(counts)], SOURCE_COLOURS[source], Qt.DashLine, 1.5)
-                self._points([place_of(counts)], SOURCE_COLOURS[source], 12, z=4)
-        ring = self._points([here], self.palette().base().color(), POINT + 10, z=5)
-        ring.setPen(pg.mkPen(self.palette().text().color(), width=2))
-        self._draw_rules([current], POINT + 3, z=6)
 
     def _fit_range(self) -> None:
         """Zooms in on the corner that the filters leave."""
@@ -183,36 +197,14 @@ class FrontPlot(StillPlot):
         x, y = (min(min(axis) // 10 * 10, 70) for axis in zip(*places, strict=True))
         self.plotItem.setRange(xRange=(x, 100), yRange=(y, 100), padding=0.07)
 
-    def _points(
-        self,
-        places: Sequence[tuple[float, float]],
-        colour: QColor,
-        size: Any,
-        symbol: Any = "o",
-        z: int = 0,
-        outline: bool = True,
-    ) -> pg.ScatterPlotItem:
-        pen = pg.mkPen(self.palette().base().color()) if outline else NO_PEN
-        item = pg.ScatterPlotItem(
-            pos=places,
-            symbol=symbol,
-            size=size,
-            brush=colour,
-            pen=pen,
-            antialias=True,
-            useCache=False,
-        )
-        item.setZValue(z)
-        self.plotItem.addItem(item)
-        return item
+    def _rule_spots(self, rule: ScoredRule, size: int) -> list[Spot]:
+        """A disc with the rule's length on it. The shorter the rule, the darker."""
+        place, length = place_of(rule.counts[self._basis]), rule.rule.n_conditions
+        shade = SOURCE_COLOURS[self._basis].darker(135 - 6 * min(length, 7))
+        shape = (size + 7, "d") if rule.typed else (size, "o")
+        number = self._spot(place, QColor(Qt.white), size, number_symbol(length))
+        return [self._spot(place, shade, *shape), number | {"pen": NO_PEN}]
 
-    def _line(
-        self,
-        places: Sequence[tuple[float, float]],
-        colour: QColor,
-        style: Any = Qt.SolidLine,
-        width: float = 1,
-    ) -> None:
-        x, y = [at[0] for at in places], [at[1] for at in places]
-        pen = pg.mkPen(colour, width=width, style=style)
-        self.plotItem.addItem(pg.PlotCurveItem(x, y, pen=pen, antialias=True))
+    def _spot(self, place: tuple[float, float], colour: QColor, size: int, symbol: Any) -> Spot:
+        outline = self.palette().base().color()
+        return {"pos": place, "brush": colour, "pen": outline, "size": size, "symbol": symbol}

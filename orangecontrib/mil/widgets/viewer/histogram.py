@@ -58,11 +58,12 @@ def _paint_bars(painter: QPainter, area: QRectF, distribution: Distribution) -> 
     width, middle = area.width() / totals.shape[1], area.center().y()
     gap = width * (0.25 if distribution.threshold is None else 0.08)
     painter.fillRect(QRectF(area.left(), middle - 0.5, area.width(), 1), faded(GREY, 0.4))
-    for positive, place in zip(*np.nonzero(totals), strict=True):
-        colour, direction = (TARGET, -1) if positive else (GREY, 1)
-        height = direction * max(heights[positive, place], 1.5)
-        holding = distribution.counts[positive, 1, place] / totals[positive, place]
-        bar = QRectF(area.left() + place * width + gap, middle, width - 2 * gap, height)
-        painter.fillRect(bar.normalized(), faded(colour, 0.28))
-        bar.setHeight(height * holding)
-        painter.fillRect(bar.normalized(), colour)
+    heights = np.where(totals, np.maximum(heights, 1.5), 0) * [[1], [-1]]
+    holding = heights * distribution.counts[:, 1] / np.maximum(totals, 1)
+    left = area.left() + gap
+    for side, colour in enumerate((GREY, TARGET)):
+        for bars, shade in ((heights[side], faded(colour, 0.28)), (holding[side], colour)):
+            for place, height in enumerate(bars.tolist()):
+                if height:
+                    bar = QRectF(left + place * width, middle, width - 2 * gap, height)
+                    painter.fillRect(bar.normalized(), shade)

@@ -62,8 +62,6 @@ class RuleBox(QWidget):
             for form in formats:
                 menu.addAction(label.format(form), partial(action, form))
             menu.addSeparator()
-        self.export_button.setEnabled(bool(formats))
-        self.export_button.setToolTip("" if formats else "Only a scorecard can be exported")
 
     def show_picked(self, scored: ScoredRule) -> None:
         self._pause.stop()
@@ -71,6 +69,9 @@ class RuleBox(QWidget):
         if self.editor.text() != str(scored.rule):
             self.editor.set_text(str(scored.rule))
         self._describe(scored)
+
+    def clear(self) -> None:
+        self._review = self._picked = self.shown = None
 
     def _describe(self, scored: ScoredRule) -> None:
         review, self.shown = self._review, scored

@@ -6,7 +6,7 @@ from orangecontrib.mil.modelling.explain_rates import Rate, percent, rates_of
 from orangecontrib.mil.modelling.explain_review import EnsembleReview, Review, ScoredRule, Source
 from orangecontrib.mil.widgets.viewer.table import Column, bar_painter
 from orangecontrib.mil.widgets.viewer.theme import GREY, SOURCE_COLOURS, TARGET
-from orangecontrib.mil.widgets.viewer.wording import rule_summary
+from orangecontrib.mil.widgets.viewer.wording import points, rule_summary
 
 LENGTH = Column(
     "Length",
@@ -55,20 +55,19 @@ def _rate_column(source: Source, name: str) -> Column:
 
 def _ensemble_columns(review: EnsembleReview) -> list[Column]:
     weights = [0, *(scored.weight for scored in review.rules)]
-    decimals = 2 if review.member.is_scorecard else 3
     return [
         Column(
             "No.", lambda s: str(s.number + 1), "0000", lambda s: s.number, align=Qt.AlignHCenter
         ),
         Column(
             "Weight",
-            lambda scored: f"{scored.weight:+.{decimals}f}",
+            lambda scored: points(review, scored.weight),
             sample="+00.000",
             key=lambda scored: scored.weight,
             align=Qt.AlignRight,
         ),
         Column(
-            "Strength",
+            " ",
             lambda _: "",
             sample="0" * 12,
             key=lambda scored: abs(scored.weight),

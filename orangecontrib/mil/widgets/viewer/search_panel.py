@@ -39,8 +39,8 @@ class SearchPanel(QWidget):
         is_ensemble = isinstance(review, EnsembleReview)
         self.progress.setVisible(not is_ensemble)
         self.importances.setVisible(is_ensemble)
-        if isinstance(review, EnsembleReview):
-            shares = review.importances
+        if is_ensemble:
+            shares = review.member.feature_importances
             self.heading.setText("Each feature's share in the score, over all the rules.")
             columns = share_columns(shares, "Importance", Source.TRAINING)
             self.importances.show_items(list(shares), columns)
@@ -48,7 +48,7 @@ class SearchPanel(QWidget):
             self.heading.setText("The search's progress. If it still climbs, run it for longer.")
             self.progress.show_history(review.member.history)
         self.folds_heading.setText(
-            "Cross-validate to see which features recur from fold to fold."
+            "Cross-validate to see which features recur."
             if recurring is None
             else "Features that recur in most folds are the ones to trust."
         )

@@ -113,7 +113,10 @@ class ItemsTable(QTableView):
 
     picked = Signal(list)
 
-    def __init__(self, selection: Any, *, sortable: bool = True) -> None:
+    def __init__(
+        self, selection: Any, *, sortable: bool = True, lines: tuple[float, float] = (1.5, 1.5)
+    ) -> None:
+        """Rows are as high as lets them all fit, within that many `lines` of text."""
         super().__init__(
             selectionMode=selection,
             selectionBehavior=QTableView.SelectRows,
@@ -123,12 +126,12 @@ class ItemsTable(QTableView):
             alternatingRowColors=True,
             tabKeyNavigation=False,
         )
+        self._lines = lines
         self._updating = False
         self._sorting: tuple[str, Any] | None = None
         self.setModel(ItemsModel(self))
         self.setItemDelegate(PictureDelegate(self))
         self.verticalHeader().hide()
-        self.set_row_height(1.5)
         header = self.horizontalHeader()
         header.setHighlightSections(False)
         header.setMinimumSectionSize(16)
@@ -139,9 +142,6 @@ class ItemsTable(QTableView):
     @property
     def items(self) -> Sequence[Any]:
         return self.model().items
-
-    def set_row_height(self, lines: float) -> None:
-        self.verticalHeader().setDefaultSectionSize(round(lines * self.fontMetrics().height()))
 
     def show_items(self, items: Sequence[Any], columns: Sequence[Column]) -> None:
         titles = [column.title for column in columns]
@@ -158,6 +158,7 @@ class ItemsTable(QTableView):
         self.horizontalHeader().setSortIndicator(section, order)
         self._updating = False
         self._fit_columns()
+        self._fit_rows()
 
     def selected_items(self) -> list[Any]:
         ranges = self.selectionModel().selection()
@@ -179,6 +180,7 @@ class ItemsTable(QTableView):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
+        self._fit_rows()
         self._reveal_selection()
 
     def _reveal_selection(self) -> None:
@@ -200,6 +202,11 @@ class ItemsTable(QTableView):
         selected = {id(item) for item in self.selected_items()}
         self.show_items(self.items, columns)
         self.select(lambda item: id(item) in selected)
+
+    def _fit_rows(self) -> None:
+        least, most = (round(lines * self.fontMetrics().height()) for lines in self._lines)
+        fitting = self.viewport().height() // max(len(self.items), 1)
+        self.verticalHeader().setDefaultSectionSize(max(least, min(fitting, most)))
 
     def _fit_columns(self) -> None:
         header, metrics = self.horizontalHeader(), self.fontMetrics()

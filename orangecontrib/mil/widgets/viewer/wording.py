@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from orangecontrib.mil.data.findings import counted
+from orangecontrib.mil.data.findings import counted, listed
 from orangecontrib.mil.modelling.counts import Counts
 from orangecontrib.mil.modelling.explain_instances import BagScore, BagUnderRule
 from orangecontrib.mil.modelling.explain_rates import percent, rates_of
@@ -20,7 +20,14 @@ BAGS_OF = {
 
 def for_message_bar(text: str) -> str:
     """With several messages up, Orange takes the first line of one of them for markup."""
-    return f"point here for the cause.\n{text}" if "<" in text or "&" in text else text
+    is_risky = set("<&") & set(text.partition("\n")[0])
+    return f"point here for the cause.\n{text}" if is_risky else text
+
+
+def shared_bags(review: Review) -> str:
+    shared = review.shared_bags
+    text = f"{counted(len(shared), 'bag')} with Data, so its figures may be optimistic."
+    return f"{text}\nThey are {listed(shared)}." if shared else ""
 
 
 def rule_summary(scored: ScoredRule) -> str:
@@ -87,9 +94,14 @@ def rule_reading(review: Review, scored: ScoredRule) -> str:
     who = _quantity(scored.rule)
     if not isinstance(review, EnsembleReview):
         return f"A bag is called {review.target} if {who}"
-    if review.member.is_scorecard:
-        return f"Rule {scored.number + 1} adds {scored.weight:+.2f} to a bag's score if {who}"
-    return f"Rule {scored.number + 1}, of weight {scored.weight:+.3f}, fires on a bag if {who}"
+    if not review.rules:
+        return "No rule helped, so every bag has the starting score."
+    average = "" if review.member.is_scorecard else " on average"
+    return f"Rule {scored.number + 1} adds {points(review, scored.weight)}{average} if {who}"
+
+
+def points(review: Review, weight: float) -> str:
+    return f"{weight:+.{2 if review.member.is_scorecard else 4}f}"
 
 
 def _quantity(rule: Rule) -> str:
