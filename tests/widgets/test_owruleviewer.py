@@ -239,7 +239,9 @@ class TestFigures(ViewerTest):
         assert not self.widget.Warning.active
 
     def test_only_a_pick_made_with_the_test_bags_in_view_is_reported_and_remembered(self):
-        warning = lambda: self.widget.Warning.picked_on_test.is_shown()  # noqa: E731
+        def warning():
+            return self.widget.Warning.picked_on_test.is_shown()
+
         self.connect(model=model_b(), data=bags_b())
         self.pick(LOOSE)
         self.connect(test_data=other_bags())

@@ -123,7 +123,7 @@ class TestEnsembles(ViewerTest):
         model = RuleEnsembleLearner(max_rules=2)(bags)
         assert not model.rules
         self.connect(model=model, data=bags)
-        assert "Scorecard of 0 rules" in labels(self.widget)
+        assert "No rule helped" in labels(self.widget)
         assert "Rule 1" not in labels(self.widget)
         assert len(self.output("Rules")) == 0
 

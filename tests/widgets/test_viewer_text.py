@@ -106,9 +106,9 @@ class TestExport(ViewerTest):
         rows = rows_of(values, [0, 1] * 15, [name, site])
         bags = make_bags(rows, by="bag")
         self.connect(model=model_of(bags, "TRUE"), data=bags)
-        self.box = self.board.rule_box
-        self.box.editor.set_text('AT LEAST 50% of instances: "Area ""µm²""" > 0 AND site != "A"')
-        QTest.keyClick(self.box.editor, Qt.Key_Return)
+        editor = self.board.rule_box.editor
+        editor.set_text('AT LEAST 50% of instances: "Area ""µm²""" > 0 AND site != "A"')
+        QTest.keyClick(editor, Qt.Key_Return)
         expected = [str(bag) for bag in bags.get_column("bag")[self.output("Model")(bags) == 1]]
         assert 0 < len(expected) < 30
 

@@ -70,12 +70,11 @@ class Review:
                     self.bag_sets[source], counted[source] = self._read(bags, on_step)
                 except MILError as error:
                     self.problems[source] = str(error)
-        if counted.get(Source.DATA) == counted[Source.TRAINING] != [None]:
+        as_trained = [s for s in self.bag_sets if counted[s] == counted[Source.TRAINING]]
+        if Source.DATA in as_trained:
             self.bag_sets[Source.TRAINING] = self.bag_sets.pop(Source.DATA)
             del counted[Source.DATA]
-        self.test_mirrors_training = Source.TRAINING not in self.bag_sets and counted.get(
-            Source.TEST
-        ) == counted[Source.TRAINING] != [None]
+        self.test_mirrors_training = as_trained == [Source.TEST]
         self._counted = {
             source: counts
             for source, counts in counted.items()
@@ -173,7 +172,7 @@ class EnsembleReview(Review):
         self._verdicts: dict[BagSet, Verdicts] = {}
         super().__init__(model, **options)
 
-    def verdicts(self, bags: BagSet, rule: Rule | None = None) -> Verdicts:
+    def verdicts(self, bags: BagSet, rule: Rule) -> Verdicts:
         """The whole ensemble's, whichever rule is being looked at."""
         return self._verdicts[bags]
 

@@ -14,6 +14,8 @@ from orangecontrib.mil.widgets.viewer.table import Column, ItemsTable
 from orangecontrib.mil.widgets.viewer.theme import GREY, TARGET, plain_label, styled_font
 from orangecontrib.mil.widgets.viewer.wording import BAGS_OF, rule_reading
 
+SOLID_BARS = "Solid bars meet the condition."
+
 
 def condition_columns(review: Review, scored: ScoredRule, source: Source) -> list[Column]:
     """For items that number the rule's conditions."""
@@ -80,9 +82,9 @@ class ConditionsPanel(QWidget):
             self.key.setText("Connect bags to Data to see what each condition does.")
         elif review.bag_sets[source].labelled.any():
             self.key.setText(
-                f"In {BAGS_OF[source]}: <span style='color: {TARGET.name()}'>▲</span> "
-                f"{escape(review.target)} &nbsp;<span style='color: {GREY.name()}'>▼</span> "
-                f"{escape(review.other)}. Solid bars meet the condition, and pale ones do not."
+                f"In {BAGS_OF[source]}: <font color='{TARGET.name()}'>▲</font> "
+                f'"{escape(review.target)}" bags, '
+                f"<font color='{GREY.name()}'>▼</font> the others. {SOLID_BARS}"
             )
         else:
-            self.key.setText("Solid bars meet the condition, and pale ones do not.")
+            self.key.setText(SOLID_BARS)

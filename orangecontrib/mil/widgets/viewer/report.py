@@ -27,7 +27,7 @@ def write_report(widget: OWWidget, board: Dashboard, choice: Choice, source: Sou
         subject, rules = str(scored.rule), [scored.rule]
     warnings = [str(message) for message in widget.Warning.active]
     widget.report_raw(
-        heading(f"Model for {review.target}")
+        heading(f'Model for "{review.target}"')
         + paragraphs(subject, derived_note(review, rules), *warnings)
         + figures_html(figures)
         + paragraphs(wording.figures_key(review))
@@ -69,7 +69,7 @@ def table_html(table: ItemsTable) -> str:
 
 def _table(titles: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     def line(tag: str, cells: Iterable[str]) -> str:
-        style = "text-align: left; padding-right: 1em"
+        style = "text-align: left; padding-right: 1em; white-space: normal"
         return "".join(f"<{tag} style='{style}'>{escape(cell)}</{tag}>" for cell in cells)
 
     lines = [line("th", titles), *(line("td", row) for row in rows)]

@@ -102,15 +102,21 @@ class RuleBox(QWidget):
         try:
             scored = self._review.score_text(self.editor.text())
         except MILError as error:
-            if isinstance(error, RuleError):
-                self.editor.mark_mistake(error.position, error.length)
-            self._say(str(error), is_mistake=True)
-            self.use_button.setEnabled(False)
+            self._point_at(error)
             return None
         scored = self._picked if scored.rule == self._picked.rule else scored
         self._describe(scored)
         self.drafted.emit(scored)
         return scored
+
+    def _point_at(self, error: MILError) -> None:
+        self.use_button.setEnabled(False)
+        if self.editor.completer.popup().isVisible():
+            self._say("Press Enter or Tab to take the name.")
+            return
+        if isinstance(error, RuleError):
+            self.editor.mark_mistake(error.position, error.length)
+        self._say(str(error), is_mistake=True)
 
     def _use(self) -> None:
         if scored := self._draft():

@@ -72,7 +72,7 @@ def _ensemble_columns(review: EnsembleReview) -> list[Column]:
             sample="0" * 12,
             key=lambda scored: abs(scored.weight),
             paint=bar_painter(lambda s: s.weight, min(weights), max(weights), (TARGET, GREY)),
-            about=f"To the right: for {review.target}. To the left: against.",
+            about=f'To the right: for "{review.target}". To the left: against.',
         ),
         LENGTH,
         Column("Rule", lambda scored: str(scored.rule)),

@@ -8,6 +8,7 @@ from AnyQt.QtWidgets import QBoxLayout, QHBoxLayout, QLabel, QVBoxLayout, QWidge
 
 from orangecontrib.mil.modelling.explain_review import Source
 
+UNBROKEN_LINE = 90
 BLUE = QColor("#2f86d6")
 GREEN = QColor("#259a62")
 RED = QColor("#e5534b")
@@ -52,7 +53,11 @@ def plain_label(
 
 def plain_tip(text: str) -> str:
     """A tooltip that shows the text as it is: left to itself, Qt guesses whether it is markup."""
-    return f"<p style='white-space: pre-wrap'>{escape(text)}</p>" if text else ""
+    return "".join(
+        f"<div style='white-space: {'pre' if len(line) <= UNBROKEN_LINE else 'pre-wrap'}'>"
+        f"{escape(line) or '&nbsp;'}</div>"
+        for line in text.splitlines()
+    )
 
 
 def column_of(*parts: QWidget) -> QWidget:

@@ -42,7 +42,7 @@ def rule_summary(scored: ScoredRule) -> str:
 
 def figures_key(review: Review) -> str:
     return (
-        f"Sensitivity: {review.target} bags found. Specificity: {review.other} bags cleared. "
+        f'Sensitivity: "{review.target}" bags found. Specificity: the other bags cleared. '
         "Ranges are 95% confidence intervals."
     )
 
@@ -76,7 +76,10 @@ def figures(
 def _test_note(review: Review, peeked: bool) -> str:
     if review.shared_bags or review.test_mirrors_training:
         return "Optimistic: not all are held out."
-    return "Optimistic: picked by looking at them." if peeked else "Held-out bags."
+    if peeked:
+        return "Optimistic: picked by looking at them."
+    is_checked = Source.TRAINING in review.bag_sets
+    return "Held-out bags." if is_checked else "Held out, if the learner never saw them."
 
 
 def _folds_note(review: Review, scored: ScoredRule, folds: Any) -> str:
@@ -93,7 +96,7 @@ def rule_reading(review: Review, scored: ScoredRule) -> str:
     """Leads into the list of conditions."""
     who = _quantity(scored.rule)
     if not isinstance(review, EnsembleReview):
-        return f"A bag is called {review.target} if {who}"
+        return f'A bag is called "{review.target}" if {who}'
     if not review.rules:
         return "No rule helped, so every bag has the starting score."
     average = "" if review.member.is_scorecard else " on average"
@@ -114,7 +117,8 @@ def _quantity(rule: Rule) -> str:
 def bag_story(subject: str, found: BagUnderRule) -> str:
     matching, size = int(found.matches.sum()), len(found.matches)
     verb = "matches" if matching == 1 else "match"
-    story = f"{subject}: {matching or 'none'} of {counted(size, 'instance')} {verb}"
+    how_many = f"{matching:,}" if matching else "none"
+    story = f"{subject}: {how_many} of {counted(size, 'instance')} {verb}"
     if found.needed > 1:
         story += f", with {found.needed:,} needed"
     story += ", so the rule fires." if found.fires else ", so the rule does not fire."
@@ -134,7 +138,7 @@ def score_story(review: Review, bag_id: str, score: BagScore) -> str:
     return (
         f"Bag {bag_id}: {score.intercept:+.2f} to start, {score.total - score.intercept:+.2f} from "
         f"{counted(len(score.parts), 'rule')}, makes a score of {score.total:+.2f}: "
-        f"{percent(score.probability)} for {review.target}{odds}."
+        f'{percent(score.probability)} for "{review.target}"{odds}.'
     )
 
 
@@ -142,8 +146,8 @@ def ensemble_reading(review: Review) -> str:
     member = review.member
     how = "the weight of each rule that fires" if member.is_scorecard else "what each rule gives"
     kind = "Scorecard" if member.is_scorecard else "Ensemble"
-    end = "The class with the highest score wins" if review.model.per_class else ""
+    end = "The highest class wins" if review.model.per_class else f'Above 0 is "{review.target}"'
     return (
         f"{kind} of {counted(len(review.rules), 'rule')}: start at {member.intercept:+.2f} and add "
-        f"{how}. {end or f'Above 0 is {review.target}'}."
+        f"{how}. {end}."
     )
