@@ -185,6 +185,11 @@ class TestBags(ViewerTest):
         assert len(cells(self.panel.bags, "Bag")) == 4
         assert self.output("Selected Bags") is None
 
+    def test_selecting_bags_does_not_send_the_witnesses_again(self):
+        witnesses = self.output("Witnesses")
+        self.click_cell(Outcome.FOUND)
+        assert self.output("Witnesses") is witnesses
+
     def test_the_selected_cell_follows_the_rule(self):
         self.click_cell(Outcome.FALSE_ALARM)
         assert self.output("Selected Bags") is None

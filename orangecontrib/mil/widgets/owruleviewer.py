@@ -104,6 +104,7 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
         self.data: Table | None = None
         self.test_data: Table | None = None
         self.choice: Choice | None = None
+        self._sent: tuple | None = None
         self._messages: dict[Msg, Any] = {}
 
         self.placeholder = plain_label()
@@ -284,11 +285,15 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
                 selected, annotated, witnesses = bag_outputs(
                     choice, model, bags, outcome, self.selected_ids
                 )
-        self.Outputs.model.send(model)
         self.Outputs.selected_bags.send(selected)
         self.Outputs.annotated_data.send(annotated)
-        self.Outputs.witnesses.send(witnesses)
-        self.Outputs.rules.send(rules)
+        # A click on a bag must not make other widgets work through all the instances again.
+        subject = (choice, choice.pick, self._source) if choice else ()
+        if subject != self._sent:
+            self._sent = subject
+            self.Outputs.model.send(model)
+            self.Outputs.witnesses.send(witnesses)
+            self.Outputs.rules.send(rules)
 
     def send_report(self) -> None:
         if self.choice:
