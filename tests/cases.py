@@ -15,7 +15,7 @@ B = {
 
 
 def rows_of(bags, labels, features=None, classes=("no", "yes"), ids=None):
-    """A table of instances from a list of arrays. Features are f0, f1, ... unless they are given."""
+    """A table of instances from a list of arrays. By default the features are f0, f1, ..."""
     x = np.vstack(bags).astype(float)
     features = features or [f"f{i}" for i in range(x.shape[1])]
     features = [ContinuousVariable(f) if isinstance(f, str) else f for f in features]

@@ -108,7 +108,31 @@ def test_input_at_the_limits_is_read():
     assert Rule.parse("(" * 20_000 + "x > 1" + ")" * 20_000) == Rule.parse("x > 1")
 
 
-TOKENS = [*'x " ( ) : < >= = != 1 -2.5e3 1e400 % AND or NOT CONTAINS TRUE "a" “ \x00'.split()]
+TOKENS = [
+    *[
+        "x",
+        '"',
+        "(",
+        ")",
+        ":",
+        "<",
+        ">=",
+        "=",
+        "!=",
+        "1",
+        "-2.5e3",
+        "1e400",
+        "%",
+        "AND",
+        "or",
+        "NOT",
+        "CONTAINS",
+        "TRUE",
+        '"a"',
+        "“",
+        "\x00",
+    ]
+]
 TOKENS += ["AT LEAST", "instances", "% of instances", "ANY instance"]
 
 

@@ -1,14 +1,17 @@
-"""The marks that we leave in variables' `attributes`. Saved files hold them, so they are fixed."""
+"""The marks that we leave in variables' `attributes`. Saved files hold them, so they are fixed.
+
+Data Table hides the attributes whose names begin with an underscore.
+"""
 
 from Orange.data import Domain, Variable
 
-ROLE = "mil-role"
+ROLE = "_mil-role"
 BAGS = "bags"  # the role of the column whose cells own instances
 BAG_ID = "id"  # the role of a column of instances that says which bag each is in
 GROUP = "group"  # the role of a column of bags whose values must stay within one fold
 
-TARGET = "mil-target"  # on the class variable: the value that rules describe
-SUMMARY_OF = "mil-summary-of"  # on a summary: the name of its instance feature
+TARGET = "_mil-target"  # on the class variable: the value that rules describe
+SUMMARY_OF = "_mil-summary-of"  # on a summary: the name of its instance feature
 WORD = "bow-feature"  # Orange3-Text's own mark
 
 

@@ -159,9 +159,10 @@ class BagModel(Stored, Model):
 
     def _require_two_classes(self) -> None:
         if self.per_class:
+            first = next(iter(self.per_class))
             raise MILError(
                 f"This model has rules for each of {len(self.per_class)} classes. Take one "
-                f"class's model from per_class, as in model.per_class[{next(iter(self.per_class))!r}]."
+                f"class's model from per_class, as in model.per_class[{first!r}]."
             )
 
     def _own(self, key: str) -> Any:

@@ -125,8 +125,10 @@ def _scorecard(
         held_out.append(linear.log_odds(fired[unseen][:, own, None]))
     with one_blas_thread():
         picked = pick_rules(fired, task.positive, lengths, n_rules)
-    rules = list(dict.fromkeys(pool.polished(i, task.positive, fired[:, i] > 0) for i in picked))
+    rules = [pool.polished(i, task.positive, fired[:, i] > 0) for i in picked]
     evidence = _evidence(rules, training, frame, stage(report, 0.9, 1))
+    unlike = sorted({evidence[:, i, 0].tobytes(): i for i in range(len(rules))}.values())
+    rules, evidence = [rules[i] for i in unlike], evidence[:, unlike]  # polishing can make twins
     linear = _calibrated(weigh_fired(evidence, task.positive), task, held_out)
     return rules, linear, evidence
 

@@ -125,12 +125,11 @@ class MOG3PMIModel(BagModel):
                 raise MILError(unknown_feature_message(condition.feature, features))
             nothing = Categories(np.empty(0), var.values) if var.is_discrete else np.empty(0)
             condition.holds(BagColumns({var.name: nothing}, np.zeros(1, int)))
-            if isinstance(condition, Equality) and var.is_discrete:
-                if condition.value not in var.values:
-                    message = f'"{var.name}" has no value "{condition.value}" in the training data'
-                    warnings.warn(
-                        f"{message}, only {listed(var.values)}.", MILWarning, stacklevel=3
-                    )
+            if not (isinstance(condition, Equality) and var.is_discrete):
+                continue
+            if condition.value not in var.values:
+                message = f'"{var.name}" has no value "{condition.value}" in the training data'
+                warnings.warn(f"{message}, only {listed(var.values)}.", MILWarning, stacklevel=3)
 
     def _own_rules(self) -> tuple[Rule, ...]:
         return (self.rule,)

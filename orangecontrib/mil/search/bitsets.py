@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from orangecontrib.mil.search.chains import GENES, LENGTH, LITERAL_SHIFT, OR_BIT
+from orangecontrib.mil.search.codes import MISSING
 from orangecontrib.mil.search.compiled import ONE, ZERO, bytes_between, kernel, part, popcount
-from orangecontrib.mil.search.index import MISSING, Grammar, Index, Layout, Values
+from orangecontrib.mil.search.index import Grammar, Index, Layout, Values
 
 STORE_BYTES = 1 << 25
 LEAST_SLOTS = 256

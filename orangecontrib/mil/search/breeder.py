@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from orangecontrib.mil.search import growth, steps
-from orangecontrib.mil.search.bitsets import new_store
+from orangecontrib.mil.search.bitsets import match, new_store
 from orangecontrib.mil.search.chains import ANY, QUANTIFIER, new_chains, new_memo_keys
 from orangecontrib.mil.search.index import Index
 from orangecontrib.mil.search.problem import Checkpoint
+from orangecontrib.mil.search.pruning import prune
 from orangecontrib.mil.search.scoring import FIT_COUNT, FIT_SHARE, new_scorer, score
 from orangecontrib.mil.search.settings import Settings
 
@@ -70,6 +71,12 @@ class Breeder:
         seeds = np.empty((self._n_seeds(LATER_SEEDS), parents.shape[1]), np.int64)
         steps.cut_back(parents, losses, seeds, self._stream)
         return self._scored(self._grow(seeds, n))
+
+    def prune(self, chain: np.ndarray) -> None:
+        """In place, as far as the bags of the present search can tell."""
+        store = self._store
+        match(store, chain)
+        prune(store.layout, self._scorer.weights, chain, store.bits, store.slots, allows_any=True)
 
     def _n_seeds(self, share: float) -> int:
         return max(1, round(share * self._settings.population_size))

@@ -63,12 +63,18 @@ class Columns:
         if sp.issparse(self._X):
             block = self._X[rows][:, np.searchsorted(self._kept, columns)].toarray()
         elif np.array_equal(columns, np.arange(self._X.shape[1])):
-            block = self._X[rows]
+            in_a_row = np.array_equal(rows, np.arange(rows[0], rows[0] + len(rows)))
+            block = self._X[rows[0] : rows[-1] + 1] if in_a_row else self._X[rows]
         elif 4 * len(columns) > self._X.shape[1]:
             block = self._X[rows].take(columns, axis=1)
         else:
             block = self._X[np.ix_(rows, columns)]
-        return np.ascontiguousarray(block, dtype=np.float64)
+        return np.require(block, np.float64, ["C", "W"])  # one type of array, one compiled kernel
+
+    def read_one(self, instances: np.ndarray, column: int) -> np.ndarray:
+        if sp.issparse(self._X):
+            return self.read(instances, np.array([column]))[:, 0]
+        return self._X[:, column][self._rows[instances]].astype(float, copy=False)
 
     def _sparse_copy(self, columns: np.ndarray) -> sp.csc_matrix:
         if not len(columns):

@@ -18,24 +18,28 @@ from orangecontrib.mil.search.chains import (
     OR_BIT,
     QUANTIFIER,
     copy_chain,
+    feature_in,
     insert_gene,
     new_chains,
 )
+from orangecontrib.mil.search.codes import MISSING
 from orangecontrib.mil.search.compiled import (
     ONE,
+    below,
     kernel,
     lowest_bit,
     part,
     random_stream,
     uniform,
 )
-from orangecontrib.mil.search.index import MISSING, Index
+from orangecontrib.mil.search.index import Grammar, Index
 from orangecontrib.mil.search.problem import Checkpoint
 
 INTERVAL_DISCOUNT = 0.8  # an interval has two bounds to fit to noise, and costs two conditions
 FEATURES_TRIED = 8
 VOTING_SHARE = 0.75
-LEAST_VOTERS = 20_000
+WORD_SEED_RATE = 0.5
+LEAST_VOTERS = 10_000
 CELLS_PER_BATCH = 1 << 25
 
 
@@ -48,6 +52,8 @@ class Ballot(NamedTuple):
     tally: np.ndarray  # class by code
     counts: np.ndarray
     ranks: np.ndarray
+    first_word: np.ndarray  # of each position, in `words`
+    words: np.ndarray
 
 
 def new_ballot(index: Index) -> Ballot:
@@ -59,6 +65,7 @@ def new_ballot(index: Index) -> Ballot:
         np.zeros((2, MISSING + 1)),
         np.empty(len(index.layout.sizes), np.int32),
         np.empty(len(index.layout.body), np.int64),
+        *index.words_at,
     )
 
 
@@ -100,7 +107,7 @@ def collect_votes(
     guards, sizes = store.layout.guards, store.layout.sizes
     count_matches(store.matches, guards, ballot.ranks, ballot.counts)
     if share < 1:
-        enough = LEAST_VOTERS + len(ballot.votes) / 16
+        enough = LEAST_VOTERS + len(ballot.votes) / 64
         share = share if share * ballot.ranks[-1] < enough else enough / ballot.ranks[-1]
     n = 0
     for side in range(2):
@@ -221,7 +228,8 @@ def grow(
 ) -> int:
     """Put every stage of each seed's growth in `stages`, under each quantifier, and count them."""
     n = 0
-    for chain in seeds:
+    for i in range(len(seeds)):
+        chain = seeds[i]
         for _ in range(len(chain) - GENES):
             if not _grow_once(store, ballot, weights, odds, chain, stream):
                 break
@@ -248,27 +256,44 @@ def _grow_once(
     collect_votes(store, ballot, weights, np.float64(VOTING_SHARE), stream)
     if not 0 < ballot.ends[0] < ballot.ends[1]:
         return False
-    best = (0.0, 0, 0)
+    best, first, second = 0.0, np.int64(0), np.int64(0)
+    unguided = len(ballot.words) > 0 and chain[LENGTH] == 0 and uniform(stream) < WORD_SEED_RATE
     for _ in range(FEATURES_TRIED):
-        split = _best_split(store, ballot, draw_feature(odds, stream))
-        if split[0] > best[0]:
-            best = split
-    for gene in best[1:]:
+        feature = draw_feature(odds, stream)
+        word = _voters_word(ballot, len(store.values.codes), stream)
+        if word >= 0 and odds[word] > (odds[word - 1] if word else 0):
+            feature = word
+            if unguided:  # words that tell only as a pair give no sign alone
+                best, first, second = 1.0, (store.grammar.first_cut[word] + 1) << CUT_SHIFT, 0
+                break
+        split = _best_split(store, ballot, feature)
+        if split[0] > best:
+            best, first, second = split
+    for gene in (first, second):
         if gene and GENES + chain[LENGTH] < len(chain):
-            _narrow(store, chain, gene)
-    return best[0] > 0
+            _narrow(store.grammar, chain, gene)
+    return best > 0
 
 
 @part
-def _narrow(store: Store, chain: np.ndarray, gene: int) -> None:
+def _voters_word(ballot: Ballot, first_feature: int, stream: np.ndarray) -> int:
+    """Now and then, the feature of some word in some positive voter. Otherwise -1."""
+    if len(ballot.words) == 0 or uniform(stream) >= WORD_SEED_RATE:
+        return -1
+    position = ballot.positions[below(stream, ballot.ends[0])]
+    start, end = ballot.first_word[position], ballot.first_word[position + 1]
+    return first_feature + ballot.words[start + below(stream, end - start)] if end > start else -1
+
+
+@part
+def _narrow(grammar: Grammar, chain: np.ndarray, gene: int) -> None:
     """Put the gene in front, in place of a leading bound on the same side of its feature."""
-    feature = store.grammar.feature_of[gene >> CUT_SHIFT]
-    for i in range(chain[LENGTH] if feature < store.grammar.n_numeric else 0):
+    feature = feature_in(grammar, gene)
+    for i in range(chain[LENGTH] if feature < grammar.n_numeric else 0):
         other = chain[GENES + i]
         if other & OR_BIT and i < chain[LENGTH] - 1:
             break
-        same_side = (other ^ gene) & NEGATED_BIT == 0
-        if same_side and store.grammar.feature_of[other >> CUT_SHIFT] == feature:
+        if (other ^ gene) & NEGATED_BIT == 0 and feature_in(grammar, other) == feature:
             chain[GENES + i] = gene
             return
     insert_gene(chain, np.int64(0), gene)

@@ -8,20 +8,21 @@ a cut, or its negation. The index knows no labels, so searches for any class can
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.memory import require_memory
 from orangecontrib.mil.rules.conditions import Comparison, Condition, Contains, Equality
+from orangecontrib.mil.search.codes import MISSING, encode, new_coder
 from orangecontrib.mil.search.columns import Columns
-from orangecontrib.mil.search.compiled import kernel
-from orangecontrib.mil.search.cuts import MAX_CUTS, Cuts, find_cuts
+from orangecontrib.mil.search.cuts import Cuts, find_cuts
 from orangecontrib.mil.search.problem import Checkpoint, Problem
 
 WORDS_PER_BATCH = 1 << 21
-MISSING = 255
 MAX_CATEGORIES = 254
 WORKING_BYTES = 80  # for each instance, beside its codes: votes, positions and bit sets in use
 
@@ -90,8 +91,23 @@ class Index:
             report()
             yield slice(start, start + step)
 
-    def raw_values(self, feature: int, positions: np.ndarray, bags: np.ndarray) -> np.ndarray:
-        return self.columns.read(positions - bags, self.column_of[feature : feature + 1])[:, 0]
+    def raw_values(self, feature: int, positions: np.ndarray) -> np.ndarray:
+        return self.columns.read_one(positions - self.bag_at[positions], self.column_of[feature])
+
+    @cached_property
+    def bag_at(self) -> np.ndarray:
+        """The bag of each position."""
+        return np.repeat(np.arange(len(self.layout.sizes), dtype="i4"), self.layout.sizes + 1)
+
+    @cached_property
+    def words_at(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where each position's words start, and those words."""
+        starts, positions = self.values.word_starts, self.values.word_positions
+        if not len(positions):
+            return np.zeros(0, np.int64), np.zeros(0, np.int32)
+        shape = (64 * len(self.layout.body), len(starts) - 1)
+        rows = sp.csc_matrix((np.ones(len(positions), bool), positions, starts), shape).tocsr()
+        return rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False)
 
 
 def build_index(problem: Problem, checkpoint: Checkpoint) -> Index:
@@ -112,13 +128,14 @@ def build_index(problem: Problem, checkpoint: Checkpoint) -> Index:
 
     codes = np.full((len(numeric) + len(columns.categorical), 64 * len(layout.body)), MISSING, "u1")
     instances = np.arange(len(positions))
+    coder = new_coder(cuts)
     for some, block in columns.blocks(instances, numeric):
         checkpoint(0.2 + 0.8 * some.start / len(instances))
-        _encode(block, cuts.thresholds, positions[some], codes)
+        encode(block, coder, positions[some], codes)
     categories: dict[int, np.ndarray] = {}
     for column in columns.categorical:
         checkpoint(1.0)
-        common, levels = _category_levels(columns.read(instances, np.array([column]))[:, 0])
+        common, levels = _category_levels(columns.read_one(instances, column))
         if len(common):
             codes[len(numeric) + len(categories), positions] = levels
             categories[column] = common
@@ -176,18 +193,3 @@ def _category_levels(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     level = np.zeros(len(frequency), np.uint8)
     level[common] = np.arange(1, len(common) + 1)
     return common, np.where(known, level[categories], MISSING)
-
-
-@kernel
-def _encode(
-    block: np.ndarray, thresholds: np.ndarray, positions: np.ndarray, codes: np.ndarray
-) -> None:
-    for feature in range(block.shape[1]):
-        cuts, out = thresholds[feature], codes[feature]
-        for i in range(len(positions)):
-            value = block[i, feature]
-            passed = np.uint64(0)
-            for shift in range(6):  # a binary search with no branches, over 63 places
-                step = np.uint64((MAX_CUTS + 1) // 2 >> shift)
-                passed += step * np.uint64(value >= cuts[passed + step - np.uint64(1)])
-            out[positions[i]] = passed if value == value else np.uint64(MISSING)

@@ -69,7 +69,10 @@ def search_batch(index: Index, batch: Batch, report: Checkpoint) -> np.ndarray:
         for _ in range(settings.generations - 1):
             _keep_elites(*breeder.offspring(elites, losses), elites, losses)
         found.append(_worth_their_length(elites, losses, settings.max_conditions))
-    return np.concatenate(found)
+        for chain in found[-1]:
+            breeder.prune(chain)
+    chains = np.concatenate(found)
+    return chains[(chains[:, LENGTH] > 0) | (chains[:, QUANTIFIER] != ANY)]
 
 
 @kernel
@@ -91,11 +94,11 @@ def _worth_their_length(elites: np.ndarray, losses: np.ndarray, max_conditions: 
     """The elites that beat every shorter one of their kind."""
     by_length = losses.reshape(max_conditions + 1, -1)
     best = (by_length == np.minimum.accumulate(by_length)).ravel() & np.isfinite(losses)
-    return elites[best & ((elites[:, LENGTH] > 0) | (elites[:, QUANTIFIER] != ANY))]
+    return elites[best]
 
 
 class Pool:
-    """The distinct chains of some batches. `found_by` holds, for each batch, the places of its own."""
+    """The distinct chains of some batches. `found_by` holds the places of each batch's own."""
 
     def __init__(self, index: Index, batches: list[np.ndarray]) -> None:
         self._index = index

@@ -20,27 +20,30 @@ from orangecontrib.mil.search.index import Layout
 
 def prune(
     layout: Layout,
-    positive: np.ndarray,
+    sides: np.ndarray,
     chain: np.ndarray,
     bits: np.ndarray,
     slots: np.ndarray,
     allows_any: bool,
 ) -> tuple[int, int]:
-    """Shorten a chain and its slots in `bits` in place. Returns its true and false positives."""
+    """Shorten a chain and its slots in `bits` in place. Returns its true and false positives.
+
+    `sides` is above 0 for a positive bag, below 0 for a negative one, and 0 for a hidden one.
+    """
     scratch = (
         np.empty_like(layout.body),
         np.empty(len(layout.body), np.int64),
-        np.empty(len(positive), np.int32),
+        np.empty(len(sides), np.int32),
     )
     return _prune(
-        layout, positive, chain, bits, slots, chain.copy(), slots.copy(), scratch, allows_any
+        layout, sides, chain, bits, slots, chain.copy(), slots.copy(), scratch, allows_any
     )
 
 
 @part
 def _counts(
     layout: Layout,
-    positive: np.ndarray,
+    sides: np.ndarray,
     chain: np.ndarray,
     bits: np.ndarray,
     slots: np.ndarray,
@@ -49,17 +52,17 @@ def _counts(
     matches, ranks, counts = scratch
     combine(chain, bits, slots, layout.body, matches)
     count_matches(matches, layout.guards, ranks, counts)
-    k, tp, fired = chain[QUANTIFIER], 0, 0
+    k, tp, fp = chain[QUANTIFIER], 0, 0
     for bag in range(len(counts)):
         fires = counts[bag] >= k if k > 0 else counts[bag] * WHOLE >= -k * layout.sizes[bag]
-        tp, fired = tp + (fires & positive[bag]), fired + fires
-    return tp, fired - tp
+        tp, fp = tp + (fires & (sides[bag] > 0)), fp + (fires & (sides[bag] < 0))
+    return tp, fp
 
 
 @kernel
 def _prune(
     layout: Layout,
-    positive: np.ndarray,
+    sides: np.ndarray,
     chain: np.ndarray,
     bits: np.ndarray,
     slots: np.ndarray,
@@ -68,7 +71,7 @@ def _prune(
     scratch: tuple,
     allows_any: bool,
 ) -> tuple[int, int]:
-    tp, fp = _counts(layout, positive, chain, bits, slots, scratch)
+    tp, fp = _counts(layout, sides, chain, bits, slots, scratch)
     start, stop = np.int64(0), np.int64(0)  # the empty stretch stands for the quantifier
     while start < chain[LENGTH] or stop == 0:
         copy_chain(chain, trial)
@@ -78,7 +81,7 @@ def _prune(
         if stop == 0:
             trial[QUANTIFIER] = ANY
         if stop > 0 or (allows_any and chain[QUANTIFIER] != ANY):
-            trial_tp, trial_fp = _counts(layout, positive, trial, bits, trial_slots, scratch)
+            trial_tp, trial_fp = _counts(layout, sides, trial, bits, trial_slots, scratch)
             if trial_tp >= tp and trial_fp <= fp:
                 copy_chain(trial, chain)
                 copy_chain(trial_slots, slots)

@@ -118,7 +118,8 @@ def cut_back(
     archive: np.ndarray, fitness: np.ndarray, seeds: np.ndarray, stream: np.ndarray
 ) -> None:
     """Parents that have lost some of their conditions, to be grown again."""
-    for seed in seeds:
+    for i in range(len(seeds)):
+        seed = seeds[i]
         copy_chain(archive[tournament(fitness, archive[:, LENGTH], stream)], seed)
         for _ in range(below(stream, seed[LENGTH] + 1)):
             place = below(stream, seed[LENGTH])

@@ -26,7 +26,8 @@ N_KINDS = 5
 @kernel
 def derive(grammar: Grammar, population: np.ndarray, stream: np.ndarray) -> None:
     """Random chains, with lengths uniform up to the limit."""
-    for chain in population:
+    for member in range(len(population)):
+        chain = population[member]
         chain[LENGTH] = 1 + below(stream, len(chain) - GENES)
         for i in range(chain[LENGTH]):
             chain[GENES + i] = _comparison(grammar, stream) | (uniform(stream) < 0.5)
