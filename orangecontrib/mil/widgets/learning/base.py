@@ -182,6 +182,7 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
         self.Outputs.model.send(self.model)
 
     def on_exception(self, error: Exception) -> None:
+        self.Warning.clear()
         if isinstance(error, MILError):
             self.Error.data_error(str(error))
             self.state_label.setText(str(error))
