@@ -92,3 +92,12 @@ def two_instances(rng, n_bags=300):
         return x
 
     return _draw(n_bags, make)
+
+
+def easy(n_bags=40, seed=0):
+    """Some instance has f0 above 5."""
+    rng, labels = np.random.default_rng(seed), np.arange(n_bags) % 2
+    bags = [rng.random((4, 3)) for _ in labels]
+    for bag, label in zip(bags, labels, strict=True):
+        bag[0, 0] += 5 * label
+    return bags, labels

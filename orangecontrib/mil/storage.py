@@ -12,6 +12,7 @@ from orangecontrib.mil.errors import MILError
 
 KINDS = {
     "rule": "rules.rule:Rule",
+    "finding": "data.findings:Finding",
     "counts": "modelling.counts:Counts",
     "front entry": "modelling.counts:FrontEntry",
     "progress": "search.problem:Progress",

@@ -109,31 +109,19 @@ def test_input_at_the_limits_is_read():
 
 
 TOKENS = [
-    *[
-        "x",
-        '"',
-        "(",
-        ")",
-        ":",
-        "<",
-        ">=",
-        "=",
-        "!=",
-        "1",
-        "-2.5e3",
-        "1e400",
-        "%",
-        "AND",
-        "or",
-        "NOT",
-        "CONTAINS",
-        "TRUE",
-        '"a"',
-        "“",
-        "\x00",
-    ]
+    *'x"():<=%“\x00',
+    ">=",
+    "!=",
+    "1",
+    "-2.5e3",
+    "1e400",
+    "AND",
+    "or",
+    "NOT",
+    "CONTAINS",
+    "TRUE",
 ]
-TOKENS += ["AT LEAST", "instances", "% of instances", "ANY instance"]
+TOKENS += ['"a"', "AT LEAST", "instances", "% of instances", "ANY instance"]
 
 
 @settings(max_examples=500)

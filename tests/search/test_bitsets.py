@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orangecontrib.mil import Rule
-from orangecontrib.mil.search import bitsets, published, refined, subtrees
+from orangecontrib.mil.search import bitsets, published, refined, sampling, subtrees
 from orangecontrib.mil.search.chains import literals_of, new_chains, to_rule
 from orangecontrib.mil.search.compiled import random_stream
 from orangecontrib.mil.search.decimals import short_decimal
@@ -44,6 +44,20 @@ def test_a_fronts_counts_are_those_of_its_printed_rules(name, engine, seed, spar
     for found in front:
         fired = Rule.parse(str(found.rule)).fires(instances)
         assert (found.tp, found.fp) == (sum(fired & positive), sum(fired & ~positive))
+
+
+@given(SEEDS)
+def test_a_search_on_a_sample_of_the_bags_sees_what_plain_evaluation_sees(seed):
+    problem, instances, positive = awkward_problem(seed)
+    index = build_index(problem, quiet)
+    sample = sampling.of_bags(index, positive)
+    store, chains = bitsets.new_store(sample, 3), new_chains(20, 3)
+    subtrees.derive(index.grammar, chains, random_stream(seed))
+    for chain in chains:
+        rule = to_rule(chain, [*map(index.condition, literals_of(chain))])
+        bitsets.match(store, chain)
+        counts = bitsets.bag_counts(sample.layout, store.matches)
+        assert counts.tolist() == instances.count(rule.matches(instances))[positive].tolist()
 
 
 @given(

@@ -4,14 +4,17 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import islice
 
+from orangecontrib.mil.storage import StoredRecord
+
 
 @dataclass(frozen=True)
-class Finding:
+class Finding(StoredRecord):
     """`kind` is a fixed name for scripts, `message` is for people, `bags` are the ids concerned."""
 
     kind: str
     message: str
     bags: tuple[str, ...] = ()
+    stored_kind = "finding"
 
 
 def listed(names: Collection[str], limit: int = 4) -> str:

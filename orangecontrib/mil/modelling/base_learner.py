@@ -5,6 +5,7 @@ import secrets
 import warnings
 import zlib
 from collections.abc import Sequence
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -56,7 +57,7 @@ class BagLearner(Stored, Learner):
 
     def _learn(self, bags: Table, callback: ProgressCallback) -> tuple[Any, list[str]]:
         """The model, and the warnings as texts: catching warnings is not safe in a thread."""
-        learner = self._from_state(self._state(), self.format_version)
+        learner = copy(self)  # the model must not follow later changes to this learner
         callback(0.0, PREPARING)
         training = prepare(bags, list(self.active_preprocessors))
         targets = self._targets(training)

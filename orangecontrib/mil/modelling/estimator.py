@@ -45,7 +45,7 @@ class MOG3PMIClassifier(Stored, ClassifierMixin, BaseEstimator):
         n_jobs: int | None = None,
     ) -> None:
         # scikit-learn reads each argument back from the attribute of its name.
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(self, X: Sequence[Any], y: Any) -> Self:
         y = column_or_1d(y)
@@ -82,5 +82,5 @@ class MOG3PMIClassifier(Stored, ClassifierMixin, BaseEstimator):
     @classmethod
     def _from_state(cls, state: dict[str, Any], version: int) -> Self:
         estimator = cls()
-        vars(estimator).update(state)
+        estimator.__dict__.update(state)
         return estimator

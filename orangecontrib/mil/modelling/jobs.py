@@ -30,7 +30,8 @@ def run_jobs(
     otherwise, and then `data` travels to each worker once. `local` jobs stay on threads."""
     if len(jobs) == 1:
         return [work(data, jobs[0], report)]
-    parcel, tally, results = _Parcel(data), _Tally(len(jobs), report), []
+    parcel, tally = _Parcel(data), _Tally(len(jobs), report)
+    results: list[Any] = []
     calls = (joblib.delayed(_run)(work, parcel, job, tally, i) for i, job in enumerate(jobs))
     parallel = joblib.Parallel(
         n_jobs, backend="threading" if local else None, prefer="threads", return_as="generator"

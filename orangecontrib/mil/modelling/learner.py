@@ -89,8 +89,8 @@ class MOG3PMILearner(BagLearner):
         ]
         results = run_jobs(_search, index, jobs, self.n_jobs, report)
         return [
-            MOG3PMIModel._of_search(frame, target, _class_sizes(positive), *result, wanted)
-            for target, positive, result in zip(targets, classes, results, strict=True)
+            MOG3PMIModel._of_search(frame, target, _class_sizes(positive), found, history, wanted)
+            for target, positive, (found, history) in zip(targets, classes, results, strict=True)
         ]
 
     def _never(self, frame: Frame, target: str, n_bags: int) -> MOG3PMIModel:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from Orange.data import Table
@@ -99,9 +99,10 @@ class MOG3PMIModel(BagModel):
         A rule of the front keeps the front. Any other is a front of one, with no counts.
         """
         rule = rule if isinstance(rule, Rule) else Rule.parse(rule)
-        targets = self.per_class or [self._target]
+        targets = self.per_class or [self.target_class]
         if target_class is not None and target_class not in targets:
             raise MILError(f'The model has no rule for "{target_class}", only {listed(targets)}.')
+        changes: dict[str, Any]
         if self.per_class and target_class is not None:
             member = self.per_class[target_class].with_rule(rule)
             seen = tuple(dict.fromkeys([*self._fitted["seen"], target_class]))

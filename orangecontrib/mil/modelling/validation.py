@@ -1,6 +1,7 @@
 """Cross-validating a learner's whole procedure, the choice from the front included."""
 
 from collections import Counter
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -63,9 +64,8 @@ def cross_validate_front(
     bags = labelled_bags(bags)
     class_var = bags.domain.class_var
     if len(class_var.values) == 2 and learner.target_class is None:  # the same in every fold
-        learner = type(learner)(
-            **learner.params | {"target_class": target_class_of(class_var, bags.Y)}
-        )
+        learner = copy(learner)
+        learner.target_class = target_class_of(class_var, bags.Y)
     fold_of = assign_folds(bags, folds, learner.random_state)
     tests = [fold_of == fold for fold in range(folds)]
     results = run_jobs(

@@ -6,7 +6,16 @@ import numpy as np
 
 from orangecontrib.mil.search.chains import GENES, LENGTH, LITERAL_SHIFT, OR_BIT
 from orangecontrib.mil.search.codes import MISSING
-from orangecontrib.mil.search.compiled import ONE, ZERO, bytes_between, kernel, part, popcount
+from orangecontrib.mil.search.compiled import (
+    ONE,
+    ZERO,
+    bytes_between,
+    int64,
+    kernel,
+    lowest_bit,
+    part,
+    popcount,
+)
 from orangecontrib.mil.search.index import Grammar, Index, Layout, Values
 
 STORE_BYTES = 1 << 25
@@ -106,7 +115,7 @@ def match(store: Store, chain: np.ndarray) -> None:
     make_room(store)
     for i in range(chain[LENGTH]):
         literal = chain[GENES + i] >> LITERAL_SHIFT
-        slot = np.int64(store.slot_of[literal])
+        slot = int64(store.slot_of[literal])
         store.slots[i] = slot if slot else add_literal(store, literal)
     combine(chain, store.bits, store.slots, store.layout.body, store.matches)
 
@@ -139,8 +148,8 @@ def count_matches(
     before = 0
     for bag in range(len(guards)):
         guard = np.uint64(guards[bag])
-        w = guard >> np.uint64(6)
-        upto = ranks[w] + popcount(matches[w] & ((ONE << (guard & np.uint64(63))) - ONE))
+        word = guard >> np.uint64(6)
+        upto = ranks[word] + popcount(matches[word] & ((ONE << (guard & np.uint64(63))) - ONE))
         out[bag] = upto - before
         before = upto
 
@@ -149,3 +158,20 @@ def bag_counts(layout: Layout, matches: np.ndarray) -> np.ndarray:
     counts = np.empty(len(layout.guards), np.int32)
     count_matches(matches, layout.guards, np.empty(len(matches), np.int64), counts)
     return counts
+
+
+def positions_in(bits: np.ndarray) -> np.ndarray:
+    positions = np.empty(64 * np.count_nonzero(bits), np.int64)
+    return positions[: _list_positions(bits, positions)]
+
+
+@kernel
+def _list_positions(bits: np.ndarray, positions: np.ndarray) -> int:
+    n = 0
+    for w in range(len(bits)):
+        word = bits[w]
+        while word:
+            positions[n] = 64 * w + lowest_bit(word)
+            word &= word - ONE
+            n += 1
+    return n

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from orangecontrib.mil.search import growth, steps
+from orangecontrib.mil.search import growth, steps, votes
 from orangecontrib.mil.search.bitsets import match, new_store
 from orangecontrib.mil.search.chains import ANY, QUANTIFIER, new_chains, new_memo_keys
 from orangecontrib.mil.search.index import Index
@@ -21,6 +21,12 @@ LARGEST_HANDICAP = 0.04
 PASSES_TO_GROW = 100
 
 
+def feature_odds(index: Index, weights: np.ndarray, report: Checkpoint) -> np.ndarray:
+    """Features that tell the classes apart by themselves are to be drawn more often."""
+    scores = votes.relevance(index, weights, report)
+    return 1 / (FAVOURED_FEATURES + np.argsort(np.argsort(-scores, kind="stable")))
+
+
 class Breeder:
     """Serves searches on one index, one after another, from the same scratch space.
 
@@ -30,16 +36,11 @@ class Breeder:
     def __init__(self, index: Index, settings: Settings) -> None:
         self._index, self._settings = index, settings
         self._store = new_store(index, settings.max_conditions)
-        self._ballot = growth.new_ballot(index)
+        self._ballot = votes.new_ballot(index)
         self._scorer = new_scorer(index, settings.max_conditions)
         self._quantifiers = np.array([QUANTIFIERS[name] for name in settings.quantifiers])
         n_stages = self._n_seeds(FIRST_SEEDS) * settings.max_conditions * len(self._quantifiers)
         self._offspring = new_chains(settings.population_size + n_stages, settings.max_conditions)
-
-    def feature_odds(self, weights: np.ndarray, report: Checkpoint) -> np.ndarray:
-        """Features that tell the classes apart by themselves are to be drawn more often."""
-        scores = growth.relevance(self._index, self._store, self._ballot, weights, report)
-        return 1 / (FAVOURED_FEATURES + np.argsort(np.argsort(-scores, kind="stable")))
 
     def start(
         self, weights: np.ndarray, odds: np.ndarray, stream: np.ndarray, report: Callable[[], None]

@@ -13,7 +13,7 @@ from orangecontrib.mil.rules.conditions import Comparison, Condition
 from orangecontrib.mil.rules.quantifiers import AtLeast, AtLeastShare
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.rules.tree import And, Constant, Node, Or
-from orangecontrib.mil.search.compiled import ONE, below, part, scramble
+from orangecontrib.mil.search.compiled import ONE, below, int64, part, scramble
 from orangecontrib.mil.search.index import Grammar
 
 LENGTH, QUANTIFIER, GENES = 0, 1, 2
@@ -63,7 +63,7 @@ def _bounds_together(terms: Sequence[Node]) -> list[Node]:
 
 @part
 def feature_in(grammar: Grammar, gene: int) -> int:
-    return np.int64(grammar.feature_of[gene >> CUT_SHIFT])
+    return int64(grammar.feature_of[gene >> CUT_SHIFT])
 
 
 @part
@@ -114,7 +114,7 @@ def memo_slot(keys: np.ndarray, key: int) -> int:
 
     A table that has filled up forgets an old key, so that a search of any length fits in it.
     """
-    slot = np.int64(key >> np.uint64(32))
+    slot = int64(key >> np.uint64(32))
     for _ in range(8):
         slot = (slot + 1) & (len(keys) - 1)
         if keys[slot] == key or keys[slot] == 0:

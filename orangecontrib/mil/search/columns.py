@@ -1,6 +1,7 @@
 """Reading a problem's columns a block of rows at a time, so that X is never copied whole."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -19,7 +20,8 @@ class Columns:
     """
 
     def __init__(self, problem: Problem) -> None:
-        self._X, self._rows = problem.X, problem.rows
+        self._X: Any = problem.X
+        self._rows = problem.rows
         others = np.array([c for c in problem.names if c not in problem.categories], np.int64)
         is_word = np.isin(others, list(problem.words))
         self._least_count: dict[int, float] = {}

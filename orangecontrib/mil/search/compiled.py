@@ -15,10 +15,20 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 _SOURCES = zlib.crc32(b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.glob("*.py"))))
 
+_njit: Any = numba.njit
+_instruction: Any = intrinsic
+
 ZERO, ONE = np.uint64(0), np.uint64(1)
+# A cast, and also the way to pass a constant on: numba compiles a callee anew for each literal.
+int64: Any = np.int64
 
 
 def kernel(function: Any) -> Any:
@@ -26,22 +36,22 @@ def kernel(function: Any) -> Any:
     # numba watches only a kernel's own file, and would miss a change in what the kernel calls.
     function.__qualname__ += f"_{_SOURCES:08x}"
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return _njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # neither the installation nor the user's cache folder can be written
-        return numba.njit(**_OPTIONS)(function)
+        return _njit(**_OPTIONS)(function)
 
 
 def part(function: Callable) -> Any:
     """Compile a function that only kernels call."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _njit(no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
-@intrinsic
+@_instruction
 def popcount(context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
-@intrinsic
+@_instruction
 def lowest_bit(context: Any, word: Any) -> Any:
     def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
         return builder.cttz(args[0], ir.IntType(1)(0))
@@ -49,7 +59,7 @@ def lowest_bit(context: Any, word: Any) -> Any:
     return types.int64(types.uint64), build
 
 
-@intrinsic
+@_instruction
 def bytes_between(context: Any, array: Any, word: Any, low: Any, high: Any) -> Any:
     """Bit i tells whether low <= array[64 * word + i] <= high: one vector comparison."""
 
@@ -86,7 +96,7 @@ def scramble(word: Any) -> Any:
 @part
 def uniform(stream: np.ndarray) -> float:
     stream[0] += np.uint64(0x9E3779B97F4A7C15)
-    return np.int64(scramble(stream[0]) >> np.uint64(11)) * 2.0**-53
+    return int64(scramble(stream[0]) >> np.uint64(11)) * 2.0**-53
 
 
 @part

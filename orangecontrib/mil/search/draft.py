@@ -3,7 +3,7 @@
 import numpy as np
 
 from orangecontrib.mil.rules.rule import Rule
-from orangecontrib.mil.search.bitsets import bag_counts, combine, literal_bits
+from orangecontrib.mil.search.bitsets import bag_counts, combine, literal_bits, positions_in
 from orangecontrib.mil.search.chains import (
     GENES,
     LENGTH,
@@ -14,7 +14,7 @@ from orangecontrib.mil.search.chains import (
     to_rule,
 )
 from orangecontrib.mil.search.decimals import short_decimal
-from orangecontrib.mil.search.index import Index, pack, positions_in
+from orangecontrib.mil.search.index import Index, pack
 from orangecontrib.mil.search.pruning import prune
 
 MAX_PASSES = 3

@@ -118,7 +118,7 @@ def build_index(problem: Problem, checkpoint: Checkpoint) -> Index:
         f"A search of {n_instances:,} instances with {len(problem.names):,} features",
         "Use fewer bags or features.",
     )
-    layout, positions = _layout(problem.offsets)
+    layout, positions = lay_out(np.diff(problem.offsets).astype(np.int64))
     cuts = find_cuts(columns, problem.offsets, lambda done: checkpoint(0.2 * done))
     names = (problem.names[column] for column in columns.numeric)
     scales = dict(zip(names, cuts.scales.tolist(), strict=True))
@@ -161,12 +161,8 @@ def pack(flags: np.ndarray) -> np.ndarray:
     return np.packbits(flags, bitorder="little").view(np.uint64)
 
 
-def positions_in(bits: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.unpackbits(bits.view(np.uint8), bitorder="little").view(bool))
-
-
-def _layout(offsets: np.ndarray) -> tuple[Layout, np.ndarray]:
-    sizes = np.diff(offsets).astype(np.int64)
+def lay_out(sizes: np.ndarray) -> tuple[Layout, np.ndarray]:
+    """The layout of bags of these sizes, and the positions of their instances."""
     guards = np.cumsum(sizes + 1) - 1
     is_instance = np.arange(64 * (guards[-1] // 64 + 1)) < guards[-1]
     is_instance[guards] = False

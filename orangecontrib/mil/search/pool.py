@@ -5,13 +5,13 @@ the best chain of each niche: a length, with or without counting, at one of a fe
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.search.bitsets import bag_counts, match, new_store
-from orangecontrib.mil.search.breeder import Breeder
+from orangecontrib.mil.search.breeder import Breeder, feature_odds
 from orangecontrib.mil.search.chains import (
     ANY,
     GENES,
@@ -29,6 +29,7 @@ from orangecontrib.mil.search.index import Index
 from orangecontrib.mil.search.polish import Draft
 from orangecontrib.mil.search.problem import Checkpoint
 from orangecontrib.mil.search.refined import LENGTH_LOSS
+from orangecontrib.mil.search.sampling import search_sample
 from orangecontrib.mil.search.settings import PoolSettings
 
 IMPORTANCES = (0.35, 0.5, 0.65)  # of sensitivity, against specificity
@@ -47,8 +48,9 @@ class Batch:
 def search_batch(index: Index, batch: Batch, report: Checkpoint) -> np.ndarray:
     """The chains that the batch's searches find, each on its own sample of the features."""
     settings = batch.settings
-    breeder = Breeder(index, settings)
-    odds = breeder.feature_odds(batch.weights, report)
+    odds = feature_odds(index, batch.weights, report)
+    sample, weights = search_sample(index, batch.weights, random_stream(*batch.seeds))
+    breeder = Breeder(sample, settings)
     # Flatter odds make the searches differ. Thousands of words need steep ones to be found at all.
     odds **= np.interp(np.log10(len(odds)), (2.5, 4), (0.5, 1))
     rng, found = np.random.default_rng(batch.seeds), []
@@ -60,10 +62,10 @@ def search_batch(index: Index, batch: Batch, report: Checkpoint) -> np.ndarray:
         )
         losses = np.full(len(elites), np.inf)
         chains, rates = breeder.start(
-            batch.weights,
+            weights,
             odds * visible,
-            random_stream(*batch.seeds, i),
-            lambda i=i: report(i / settings.n_searches),  # type: ignore[misc]
+            random_stream(*batch.seeds, i + 1),
+            partial(report, i / settings.n_searches),
         )
         _keep_elites(chains, rates, elites, losses)
         for _ in range(settings.generations - 1):

@@ -14,7 +14,7 @@ from orangecontrib.mil.search.chains import (
     copy_chain,
     remove_genes,
 )
-from orangecontrib.mil.search.compiled import kernel, part
+from orangecontrib.mil.search.compiled import int64, kernel, part
 from orangecontrib.mil.search.index import Layout
 
 
@@ -72,7 +72,7 @@ def _prune(
     allows_any: bool,
 ) -> tuple[int, int]:
     tp, fp = _counts(layout, sides, chain, bits, slots, scratch)
-    start, stop = np.int64(0), np.int64(0)  # the empty stretch stands for the quantifier
+    start, stop = int64(0), int64(0)  # the empty stretch stands for the quantifier
     while start < chain[LENGTH] or stop == 0:
         copy_chain(chain, trial)
         remove_genes(trial, start, stop)

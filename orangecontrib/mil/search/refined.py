@@ -5,12 +5,13 @@ from math import isqrt
 import numpy as np
 
 from orangecontrib.mil.search import spea2
-from orangecontrib.mil.search.breeder import Breeder
+from orangecontrib.mil.search.breeder import Breeder, feature_odds
 from orangecontrib.mil.search.chains import LENGTH
 from orangecontrib.mil.search.history import History
 from orangecontrib.mil.search.index import Index
 from orangecontrib.mil.search.polish import polished_front
 from orangecontrib.mil.search.problem import Checkpoint, Found, Progress
+from orangecontrib.mil.search.sampling import search_sample
 from orangecontrib.mil.search.settings import Settings
 
 LENGTH_UNIT = 0.02  # the distance of one condition in objective space
@@ -21,8 +22,9 @@ def search(
     index: Index, positive: np.ndarray, settings: Settings, stream: np.ndarray, report: Checkpoint
 ) -> tuple[list[Found], list[Progress]]:
     weights = np.where(positive, 1, -1).astype(np.float32)
-    breeder, history = Breeder(index, settings), History(settings, lambda done: report(0.9 * done))
-    odds = breeder.feature_odds(weights, report)
+    odds = feature_odds(index, weights, report)
+    sample, weights = search_sample(index, weights, stream)
+    breeder, history = Breeder(sample, settings), History(settings, lambda done: report(0.9 * done))
     # Halfway between accuracy and balanced accuracy, since the user may ask for either.
     importance = (np.array([positive.mean(), 1 - positive.mean()]) + 0.5) / 2
     chains, rates = breeder.start(weights, odds, stream, history.report)

@@ -21,7 +21,7 @@ from orangecontrib.mil.search.chains import (
     copy_chain,
     new_chains,
 )
-from orangecontrib.mil.search.compiled import kernel, part, uniform
+from orangecontrib.mil.search.compiled import int64, kernel, part, uniform
 from orangecontrib.mil.search.index import Index
 
 PRECISION = 4096
@@ -86,7 +86,9 @@ def new_scorer(index: Index, max_conditions: int) -> Scorer:
         new_chains(1, max_conditions)[0],
         np.empty(len(index.layout.body), np.int64),
         np.empty(len(sizes), np.int32),
-        *np.empty((3, len(sizes)), np.float32),
+        np.empty(len(sizes), np.float32),
+        np.empty(len(sizes), np.float32),
+        np.empty(len(sizes), np.float32),
         np.zeros(max(WHOLE, sizes.max()) + 2),
     )
 
@@ -127,7 +129,7 @@ def score(
             _add_firing(scorer)
         net, total = 0, 0
         for bag in range(len(fired)):  # whole numbers: the sums vectorise, and are exact
-            credit = np.int64(np.int32(fired[bag] * scorer.weights[bag] * np.float32(PRECISION)))
+            credit = int64(np.int32(fired[bag] * scorer.weights[bag] * np.float32(PRECISION)))
             net, total = net + credit, total + abs(credit)
         for side, credit in enumerate((total + net, total - net)):
             rate = credit / (2 * 3 * PRECISION * totals[side])  # twice the sum, of three looks
@@ -167,7 +169,7 @@ def _fitted(scorer: Scorer, sizes: np.ndarray, kind: int, stream: np.ndarray) ->
     cost = 2 ** (2 * (uniform(stream) - uniform(stream)))
     gains, highest = scorer.gains, 0
     for bag in range(len(sizes)):
-        count = np.int64(scorer.counts[bag])
+        count = int64(scorer.counts[bag])
         level = count if kind == FIT_COUNT else int(count * WHOLE / sizes[bag])
         weight = scorer.weights[bag]
         gains[level] += weight * cost if weight > 0 else weight

@@ -7,7 +7,7 @@ distinct points with their multiplicities, and only as far as the next archive d
 import numpy as np
 
 from orangecontrib.mil.search.chains import memo_slot, new_memo_keys
-from orangecontrib.mil.search.compiled import ONE, below, kernel, part, scramble
+from orangecontrib.mil.search.compiled import ONE, below, int64, kernel, part, scramble
 
 
 def select(
@@ -175,7 +175,7 @@ def _thin(
     n_removed: int,
 ) -> None:
     for _ in range(n_removed):
-        worst = np.int64(0)
+        worst = int64(0)
         for a in range(1, len(left)):
             if left[a] > left[worst]:  # more zeros in its list
                 worst = a

@@ -15,7 +15,7 @@ from orangecontrib.mil.search.chains import (
     feature_in,
     random_gene,
 )
-from orangecontrib.mil.search.compiled import below, kernel, part, uniform
+from orangecontrib.mil.search.compiled import below, int64, kernel, part, uniform
 from orangecontrib.mil.search.index import Grammar
 from orangecontrib.mil.search.spea2 import tournament
 
@@ -77,7 +77,7 @@ def _comparison(grammar: Grammar, stream: np.ndarray) -> int:
 @part
 def _random_node(chain: np.ndarray, stream: np.ndarray) -> tuple[int, int]:
     node = np.uint64(below(stream, N_KINDS * chain[LENGTH] - 1))
-    return np.int64(node // np.uint64(N_KINDS)), np.int64(node % np.uint64(N_KINDS))
+    return int64(node // np.uint64(N_KINDS)), int64(node % np.uint64(N_KINDS))
 
 
 @part
@@ -101,7 +101,7 @@ def _mutate(grammar: Grammar, chain: np.ndarray, spare: np.ndarray, stream: np.n
             spare[GENES + length - 1] = _comparison(grammar, stream) | (production > 2 / 3)
             if production < 1 / 3:
                 spare[LENGTH] = length
-                graft(chain, place, spare, np.int64(0))
+                graft(chain, place, spare, int64(0))
                 break
         return
     low, high = 0, len(grammar.first_cut) - 1

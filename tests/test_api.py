@@ -1,0 +1,115 @@
+"""What is released stays: public names and signatures, and the direction of imports."""
+
+import ast
+import inspect
+import re
+import subprocess
+import sys
+from operator import attrgetter
+from pathlib import Path
+
+import pytest
+
+from orangecontrib import mil
+
+PACKAGE = Path(mil.__file__).parent
+SEARCH_OPTIONS = (
+    "search='refined', population_size=None, archive_size=None, generations=None, "
+    "crossover_rate=None, mutation_rate=None, max_conditions=None, patience=None, "
+    "quantifiers=None, choose='accuracy', false_negative_cost=None, min_sensitivity=None, "
+    "min_specificity=None, target_class=None"
+)
+SIGNATURES = {
+    "load_dataset": "(name)",
+    "read_instances": "(path)",
+    "make_bags": (
+        "(rows, *, by=None, label=None, labels=None, target_class=None, mixed_labels='error', "
+        "ignore=(), summaries=None, group=None, folds=10)"
+    ),
+    "unpack_bags": "(bags)",
+    "audit_bags": "(bags)",
+    "cross_validate_front": "(learner, bags, *, folds=10, progress_callback=None)",
+    "MOG3PMILearner": f"(*, {SEARCH_OPTIONS}, preprocessors=None, random_state=0, n_jobs=None)",
+    "MOG3PMILearner.__call__": "(self, data, progress_callback=None)",
+    "MOG3PMIClassifier": f"(*, {SEARCH_OPTIONS}, random_state=0, n_jobs=None)",
+    "MOG3PMIClassifier.fit": "(self, X, y)",
+    "MOG3PMIModel.__call__": "(self, data, ret=0)",
+    "MOG3PMIModel.evaluate": "(self, bags)",
+    "MOG3PMIModel.witnesses": "(self, bags)",
+    "MOG3PMIModel.with_rule": "(self, rule, *, target_class=None)",
+    "RuleEnsembleLearner": (
+        "(*, max_rules=None, target_class=None, preprocessors=None, random_state=0, n_jobs=None)"
+    ),
+    "RuleEnsembleModel.contributions": "(self, bags)",
+    "RuleEnsembleModel.witnesses": "(self, bags)",
+    "RuleEnsembleModel.to_json": "(self)",
+    "RuleEnsembleModel.to_sql": "(self, *, table, bag)",
+    "Rule.parse": "(text)",
+    "Rule.from_json": "(text)",
+    "Rule.to_json": "(self)",
+    "Rule.to_sql": "(self, *, table, bag)",
+    "Rule.to_pandas": "(self, *, bag)",
+}
+OF_MODELS = ["target_class", "learner", "n_conditions", "features", "derived_features"]
+MEMBERS = {
+    "MOG3PMIModel": [*OF_MODELS, "rule", "front", "chosen", "demand_met", "history"],
+    "RuleEnsembleModel": [
+        *OF_MODELS,
+        "rules",
+        "weights",
+        "intercept",
+        "feature_importances",
+        "counts",
+        "is_scorecard",
+    ],
+    "Rule": ["n_conditions", "features"],
+}
+MAY_IMPORT = {
+    "rules": set(),
+    "search": {"rules"},
+    "data": {"rules"},
+    "modelling": {"rules", "search", "data"},
+    "widgets": {"rules", "search", "data", "modelling"},
+}
+
+
+def test_exactly_these_names_are_public():
+    assert set(mil.__all__) == {name.split(".")[0] for name in SIGNATURES} | {
+        "MILError",
+        "MILWarning",
+    }
+    assert issubclass(mil.MILError, ValueError)
+    assert issubclass(mil.MILWarning, UserWarning)
+    for name, members in MEMBERS.items():
+        assert set(members) <= set(dir(getattr(mil, name)))
+
+
+@pytest.mark.parametrize("name", SIGNATURES)
+def test_a_signature_is_as_released(name):
+    parameters = inspect.signature(attrgetter(name)(mil)).parameters.values()
+    bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
+    assert str(bare) == SIGNATURES[name]
+
+
+@pytest.mark.parametrize("layer", MAY_IMPORT)
+def test_imports_point_one_way(layer):
+    modules = set()
+    for path in (PACKAGE / layer).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                modules |= {
+                    f"{getattr(node, 'module', '')}.{n.name}".strip(".") for n in node.names
+                }
+    ours = {name.split(".")[2] for name in modules if name.startswith("orangecontrib.mil.")}
+    assert ours & MAY_IMPORT.keys() <= MAY_IMPORT[layer] | {layer}
+    libraries = {name.split(".")[0] for name in modules}
+    assert ("numba" in libraries) == (layer == "search")
+    assert ("AnyQt" in libraries) == (layer == "widgets")
+    assert ("Orange" in libraries) == (layer not in ("rules", "search"))
+
+
+def test_the_scripting_guide_runs(tmp_path):
+    guide = (Path(__file__).parents[1] / "docs" / "scripting.md").read_text(encoding="utf-8")
+    examples = re.findall(r"```python\n(.*?)```", guide, re.DOTALL)
+    assert len(examples) >= 5
+    subprocess.run([sys.executable, "-c", "\n".join(examples)], check=True, cwd=tmp_path)
