@@ -234,7 +234,7 @@ class TestOWMOG3PMI(LearnerWidgetTests, WidgetTest):
         population = self.widget.fields["population_size"]
         assert population.value() == DEFAULTS["published"].population_size
         assert not self.widget.fields["patience"].isEnabled()
-        assert len(self.send(BAGS).history) > 0
+        assert self.send(BAGS).learner.search == "published"
 
     def test_a_saved_widget_follows_the_defaults_of_the_search(self):
         settings = self.saved_settings()

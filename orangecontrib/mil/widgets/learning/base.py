@@ -196,7 +196,7 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
             for name, field in self.fields.items()
             if field.isEnabled()
         }
-        if self.model is not None:
+        if self.model is not None and self.data is not None:
             items["Data"] = counted(len(self.data), "bag")
         self.report_items([(label, escape(text)) for label, text in items.items()])
         if self.model is not None:
