@@ -63,7 +63,15 @@ setup(
     extras_require={
         "qt": ["PyQt6", "PyQt6-WebEngine"],
         "dask": ["dask[distributed]"],
-        "dev": ["dask[distributed]", "hypothesis", "mypy", "pytest", "pytest-qt", "ruff"],
+        "dev": [
+            "dask[distributed]",
+            "hypothesis",
+            "mypy",
+            "pytest",
+            "pytest-qt",
+            "pytest-xdist",
+            "ruff",
+        ],
     },
     entry_points={
         "orange.widgets": ["Multi-Instance = orangecontrib.mil.widgets"],

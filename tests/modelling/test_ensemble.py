@@ -39,6 +39,12 @@ def test_a_concept_of_two_instances_is_learned_and_both_are_its_best_witnesses(p
 
 
 @both_kinds
+def test_noise_does_not_outvote_an_exact_rule_on_few_bags(max_rules):
+    model = RuleEnsembleLearner(max_rules=max_rules)(bags_of(*planted.easy(12)))
+    assert accuracy(model, bags_of(*planted.easy(200, seed=1))) == 1
+
+
+@both_kinds
 def test_contributions_add_up_to_the_probability(musk, max_rules):
     model = RuleEnsembleLearner(max_rules=max_rules)(musk)
     target = musk.domain.class_var.values.index("musk")

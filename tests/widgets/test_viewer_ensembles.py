@@ -11,8 +11,10 @@ import pytest
 from AnyQt.QtCore import Qt
 from AnyQt.QtTest import QTest
 
-from orangecontrib.mil import RuleEnsembleLearner, unpack_bags
+from orangecontrib.mil import Rule, RuleEnsembleLearner, RuleEnsembleModel, unpack_bags
+from orangecontrib.mil.modelling.ensemble_model import evidence_of
 from orangecontrib.mil.modelling.explain_review import Source
+from orangecontrib.mil.modelling.weighing import weigh_fired
 from tests.cases import bags_of
 from tests.modelling.explain_cases import model_b, planted_bags
 from tests.widgets.viewer_driver import ViewerTest, cells, click_row, labels
@@ -26,12 +28,20 @@ def two_witness_bags():
     return bags_of(bags, kinds == 3)
 
 
+def scorecard_of(bags, *texts):
+    """A scorecard of these very rules, whatever the search would find."""
+    frame, rules = RuleEnsembleLearner(max_rules=2)(bags)._frame, [*map(Rule.parse, texts)]
+    evidence, positive = evidence_of(frame, bags, rules), bags.Y == 1
+    linear = weigh_fired(evidence, positive) * 2
+    return RuleEnsembleModel._of_fit(frame, "yes", positive, rules, linear, evidence)
+
+
 class TestEnsembles(ViewerTest):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
         cls.bags = two_witness_bags()
-        cls.scorecard = RuleEnsembleLearner(max_rules=2)(cls.bags)
+        cls.scorecard = scorecard_of(cls.bags, "f0 >= 1.5", "f1 >= 1.5")
         cls.ensemble = RuleEnsembleLearner()(cls.bags)
 
     def open_bag(self, model, number):

@@ -4,7 +4,9 @@ The bags are dealt into folds, and each search is blind to one. That makes the s
 it leaves for each fold some rules that have never seen it, on which the odds are calibrated.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +18,11 @@ from orangecontrib.mil.modelling.jobs import run_jobs, stage
 from orangecontrib.mil.modelling.training import Training
 from orangecontrib.mil.modelling.weighing import (
     Linear,
-    calibration_slope,
+    calibrate,
     one_blas_thread,
     pick_rules,
     weigh_all,
+    weigh_few,
     weigh_fired,
 )
 from orangecontrib.mil.rules.evidence import KINDS
@@ -31,6 +34,12 @@ from orangecontrib.mil.search.pool import Batch, Pool, search_batch
 from orangecontrib.mil.search.problem import Checkpoint
 
 FOLDS = 5
+BLENDED_RULES = 5
+BLENDS = (0.0, 0.5, 0.9)  # the scorecard's share of a full ensemble
+BLEND_COST = 4.0  # the held-out log-loss that a whole scorecard has to save
+
+# From evidence, labels, the rules' places in the pool, and how often each was found.
+Weigh = Callable[[np.ndarray, np.ndarray, Any, np.ndarray], Linear]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,54 +91,67 @@ def _plan(training: Training, frame: Frame, target: str, seeds: tuple[int, int])
     return Task(target, positive, hidden, batches)
 
 
-def _blind_to(task: Task, pool: Pool, fold: int) -> np.ndarray:
-    per_fold = len(task.batches) // FOLDS
-    return np.unique(np.concatenate(pool.found_by[fold * per_fold : (fold + 1) * per_fold]))
+def _held_out(
+    task: Task, pool: Pool, evidence: np.ndarray, weigh: Weigh, report: Checkpoint
+) -> np.ndarray:
+    """Fold after fold, the hidden bags' log-odds from rules and weights that never saw them."""
+    per_fold, log_odds = len(task.batches) // FOLDS, []
+    for fold, unseen in enumerate(task.hidden):
+        report(fold / FOLDS)
+        found = np.concatenate(pool.found_by[fold * per_fold : (fold + 1) * per_fold])
+        own, times_found = np.unique(found, return_counts=True)
+        with one_blas_thread():
+            linear = weigh(evidence[np.ix_(~unseen, own)], task.positive[~unseen], own, times_found)
+        log_odds.append(linear.log_odds(evidence[np.ix_(unseen, own)]))
+    return np.concatenate(log_odds)
 
 
-def _calibrated(linear: Linear, task: Task, log_odds: list[np.ndarray]) -> Linear:
+def _calibration(task: Task, log_odds: np.ndarray) -> tuple[float, float]:
     positive = np.concatenate([task.positive[unseen] for unseen in task.hidden])
-    if len(set(positive)) < 2:
-        return linear
-    return linear.scaled(calibration_slope(np.concatenate(log_odds), positive))
+    return calibrate(log_odds, positive) if len(set(positive)) == 2 else (1.0, 0.0)
+
+
+def _few(pool: Pool, n_rules: int) -> Weigh:
+    lengths = pool.chains[:, LENGTH]
+    return lambda evidence, positive, own, _: weigh_few(evidence, positive, lengths[own], n_rules)
+
+
+def _all(evidence: np.ndarray, positive: np.ndarray, _: Any, times_found: np.ndarray) -> Linear:
+    return weigh_all(evidence, positive, times_found)
 
 
 def _full(
     task: Task, pool: Pool, training: Training, frame: Frame, report: Checkpoint
 ) -> tuple[list[Rule], Linear, np.ndarray]:
-    rules = pool.rules()
-    evidence = _evidence(rules, training, frame, stage(report, 0, 0.7))
-    held_out = []
-    for fold, unseen in enumerate(task.hidden):
-        report(0.7 + 0.2 * fold / FOLDS)
-        own = evidence[:, _blind_to(task, pool, fold)]
-        with one_blas_thread():
-            held_out.append(weigh_all(own[~unseen], task.positive[~unseen]).log_odds(own[unseen]))
+    """All rules, blended with a scorecard if the held-out bags clearly ask for it: where a few
+    crisp rules are the whole truth, hundreds of near misses only blur them."""
+    rules, few = pool.rules(), _few(pool, BLENDED_RULES)
+    evidence = _evidence(rules, training, frame, stage(report, 0, 0.6))
+    of_all = _held_out(task, pool, evidence, _all, stage(report, 0.6, 0.75))
+    of_few = _held_out(task, pool, evidence, few, stage(report, 0.75, 0.9))
+    fits = {share: _calibration(task, (1 - share) * of_all + share * of_few) for share in BLENDS}
+    share = min(BLENDS, key=lambda share: fits[share][1] + BLEND_COST * share)
+    arguments = evidence, task.positive, slice(None), np.bincount(np.concatenate(pool.found_by))
     with one_blas_thread():
-        linear = weigh_all(evidence, task.positive)
-    return rules, _calibrated(linear, task, held_out), evidence
+        linear = _all(*arguments) * (1 - share)
+        if share:
+            linear += few(*arguments) * share
+    return rules, linear * fits[share][0], evidence
 
 
 def _scorecard(
     task: Task, pool: Pool, training: Training, frame: Frame, report: Checkpoint
 ) -> tuple[list[Rule], Linear, np.ndarray]:
     _require_memory(len(task.positive), len(pool.chains))
-    fired, lengths = pool.fired(stage(report, 0, 0.5)), pool.chains[:, LENGTH]
-    n_rules, held_out = frame.learner.max_rules, []
-    for fold, unseen in enumerate(task.hidden):
-        report(0.5 + 0.3 * fold / FOLDS)
-        own, seen = _blind_to(task, pool, fold), task.positive[~unseen]
-        with one_blas_thread():
-            own = own[pick_rules(fired[~unseen][:, own], seen, lengths[own], n_rules)]
-            linear = weigh_fired(fired[~unseen][:, own, None], seen)
-        held_out.append(linear.log_odds(fired[unseen][:, own, None]))
+    fired, n_rules = pool.fired(stage(report, 0, 0.5)), frame.learner.max_rules
+    held_out = _held_out(task, pool, fired[..., None], _few(pool, n_rules), stage(report, 0.5, 0.8))
     with one_blas_thread():
-        picked = pick_rules(fired, task.positive, lengths, n_rules)
+        picked = pick_rules(fired, task.positive, pool.chains[:, LENGTH], n_rules)
     rules = [pool.polished(i, task.positive, fired[:, i] > 0) for i in picked]
     evidence = _evidence(rules, training, frame, stage(report, 0.9, 1))
     unlike = sorted({evidence[:, i, 0].tobytes(): i for i in range(len(rules))}.values())
     rules, evidence = [rules[i] for i in unlike], evidence[:, unlike]  # polishing can make twins
-    linear = _calibrated(weigh_fired(evidence, task.positive), task, held_out)
+    linear = weigh_fired(evidence, task.positive) * _calibration(task, held_out)[0]
     return rules, linear, evidence
 
 

@@ -16,8 +16,10 @@ from threadpoolctl import ThreadpoolController
 KIND_SHARES = np.array([0.1, 0.3, 0.3, 0.3])  # of the variance that the linear model sees
 FULL_C = 100.0
 SCORECARD_C = 1.3
-RIDGE = 0.2
-CONDITION_COST = 0.002  # as a share of the labels' variance
+LEAST_ERROR, USUAL_ERROR = 0.005, 0.15
+RIDGE = 0.8
+CONDITION_COSTS = (0.002, 0.015, 0.06)  # as shares of the labels' variance
+ERRORS_PER_CONDITION = 0.25
 MAX_SLOPE = 5.0
 
 _LOCK = threading.Lock()
@@ -33,8 +35,11 @@ class Linear:
     def log_odds(self, evidence: np.ndarray) -> np.ndarray:
         return np.einsum("brk,rk->b", evidence, self.coefficients) + self.intercept
 
-    def scaled(self, slope: float) -> "Linear":
-        return Linear(self.coefficients * slope, self.intercept * slope)
+    def __mul__(self, factor: float) -> "Linear":
+        return Linear(self.coefficients * factor, self.intercept * factor)
+
+    def __add__(self, other: "Linear") -> "Linear":
+        return Linear(self.coefficients + other.coefficients, self.intercept + other.intercept)
 
 
 @cache
@@ -49,33 +54,64 @@ def one_blas_thread() -> Iterator[None]:
         yield
 
 
-def weigh_all(evidence: np.ndarray, positive: np.ndarray) -> Linear:
+def doubts(fired: np.ndarray, positive: np.ndarray) -> np.ndarray:
+    """Each rule's balanced error alone, for the class that it speaks for, as a multiple of the
+    usual. The less doubt, the less its weight is shrunk: noise must not outvote an exact rule."""
+    errors = (1 - np.abs(fired[positive].mean(axis=0) - fired[~positive].mean(axis=0))) / 2
+    return (errors + LEAST_ERROR) / USUAL_ERROR
+
+
+def weigh_all(evidence: np.ndarray, positive: np.ndarray, times_found: np.ndarray) -> Linear:
+    trust = np.sqrt(times_found / doubts(evidence[:, :, 0], positive) ** 2)[:, None]
     centres = evidence.mean(axis=0)
-    inputs = evidence - centres
+    inputs = (evidence - centres) * trust.astype(np.float32)
     variances = np.einsum("brk,brk->k", inputs, inputs) / len(inputs)
     factors = np.sqrt(KIND_SHARES / np.maximum(variances, 1e-6)).astype(np.float32)
     inputs *= factors
     weights, intercept = _logistic(inputs.reshape(len(inputs), -1), positive, FULL_C)
-    coefficients = weights.reshape(centres.shape) * factors
+    coefficients = weights.reshape(centres.shape) * factors * trust
     return Linear(coefficients, intercept - float((coefficients * centres).sum()))
 
 
 def weigh_fired(evidence: np.ndarray, positive: np.ndarray) -> Linear:
-    weights, intercept = _logistic(evidence[:, :, 0].astype(float), positive, SCORECARD_C)
+    fired = evidence[:, :, 0].astype(float)
+    trust = np.minimum(1, doubts(fired, positive)) ** -0.5
+    weights, intercept = _logistic(fired * trust, positive, SCORECARD_C)
     coefficients = np.zeros(evidence.shape[1:])
-    coefficients[:, 0] = weights
+    coefficients[:, 0] = weights * trust
     return Linear(coefficients, intercept)
 
 
+def weigh_few(evidence: np.ndarray, positive: np.ndarray, lengths: np.ndarray, n: int) -> Linear:
+    """A scorecard of n rules, as weights of all."""
+    picked = pick_rules(evidence[:, :, 0], positive, lengths, n)
+    few, coefficients = weigh_fired(evidence[:, picked], positive), np.zeros(evidence.shape[1:])
+    coefficients[picked] = few.coefficients
+    return Linear(coefficients, few.intercept)
+
+
 def pick_rules(fired: np.ndarray, positive: np.ndarray, lengths: np.ndarray, n: int) -> list[int]:
-    """Up to n columns that together fit the labels best by ridge regression, added greedily and
-    then each given a chance to be swapped. The ridge favours rules that also hold up alone."""
+    """Up to n columns that fit the labels together. Shorter rules win if they err no more."""
     inputs = fired - fired.mean(axis=0)
     labels = (positive - positive.mean()) / positive.std()
+    ridge = RIDGE * np.minimum(1, doubts(fired, positive))
+
+    def loss(picked: list[int]) -> float:
+        totals = inputs[:, picked] @ np.linalg.lstsq(inputs[:, picked], labels, rcond=None)[0]
+        return _fewest_errors(totals, positive) + ERRORS_PER_CONDITION * lengths[picked].sum()
+
+    return min((_forward(inputs, labels, ridge, c * lengths, n) for c in CONDITION_COSTS), key=loss)
+
+
+def _forward(
+    inputs: np.ndarray, labels: np.ndarray, ridge: np.ndarray, costs: np.ndarray, n: int
+) -> list[int]:
+    """Ridge regression on columns that are added greedily, and then each given a chance to be
+    swapped. The ridge favours rules that also hold up alone."""
     variances = inputs.var(axis=0)
-    diagonal, fits = variances * (1 + 4 * RIDGE) + 1e-9, labels @ inputs / len(labels)
+    diagonal, fits = variances * (1 + ridge) + 1e-9, labels @ inputs / len(labels)
     picked: list[int] = []
-    for step in range(3 * n):
+    for step in range(3 * n if len(fits) else 0):
         if step >= n:
             picked = picked[1:]
         overlaps = inputs.T @ inputs[:, picked] / len(labels)
@@ -83,7 +119,7 @@ def pick_rules(fired: np.ndarray, positive: np.ndarray, lengths: np.ndarray, n: 
         np.fill_diagonal(gram, diagonal[picked])
         explained = overlaps @ np.linalg.inv(gram)
         gains = (fits - explained @ fits[picked]) ** 2 / (diagonal - (explained * overlaps).sum(1))
-        gains -= CONDITION_COST * lengths
+        gains -= costs
         twins = np.abs(overlaps) > np.sqrt(np.outer(variances, variances[picked])) * (1 - 1e-5)
         gains[twins.any(axis=1) | (variances == 0)] = -np.inf
         if gains.max() > (0 if picked else -np.inf):
@@ -91,13 +127,19 @@ def pick_rules(fired: np.ndarray, positive: np.ndarray, lengths: np.ndarray, n: 
     return picked
 
 
-def calibration_slope(log_odds: np.ndarray, positive: np.ndarray) -> float:
-    """The factor that makes held-out log-odds honest, by Platt's method. It is never 0 or less."""
+def _fewest_errors(totals: np.ndarray, positive: np.ndarray) -> int:
+    """At the best threshold."""
+    _, level = np.unique(totals.round(6), return_inverse=True)
+    return (~positive).sum() + np.cumsum(np.bincount(level, 2.0 * positive - 1)).min(initial=0)
+
+
+def calibrate(log_odds: np.ndarray, positive: np.ndarray) -> tuple[float, float]:
+    """The factor, above 0, that makes held-out log-odds honest by Platt's method, and its loss."""
     n_positive, n_negative = positive.sum(), (~positive).sum()
     aims = np.where(positive, (n_positive + 1) / (n_positive + 2), 1 / (n_negative + 2))
     slopes = np.geomspace(0.02, MAX_SLOPE, 120)
     losses = [(np.logaddexp(0, s * log_odds) - aims * s * log_odds).sum() for s in slopes]
-    return float(slopes[np.argmin(losses)])
+    return float(slopes[np.argmin(losses)]), float(min(losses))
 
 
 def _logistic(inputs: np.ndarray, positive: np.ndarray, c: float) -> tuple[np.ndarray, float]:

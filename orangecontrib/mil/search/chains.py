@@ -6,6 +6,7 @@ A quantifier k > 0 is a count, and -p is a share of p thousandths.
 """
 
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 
@@ -40,10 +41,10 @@ def needed(quantifier: int, sizes: np.ndarray) -> np.ndarray:
 def to_rule(chain: np.ndarray, conditions: Sequence[Condition]) -> Rule:
     """The rule of a chain whose literals stand for `conditions`."""
     node: Node = conditions[-1] if conditions else Constant(True)
-    for i in reversed(range(len(conditions) - 1)):
-        node = (Or if chain[GENES + i] & OR_BIT else And).of([conditions[i], node])
-        if isinstance(node, And):
-            node = And.of(_bounds_together(node.terms))
+    joints = (chain[GENES:] & OR_BIT).tolist()
+    for is_or, run in groupby(reversed(range(len(conditions) - 1)), key=joints.__getitem__):
+        terms = [*(conditions[i] for i in sorted(run)), node]
+        node = Or.of(terms) if is_or else And.of(_bounds_together(terms))
     k = int(chain[QUANTIFIER])
     return Rule(node, AtLeast(k) if k > 0 else AtLeastShare(-k * 100 / WHOLE))
 

@@ -32,8 +32,8 @@ def _batch(n_searches: int, population_size: int, generations: int) -> PoolSetti
 
 
 # For each fold: whose bags the rules are to fire on (1 for the target, -1 for the rest), and how.
-FULL_PLAN = ((1, _batch(4, 150, 8)), (1, _batch(8, 40, 4)))
-SCORECARD_PLAN = ((1, _batch(7, 150, 10)),)
+FULL_PLAN = ((1, _batch(4, 300, 10)), (1, _batch(6, 60, 4)), (-1, _batch(5, 60, 4)))
+SCORECARD_PLAN = ((1, _batch(7, 200, 10)), (-1, _batch(2, 200, 10)))
 
 DEFAULTS = {
     "published": Settings(1000, 100, 100, 0.9, 0.3, 10, 0, ("any",)),
