@@ -59,6 +59,7 @@ setup(
         "psutil",
         "scikit-learn>=1.4",
         "scipy>=1.11",
+        "threadpoolctl",
     ],
     extras_require={
         "qt": ["PyQt6", "PyQt6-WebEngine"],

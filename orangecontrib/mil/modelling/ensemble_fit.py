@@ -34,6 +34,7 @@ from orangecontrib.mil.search.pool import Batch, Pool, search_batch
 from orangecontrib.mil.search.problem import Checkpoint
 
 FOLDS = 5
+LEAST_POINTS = 0.2  # of a scorecard's first rule, so that rounding never leaves it empty
 BLENDED_RULES = 5
 BLENDS = (0.0, 0.5, 0.9)  # the scorecard's share of a full ensemble
 BLEND_COST = 4.0  # the held-out log-loss that a whole scorecard has to save
@@ -116,8 +117,10 @@ def _few(pool: Pool, n_rules: int) -> Weigh:
     return lambda evidence, positive, own, _: weigh_few(evidence, positive, lengths[own], n_rules)
 
 
-def _all(evidence: np.ndarray, positive: np.ndarray, _: Any, times_found: np.ndarray) -> Linear:
-    return weigh_all(evidence, positive, times_found)
+def _all(pause: Callable[[], None]) -> Weigh:
+    return lambda evidence, positive, _, times_found: weigh_all(
+        evidence, positive, times_found, pause
+    )
 
 
 def _full(
@@ -126,14 +129,14 @@ def _full(
     """All rules, blended with a scorecard if the held-out bags clearly ask for it: where a few
     crisp rules are the whole truth, hundreds of near misses only blur them."""
     rules, few = pool.rules(), _few(pool, BLENDED_RULES)
-    evidence = _evidence(rules, training, frame, stage(report, 0, 0.6))
-    of_all = _held_out(task, pool, evidence, _all, stage(report, 0.6, 0.75))
+    evidence = _evidence(rules, training, frame, stage(report, 0, 0.75))
+    of_all = _held_out(task, pool, evidence, _all(lambda: report(0.75)), stage(report, 0.75, 0.75))
     of_few = _held_out(task, pool, evidence, few, stage(report, 0.75, 0.9))
     fits = {share: _calibration(task, (1 - share) * of_all + share * of_few) for share in BLENDS}
     share = min(BLENDS, key=lambda share: fits[share][1] + BLEND_COST * share)
     arguments = evidence, task.positive, slice(None), np.bincount(np.concatenate(pool.found_by))
     with one_blas_thread():
-        linear = _all(*arguments) * (1 - share)
+        linear = _all(lambda: report(0.9))(*arguments) * (1 - share)
         if share:
             linear += few(*arguments) * share
     return rules, linear * fits[share][0], evidence
@@ -151,8 +154,9 @@ def _scorecard(
     evidence = _evidence(rules, training, frame, stage(report, 0.9, 1))
     unlike = sorted({evidence[:, i, 0].tobytes(): i for i in range(len(rules))}.values())
     rules, evidence = [rules[i] for i in unlike], evidence[:, unlike]  # polishing can make twins
-    linear = weigh_fired(evidence, task.positive) * _calibration(task, held_out)[0]
-    return rules, linear, evidence
+    linear = weigh_fired(evidence, task.positive)
+    least = LEAST_POINTS / np.abs(linear.coefficients).max(initial=LEAST_POINTS)
+    return rules, linear * max(least, _calibration(task, held_out)[0]), evidence
 
 
 def _evidence(

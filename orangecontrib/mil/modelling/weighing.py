@@ -4,12 +4,14 @@ Evidence is an array of bags by rules by kinds, of which the first kind is wheth
 """
 
 import threading
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import ThreadpoolController
 
@@ -21,6 +23,8 @@ RIDGE = 0.8
 CONDITION_COSTS = (0.002, 0.015, 0.06)  # as shares of the labels' variance
 ERRORS_PER_CONDITION = 0.25
 MAX_SLOPE = 5.0
+MAX_ITERATIONS = 200
+CELLS_PER_ROUND = 500_000_000
 
 _LOCK = threading.Lock()
 
@@ -61,14 +65,16 @@ def doubts(fired: np.ndarray, positive: np.ndarray) -> np.ndarray:
     return (errors + LEAST_ERROR) / USUAL_ERROR
 
 
-def weigh_all(evidence: np.ndarray, positive: np.ndarray, times_found: np.ndarray) -> Linear:
+def weigh_all(
+    evidence: np.ndarray, positive: np.ndarray, times_found: np.ndarray, pause: Callable[[], None]
+) -> Linear:
     trust = np.sqrt(times_found / doubts(evidence[:, :, 0], positive) ** 2)[:, None]
     centres = evidence.mean(axis=0)
     inputs = (evidence - centres) * trust.astype(np.float32)
     variances = np.einsum("brk,brk->k", inputs, inputs) / len(inputs)
     factors = np.sqrt(KIND_SHARES / np.maximum(variances, 1e-6)).astype(np.float32)
     inputs *= factors
-    weights, intercept = _logistic(inputs.reshape(len(inputs), -1), positive, FULL_C)
+    weights, intercept = _logistic(inputs.reshape(len(inputs), -1), positive, FULL_C, pause)
     coefficients = weights.reshape(centres.shape) * factors * trust
     return Linear(coefficients, intercept - float((coefficients * centres).sum()))
 
@@ -142,8 +148,17 @@ def calibrate(log_odds: np.ndarray, positive: np.ndarray) -> tuple[float, float]
     return float(slopes[np.argmin(losses)]), float(min(losses))
 
 
-def _logistic(inputs: np.ndarray, positive: np.ndarray, c: float) -> tuple[np.ndarray, float]:
+def _logistic(
+    inputs: np.ndarray, positive: np.ndarray, c: float, pause: Callable[[], None] = lambda: None
+) -> tuple[np.ndarray, float]:
+    """A large fit goes in rounds, and `pause`, between them, may cancel it."""
     if not inputs.shape[1]:
         return np.empty(0), float(np.log(positive.sum() / (~positive).sum()))
-    fitted = LogisticRegression(C=c, max_iter=1000).fit(inputs, positive)
+    per_round = int(np.clip(CELLS_PER_ROUND // inputs.size, 5, MAX_ITERATIONS))
+    fitted = LogisticRegression(C=c, max_iter=per_round, warm_start=True)
+    for _ in range(MAX_ITERATIONS // per_round):
+        pause()
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            if fitted.fit(inputs, positive).n_iter_[0] < per_round:
+                break
     return fitted.coef_[0].astype(float), float(fitted.intercept_[0])

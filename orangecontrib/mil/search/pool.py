@@ -51,8 +51,9 @@ def search_batch(index: Index, batch: Batch, report: Checkpoint) -> np.ndarray:
     odds = feature_odds(index, batch.weights, report)
     sample, weights = search_sample(index, batch.weights, random_stream(*batch.seeds))
     breeder = Breeder(sample, settings)
-    # Flatter odds make the searches differ. Thousands of words need steep ones to be found at all.
-    odds **= np.interp(np.log10(len(odds)), (2.5, 4), (0.5, 1))
+    if settings.feature_share < 1:
+        # Flatter odds make the searches differ, but one word in thousands needs steep ones.
+        odds **= np.interp(np.log10(len(odds)), (2.5, 4), (0.5, 1))
     rng, found = np.random.default_rng(batch.seeds), []
     n_features = max(LEAST_FEATURES, round(settings.feature_share * len(odds)))
     for i in range(settings.n_searches):

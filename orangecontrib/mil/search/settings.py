@@ -25,15 +25,16 @@ class PoolSettings(Settings):
     feature_share: float
 
 
-def _batch(n_searches: int, population_size: int, generations: int) -> PoolSettings:
-    return PoolSettings(
-        population_size, 0, generations, 0.2, 0.9, 6, 0, QUANTIFIERS, n_searches, 0.35
-    )
+def _batch(n_searches: int, size: int, generations: int, share: float = 0.35) -> PoolSettings:
+    return PoolSettings(size, 0, generations, 0.2, 0.9, 6, 0, QUANTIFIERS, n_searches, share)
 
+
+# A concept of several features is seldom within one sample of them.
+_WHOLE = (1, _batch(1, 200, 25, share=1.0))
 
 # For each fold: whose bags the rules are to fire on (1 for the target, -1 for the rest), and how.
-FULL_PLAN = ((1, _batch(4, 300, 10)), (1, _batch(6, 60, 4)), (-1, _batch(5, 60, 4)))
-SCORECARD_PLAN = ((1, _batch(7, 200, 10)), (-1, _batch(2, 200, 10)))
+FULL_PLAN = (_WHOLE, (1, _batch(3, 300, 10)), (1, _batch(6, 60, 4)), (-1, _batch(5, 60, 4)))
+SCORECARD_PLAN = (_WHOLE, (1, _batch(5, 200, 10)), (-1, _batch(2, 200, 10)))
 
 DEFAULTS = {
     "published": Settings(1000, 100, 100, 0.9, 0.3, 10, 0, ("any",)),
