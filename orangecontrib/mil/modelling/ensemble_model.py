@@ -23,6 +23,7 @@ from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.search.problem import Checkpoint
 
 CELLS_PER_CHUNK = 1 << 23
+CELLS_PER_STEP = 1 << 17
 BAGS_PER_CHUNK = 2000
 
 
@@ -183,8 +184,8 @@ def evidence_of(
     """Bags by rules by kinds."""
     instances = frame.columns(bags, rules)
     seen = np.empty((len(bags), len(rules), len(KINDS)), np.float32)
-    for i, rule in enumerate(rules):
-        if not i % 20:
-            report(i / len(rules))
-        seen[:, i] = evidence(rule, instances, frame.scales).T
+    step = 1 + CELLS_PER_STEP // (1 + instances.n_instances)
+    for i in range(0, len(rules), step):
+        report(i / len(rules))
+        seen[:, i : i + step] = evidence(rules[i : i + step], instances, frame.scales)
     return seen

@@ -1,6 +1,6 @@
 """What a rule tells a full ensemble about a bag, beyond whether it fires."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,25 +12,23 @@ from orangecontrib.mil.rules.rule import Rule
 KINDS = ("fires", "firmness", "nearness", "matches")
 
 
-def evidence(rule: Rule, instances: BagColumns, scales: Mapping[str, float]) -> np.ndarray:
-    """`KINDS` by bags: whether the rule fires; how firmly, from -1 to 1; how near to matching the
-    average instance is, from -1 to 1; and the logarithm of one more than the number of matches.
-
-    Stored models depend on these formulas.
+def evidence(
+    rules: Sequence[Rule], instances: BagColumns, scales: Mapping[str, float]
+) -> np.ndarray:
+    """Bags by rules by `KINDS`: whether the rule fires; how firmly, from -1 to 1; how near to
+    matching the average instance is, from -1 to 1; and the logarithm of one more than the number
+    of matches. Stored models depend on these formulas.
     """
     starts, sizes = instances.offsets[:-1], instances.sizes
-    margins = instance_margins(rule.antecedent, instances, scales)
-    matches, needed = instances.count(rule.matches(instances)), rule.quantifier.needed(sizes)
-    if rule.quantifier == ANY:
-        lead = np.maximum.reduceat(margins, starts).clip(-10, 10)
-    else:
-        lead = (matches - needed + 0.5) / needed
-    nearness = np.tanh(2 * margins.clip(-10, 10).astype(np.float32))
-    return np.array(
-        [
-            matches >= needed,
-            np.tanh(3 * lead),
-            np.add.reduceat(nearness, starts, dtype=float) / sizes,
-            np.log1p(matches),
-        ]
+    margins = np.array([instance_margins(rule.antecedent, instances, scales) for rule in rules])
+    margins = margins.clip(-10, 10, out=margins).astype(np.float32)
+    flags = np.array([rule.matches(instances) for rule in rules], np.int32)
+    matches = np.add.reduceat(flags, starts, axis=1, dtype=np.int32)
+    needed = np.array([rule.quantifier.needed(sizes) for rule in rules])
+    lead = np.where(
+        [[rule.quantifier == ANY] for rule in rules],
+        np.maximum.reduceat(margins, starts, axis=1),
+        (matches - needed + 0.5) / needed,
     )
+    nearness = np.add.reduceat(np.tanh(2 * margins), starts, axis=1) / sizes
+    return np.array([matches >= needed, np.tanh(3 * lead), nearness, np.log1p(matches)]).T
