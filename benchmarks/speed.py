@@ -137,6 +137,7 @@ def scaling(_: Path) -> None:
         return least(lambda: MOG3PMILearner()(bags), 3)
 
     base = seconds(100_000, 100, 1000)
+    show("100,000 x 100 in 1,000 bags: default fit", f"{base:.2f} s")
     for what, shape in {
         "the rows, in bags as large": (1_000_000, 100, 10_000),
         "the rows, in as many bags": (1_000_000, 100, 1000),
@@ -144,7 +145,7 @@ def scaling(_: Path) -> None:
         "the features": (100_000, 1000, 1000),
     }.items():
         show(
-            f"From 100,000 x 100 in 1,000 bags, ten times {what}"[:61],
+            f"Ten times {what}",
             f"{seconds(*shape) / base:.1f} x",
         )
 
