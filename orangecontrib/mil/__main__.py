@@ -55,7 +55,7 @@ def read_bags(args: argparse.Namespace) -> Table:
 def learn(bags: Table) -> None:
     learner = MOG3PMILearner()
     model = learner(bags)
-    members = model.per_class.values() or [model]
+    members = model._members
     for member in members:
         print_front(member)
     folds = min(MOST_FOLDS, int(np.isfinite(bags.Y).sum()))

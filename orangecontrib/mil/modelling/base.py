@@ -90,8 +90,12 @@ class BagModel(Stored, Model):
 
     @property
     def n_conditions(self) -> int:
-        members = self.per_class.values() or [self]
-        return sum(rule.n_conditions for member in members for rule in member._own_rules())
+        return sum(rule.n_conditions for member in self._members for rule in member._own_rules())
+
+    @property
+    def _members(self) -> list[Self]:
+        """The two-class models that this one consists of: itself, or one for each class."""
+        return list(self.per_class.values()) or [self]
 
     @property
     def _scales(self) -> dict[str, float]:
@@ -117,8 +121,7 @@ class BagModel(Stored, Model):
         return [other.get_mapper_from(own)], [len(other.values)]
 
     def predict_storage(self, data: Table) -> np.ndarray:
-        members = self.per_class.values() or [self]
-        scores = np.column_stack([member._bag_scores(data) for member in members])
+        scores = np.column_stack([member._bag_scores(data) for member in self._members])
         if not self.per_class:
             score = scores[:, 0]
             first = self.domain.class_var.values[0] == self._target

@@ -99,7 +99,7 @@ class RuleEnsembleModel(BagModel):
     def feature_importances(self) -> dict[str, float]:
         """Each used feature's share of how much the rules move the odds, the largest first."""
         shares: dict[str, float] = defaultdict(float)
-        for member in self.per_class.values() or [self]:
+        for member in self._members:
             for rule, spread in zip(member.rules, member._own("spreads"), strict=True):
                 for name in rule.features:
                     shares[name] += float(spread) / len(rule.features)
@@ -165,7 +165,7 @@ class RuleEnsembleModel(BagModel):
     def __str__(self) -> str:
         return "\n\n".join(
             scorecard.to_text(m.target_class, m.intercept, m.rules, m.weights, m.is_scorecard)
-            for m in self.per_class.values() or [self]
+            for m in self._members
         )
 
 

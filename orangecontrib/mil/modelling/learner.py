@@ -104,7 +104,7 @@ class MOG3PMILearner(BagLearner):
             f'No rule for "{member.target_class}" meets the minimums. The nearest has sensitivity '
             f"{member.chosen.sensitivity:.0%} and specificity {member.chosen.specificity:.0%} on "
             "the training bags. Ask for less, or allow longer rules."
-            for member in model.per_class.values() or [model]
+            for member in model._members
             if not member.demand_met
         ]
 

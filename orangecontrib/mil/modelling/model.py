@@ -147,5 +147,4 @@ class MOG3PMIModel(BagModel):
         return np.array([answers[i] for i in places])
 
     def __str__(self) -> str:
-        members = self.per_class.values() or [self]
-        return "\n".join(f"{member.target_class} if {member.rule}" for member in members)
+        return "\n".join(f"{member.target_class} if {member.rule}" for member in self._members)

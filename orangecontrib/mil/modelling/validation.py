@@ -81,7 +81,7 @@ def _fold(data: tuple[BagLearner, Table], test: np.ndarray, report: Checkpoint) 
     learner, bags = data
     model, _ = learner._learn(bags[~test], lambda done, status="": report(done))
     held_out, result = bags[test], {}
-    for member in model.per_class.values() or [model]:
+    for member in model._members:
         rules = member._own_rules()
         own = member._bag_scores(held_out) > 0.5
         result[member.target_class] = _HeldOut(

@@ -40,7 +40,7 @@ def fit(learner: BagLearner, bags: Table, state: TaskState) -> tuple[BagModel, l
 def as_html(model: BagModel) -> str:
     """Each class's rules, cut short for a full ensemble."""
     shown = []
-    for member in model.per_class.values() or [model]:
+    for member in model._members:
         lines = str(member).splitlines()
         shown += lines[:MOST_LINES]
         if len(lines) > MOST_LINES:
