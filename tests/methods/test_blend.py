@@ -20,7 +20,9 @@ def test_the_leaderboard_ranks_the_members_and_weighs_the_better_more():
     assert len(board) == 7 and model.dropped == ()
     assert {each.name: each.auc for each in board}["Rule Ensemble"] == 1 > board[-1].auc
     weights = [each.weight for each in board]
-    assert weights == sorted(weights, reverse=True) and weights[0] > 2 * weights[-1]
+    assert [each.auc for each in board] == sorted((each.auc for each in board), reverse=True)
+    assert max(board, key=lambda each: each.weight).name == "Rule Ensemble"
+    assert weights[0] > 2 * weights[-1]
     assert sum(weights) == pytest.approx(1)
     assert all(each.name in str(model) for each in board)
     with pytest.raises(dataclasses.FrozenInstanceError):

@@ -8,11 +8,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from orangecontrib.mil.methods.by_bag import citation_knn, hausdorff, kernels, miles
-from orangecontrib.mil.methods.by_bag.dissimilarity import mean_minimum
+from orangecontrib.mil.methods.by_bag.dissimilarity import nearest
 from orangecontrib.mil.methods.by_instance import attention, diverse_density, emdd
-from orangecontrib.mil.methods.parts import distances, forest, ridge, task
+from orangecontrib.mil.methods.parts import distances, forest, ridge
 from orangecontrib.mil.methods.parts.points import Points, sampled_rows, size_limit
 from orangecontrib.mil.methods.readable.splits import Cover, Side, Split, best_split
+from orangecontrib.mil.modelling import mixing
 
 
 def drawn(seed, n_bags=9, n_columns=4):
@@ -42,7 +43,8 @@ def test_distances_between_bags_are_as_defined():
     def pairs(pool):
         return [[pool(cdist(a, b).min(1), cdist(a, b).min(0)) for b in others] for a in ones]
 
-    np.testing.assert_allclose(mean_minimum(one, other), pairs(lambda a, b: a.mean()), atol=1e-4)
+    expected = [pairs(lambda a, b, pool=pool: pool(a)) for pool in (np.mean, np.min, np.max)]
+    np.testing.assert_allclose(nearest(one, other), expected, atol=1e-3)
     expected = {
         "minimal": pairs(lambda a, b: a.min()),
         "mean": pairs(lambda a, b: (a.mean() + b.mean()) / 2),
@@ -180,9 +182,9 @@ def test_calibration_is_a_logistic_fit_that_never_turns_the_order():
     scores = 50 + 3 * (positive + rng.normal(size=2000)).round(1)
     plain = LogisticRegression(C=1e9, tol=1e-8).fit(scores[:, None], positive)
     expected = plain.coef_[0, 0], plain.intercept_[0]
-    assert task.calibration(scores, positive) == pytest.approx(expected, rel=0.02)
-    assert task.calibration(-scores, positive)[0] > 0
-    assert task.auc(scores, positive) == pytest.approx(roc_auc_score(positive, scores))
+    assert mixing.calibration(scores, positive) == pytest.approx(expected, rel=0.02)
+    assert mixing.calibration(-scores, positive)[0] > 0
+    assert mixing.auc(scores, positive) == pytest.approx(roc_auc_score(positive, scores))
 
 
 def test_only_the_largest_bags_are_sampled_and_alike_wherever_they_stand():

@@ -18,8 +18,8 @@ from orangecontrib.mil import (
 )
 from orangecontrib.mil.modelling.base_learner import BagLearner
 from orangecontrib.mil.modelling.base_model import BagModel
+from orangecontrib.mil.modelling.mixing import auc
 from orangecontrib.mil.modelling.training import prepare, with_labels
-from orangecontrib.mil.modelling.validation.scoring import auc
 from orangecontrib.mil.search.index import build
 from tests import planted
 from tests.cases import bags_of, rows_of

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from orangecontrib.mil import MILError, Rule, make_bags
 from orangecontrib.mil.rules.columns import BagColumns, Categories
 from orangecontrib.mil.rules.evidence import evidence
-from orangecontrib.mil.rules.margins import bag_scores, instance_scores
+from orangecontrib.mil.rules.margins import bag_scores, instance_margins, instance_scores
 from orangecontrib.mil.rules.quantifiers import AtLeast, AtMost
+from orangecontrib.mil.rules.stack import Stack
 from tests.cases import B, R, table_b
 from tests.rules.stores import in_duckdb, in_pandas, in_sqlite
 from tests.rules.strategies import fires, holds, rules
@@ -64,7 +65,7 @@ def test_the_score_is_strictly_on_the_side_that_the_rule_decides(rule, bags):
 @given(RULES, BAGS)
 def test_evidence_and_instance_scores_are_on_the_side_that_they_speak_for(rule, bags):
     columns, fired = columns_of(bags), np.array([fires(rule, bag) for bag in bags])
-    does, firmness, _, matches = evidence([rule], columns, {})[:, 0].T
+    does, firmness, _, matches = evidence(Stack([rule], {}), columns)[:, 0].T
     flags = [[holds(rule.antecedent, row) for row in bag] for bag in bags]
     assert does.tolist() == fired.tolist()
     assert (np.where(fired, firmness, -firmness) >= 0).all()
@@ -73,13 +74,31 @@ def test_evidence_and_instance_scores_are_on_the_side_that_they_speak_for(rule, 
     assert (instance_scores(rule, columns, {}) > 0.5).tolist() == speak_for.tolist()
 
 
+@given(st.lists(RULES, min_size=1, max_size=5), BAGS)
+def test_a_stack_of_rules_gives_each_its_own_matches_and_margins(rules, bags):
+    columns, scales, found = columns_of(bags), {"x": 0.3}, {}
+    for block in Stack(rules, scales).blocks(columns):
+        found |= {place: rest for place, *rest in zip(*block, strict=True)}
+    for place, rule in enumerate(rules):
+        expected = instance_margins(rule.antecedent, columns, scales)
+        np.testing.assert_allclose(found[place][0], expected, atol=1e-5)
+        assert found[place][1].tolist() == [holds(rule.antecedent, r) for b in bags for r in b]
+
+
+def test_a_stack_tells_apart_values_that_are_equal_in_32_bits():
+    columns = BagColumns({"x": np.array([1e9, 1e9 + 1, 1e9 + 2])}, np.array([0, 3]))
+    rules = [Rule.parse(text) for text in ("x >= 0", "x >= 1000000001")]
+    (block,) = Stack(rules, {}).blocks(columns)
+    assert block.matches[1].tolist() == [False, True, True]
+
+
 @settings(max_examples=40)
 @given(RULES, BAGS, st.integers(0, 3))
 def test_at_most_is_graded_as_the_mirror_image_of_at_least_one_more(rule, bags, n):
     pair = Rule(rule.antecedent, AtMost(n)), Rule(rule.antecedent, AtLeast(n + 1))
     columns = columns_of(bags)
     np.testing.assert_allclose(sum(bag_scores(each, columns, {}) for each in pair), 1)
-    np.testing.assert_allclose(evidence(pair, columns, {})[:, :, 1].sum(axis=1), 0)
+    np.testing.assert_allclose(evidence(Stack(pair, {}), columns)[:, :, 1].sum(axis=1), 0)
 
 
 @pytest.mark.parametrize("ask", [Rule.fires, Rule.matches])

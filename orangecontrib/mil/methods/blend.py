@@ -17,10 +17,10 @@ from orangecontrib.mil.methods.by_bag.miles import MILESLearner
 from orangecontrib.mil.methods.by_instance.attention import AttentionLearner
 from orangecontrib.mil.methods.by_instance.instance_forest import InstanceForestLearner
 from orangecontrib.mil.methods.parts.base import Lesson, MethodLearner, ScaledLearner, sampling_note
-from orangecontrib.mil.methods.parts.task import auc, calibration
 from orangecontrib.mil.modelling.base_model import BagModel, Frame
 from orangecontrib.mil.modelling.ensemble.learner import RuleEnsembleLearner
 from orangecontrib.mil.modelling.jobs import ProgressCallback, stage
+from orangecontrib.mil.modelling.mixing import auc, calibration, stacked, weights_by_auc
 from orangecontrib.mil.modelling.training import Training
 from orangecontrib.mil.search.problem import Checkpoint
 from orangecontrib.mil.storage import StoredRecord
@@ -28,8 +28,7 @@ from orangecontrib.mil.storage import StoredRecord
 ENSEMBLE = "Rule Ensemble"
 MOST_CLASSES = 4  # for the ensemble, which searches anew for each class
 MOST_BAGS = 2_500  # for the methods that compare all pairs of bags
-TOLERANCE = 2.0  # so many standard errors of AUC behind, a weight is 1/e
-LEAST_WEIGHT = 0.01
+ENSEMBLE_VOTES = 2  # it is a blend itself, and unlike the others it selects features
 SUREST = 1e-9  # the chance at which a member's log-odds are cut off
 
 
@@ -51,25 +50,17 @@ class Entry(NamedTuple):
     line: tuple[float, float] = (1.0, 0.0)
 
 
-def weights_of(aucs: np.ndarray, positive: np.ndarray) -> np.ndarray:
-    """With few bags the AUCs are unsure, and the weights nearly equal."""
-    if np.isnan(aucs).all():
-        return np.full(len(aucs), 1 / len(aucs))
-    best, fewer = np.nanmax(aucs), min(positive.sum(), (~positive).sum())
-    error = np.sqrt(max(best * (1 - best), 0.005) / fewer)
-    weights = np.nan_to_num(np.exp((aucs - best) / (TOLERANCE * error)))
-    weights[weights < LEAST_WEIGHT * weights.sum()] = 0
-    return weights / weights.sum()
-
-
 def blended(entries: dict[str, Entry], positive: np.ndarray) -> dict[str, Any]:
     """A bag's log-odds are "intercept" plus each of the "parts": a factor times a model's own."""
     held_out = [entry.held_out for entry in entries.values()]
     aucs = np.array([np.nan if each is None else auc(each, positive) for each in held_out])
-    weights = weights_of(aucs, positive)
+    weights, known = weights_by_auc(aucs, positive), ~np.isnan(aucs)
     slope, intercept = 1.0, 0.0
-    if mixed := [w * each for w, each in zip(weights, held_out, strict=True) if each is not None]:
-        slope, intercept = calibration(np.sum(mixed, axis=0), positive)
+    if known.any():
+        log_odds = np.column_stack([each for each in held_out if each is not None])
+        prior = (weights * [ENSEMBLE_VOTES if name == ENSEMBLE else 1 for name in entries])[known]
+        weights[known] = stacked(expit(log_odds), positive * 1.0, prior / prior.sum())
+        slope, intercept = calibration(log_odds @ weights[known], positive)
     parts: dict[str, tuple[float, BagModel]] = {}
     for (name, entry), weight in zip(entries.items(), weights.tolist(), strict=True):
         intercept += slope * weight * entry.line[1]
@@ -159,7 +150,8 @@ class BlendModel(BagModel):
 
 class BlendLearner(MethodLearner):
     """Each member scores training bags that it has not seen, in folds that keep groups and copies
-    whole. Their calibrated log-odds are averaged, with weights that fall with the AUC.
+    whole. Their calibrated log-odds are averaged. The weights start from the members' AUCs,
+    and are then fitted to those held-out answers.
 
     What is too slow is left out by the numbers of bags and classes, never by a clock, so that a
     seed repeats. The same folds tune the members a little, so the leaderboard flatters a little:
@@ -172,7 +164,7 @@ class BlendLearner(MethodLearner):
     advice = "The most accurate model, with nothing to choose: what a rule should be compared with."
     method = (
         "Bags were classified by a blend of several multiple-instance methods, whose calibrated "
-        "log-odds were weighted by their AUC in a cross-validation within the training bags."
+        "log-odds were stacked on a cross-validation within the training bags."
     )
     reference = ""
     keeps_instances = True

@@ -27,7 +27,7 @@ def test_where_two_crisp_rules_are_the_truth_a_scorecard_is_blended_in():
 @pytest.mark.parametrize(("saved", "blended"), [(1, False), (10, True)])
 def test_a_blend_has_to_save_much_held_out_loss(monkeypatch, saved, blended):
     def weights(losses):
-        monkeypatch.setattr(fit, "calibrate", lambda *_: (1.0, losses.pop(0)))
+        monkeypatch.setattr(fit, "calibrate", lambda *_: (1.0, losses.pop(0) if losses else 0))
         return RuleEnsembleLearner()(bags_of(*planted.easy())).weights.tolist()
 
     assert (weights([20, 20 - saved, 20 - saved]) != weights([20, 99, 99])) == blended
@@ -84,3 +84,29 @@ def test_each_bag_is_hidden_from_one_fold_of_searches_together_with_its_copies(m
     folds = np.unique(hidden, axis=0)
     assert (folds.sum(axis=0) == 1).all()
     assert (folds[:, :20] == folds[:, 20:]).all()
+
+
+def text(rng, n_bags):
+    """A positive bag has four heavy words, which may be any of 200."""
+    x = (rng.random((n_bags, 5, 200)) < 0.05) * rng.random((n_bags, 5, 200))
+    labels = np.arange(n_bags) % 2
+    x[np.arange(n_bags), 0, rng.integers(200, size=(4, n_bags))] = 2 * labels
+    return list(x), labels
+
+
+@pytest.mark.usefixtures("brief_ensembles")
+@pytest.mark.parametrize("quantifiers", [None, ["any", "at most"]])
+def test_many_weak_words_add_up_even_those_that_no_training_bag_had(quantifiers):
+    rng = np.random.default_rng(0)
+    model = RuleEnsembleLearner(quantifiers=quantifiers)(bags_of(*text(rng, 80)))
+    assert accuracy(model, bags_of(*text(rng, 200))) > 0.85
+
+
+@pytest.mark.usefixtures("brief_ensembles")
+def test_on_few_bags_many_weak_features_add_up():
+    def shifted(rng, n_bags):
+        labels = np.arange(n_bags) % 2
+        return bags_of(rng.normal(size=(n_bags, 4, 60)) + 0.25 * labels[:, None, None], labels)
+
+    rng = np.random.default_rng(0)
+    assert accuracy(RuleEnsembleLearner()(shifted(rng, 30)), shifted(rng, 300)) > 0.75

@@ -1,14 +1,16 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.linear_model import Ridge
 
-from orangecontrib.mil.modelling.ensemble import weighing
+from orangecontrib.mil.modelling.ensemble import ridge, weighing
 from orangecontrib.mil.modelling.ensemble.weighing import (
     calibrate,
     pick_rules,
     weigh_all,
     weigh_fired,
 )
+from orangecontrib.mil.modelling.mixing import stacked
 
 POSITIVE = np.arange(200) % 2 == 1
 
@@ -109,3 +111,28 @@ def test_calibration_finds_the_factor_by_which_odds_are_off(factor):
 def test_a_few_right_answers_do_not_calibrate_to_certainty():
     slope, _ = calibrate(np.array([-1.0, 1, -1, 1]), POSITIVE[:4])
     assert expit(slope) == pytest.approx(0.75, abs=0.01)
+
+
+@pytest.mark.parametrize("n_inputs", [4, 40])
+def test_ridge_gives_the_weights_and_held_out_answers_of_plain_fits(monkeypatch, n_inputs):
+    monkeypatch.setattr(ridge, "PENALTIES", (0.5,))
+    rng, hidden = np.random.default_rng(0), [np.arange(18) % 3 == k for k in range(3)]
+    x, y, weights = rng.normal(size=(18, n_inputs)), rng.normal(size=18), np.resize([0.5, 1.5], 18)
+
+    def plain(seen):
+        mean = np.average(y[seen], weights=weights[seen])
+        fit = Ridge(0.5, fit_intercept=False).fit(x[seen], y[seen] - mean, weights[seen])
+        return fit.coef_, mean
+
+    found, held_out = ridge.ridge(x.astype("f4"), ridge.Labels(y, weights, hidden), lambda: None)
+    np.testing.assert_allclose(found, plain(np.ones(18, bool))[0], atol=1e-3)
+    for fold in hidden:
+        own, mean = plain(~fold)
+        np.testing.assert_allclose(held_out[fold], x[fold] @ own + mean, atol=1e-3)
+
+
+def test_in_a_stack_two_copies_of_a_model_share_the_weight_of_one():
+    rng = np.random.default_rng(0)
+    aims, one, other, noise = rng.normal(size=(4, 2000))
+    answers = np.column_stack([aims + one, aims + one, aims + other, noise]) / 2
+    assert stacked(answers, aims, np.full(4, 0.25)) == pytest.approx([0.25, 0.25, 0.5, 0], abs=0.05)

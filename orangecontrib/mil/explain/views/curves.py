@@ -7,7 +7,7 @@ from sklearn.metrics import roc_curve
 
 from orangecontrib.mil.explain.bags import Source
 from orangecontrib.mil.explain.review import Review
-from orangecontrib.mil.modelling.validation.scoring import auc
+from orangecontrib.mil.modelling.mixing import auc
 
 
 class Curve(NamedTuple):

@@ -1,5 +1,7 @@
 """A bag as its distances to the training bags."""
 
+from typing import Any, NamedTuple, Self
+
 import numpy as np
 from Orange.util import dummy_callback
 
@@ -15,38 +17,71 @@ from orangecontrib.mil.search.problem import Checkpoint
 PENALTIES = (0.003, 0.02, 0.1, 0.5)
 
 
-def mean_minimum(bags: Points, others: Points, report: Checkpoint = dummy_callback) -> np.ndarray:
-    """Bags by others: the mean distance from the bag's instances to their nearest in the other."""
-    parts = to_nearest(bags, others, report)
-    return np.concatenate([some.mean(np.sqrt(squares, dtype=float)) for some, squares in parts])
+def nearest(bags: Points, others: Points, report: Checkpoint = dummy_callback) -> np.ndarray:
+    """(3, bags, others): the mean, least and greatest distance from the bag's instances to their
+    nearest in the other."""
+    parts = []
+    for some, squares in to_nearest(bags, others, report):
+        distances = np.sqrt(squares, dtype=float)
+        parts.append([some.mean(distances), some.min(distances), some.max(distances)])
+    return np.concatenate(parts, axis=1)
 
 
-def kernels(distances: np.ndarray, view: dict) -> list[np.ndarray]:
-    """Of bags with the training bags, from their distances: linear in the standardised
-    distances, and falling exponentially with the distance itself."""
-    standard = (distances - view["centres"]) / view["spreads"]
-    return [standard @ view["standard"].T, np.exp(-distances / view["usual"])]
+def views_of(there: np.ndarray, back: np.ndarray, usual: float) -> np.ndarray:
+    """(5, bags, training bags), from `nearest` in either direction: the mean distances there and
+    back, the least, the greatest, and last a similarity. Their order is a stored format."""
+    alike = np.exp(-(there[0] + back[0].T) / usual)
+    return np.array([there[0], back[0].T, there[1], there[2] + back[2].T, alike])
+
+
+class Standardised(NamedTuple):
+    """The training bags' own views of the four distances."""
+
+    values: np.ndarray  # (4, bags, training bags)
+    centres: np.ndarray  # (4, training bags)
+    spreads: np.ndarray
+
+    @classmethod
+    def of(cls, views: np.ndarray) -> Self:
+        values = views[:-1]
+        for view in values:  # no new bag is as near to a training bag as that is to itself
+            np.fill_diagonal(view, np.inf)
+            np.fill_diagonal(view, view.min(axis=0))
+        centres, spreads = values.mean(axis=1), np.maximum(values.std(axis=1), 1e-3)
+        return cls((values - centres[:, None]) / spreads[:, None], centres, spreads)
 
 
 class DissimilarityModel(ComparingModel):
     stored_kind = "dissimilarity model"
+    format_version = 3
 
-    def represent(self, points: Points) -> list[np.ndarray]:
-        distances = mean_minimum(points, self._kept) + mean_minimum(self._kept, points).T
-        return kernels(distances, self._own("view"))
+    def represent(self, points: Points) -> np.ndarray:
+        kept = self._kept
+        return views_of(nearest(points, kept), nearest(kept, points), self._own("usual"))
 
-    def margins(self, represented: list[np.ndarray]) -> np.ndarray:
+    def margins(self, represented: np.ndarray) -> np.ndarray:
         return np.einsum("kbt,kt->b", represented, self._own("weights")) + self._own("bias")
 
     def _summary(self) -> str:
         return f"a weighted sum over a bag's distances to {len(self._kept):,} training bags."
 
+    @classmethod
+    def _from_state(cls, state: dict[str, Any], version: int) -> Self:
+        fitted = dict(state["fitted"])
+        if view := fitted.pop("view", None):  # version 2: dual weights, on the two means' sum
+            linear, alike = fitted["weights"]
+            both = linear @ view["standard"] / view["spreads"]
+            fitted["weights"] = np.array([both, both, 0 * both, 0 * both, alike])
+            fitted |= {"usual": view["usual"], "bias": fitted["bias"] - both @ view["centres"]}
+        return super()._from_state(state | {"fitted": fitted}, version)
+
 
 class DissimilarityLearner(ComparingLearner):
-    """After Cheplygina, Tax and Loog, with their mean-minimum distance, summed both ways.
+    """After Cheplygina, Tax and Loog, with their mean-minimum distances to and from each training
+    bag, and their minimum-minimum and maximum-minimum ones.
 
     Departures: the classifier is a least-squares SVM, whose held-out answers need no refit. They
-    weigh machines of several penalties, some linear in the distances and some with them as kernel.
+    weigh machines of several penalties: linear in each distance, or with the means as kernel.
     """
 
     __returns__ = DissimilarityModel
@@ -54,28 +89,29 @@ class DissimilarityLearner(ComparingLearner):
     title = "Dissimilarity"
     advice = "A strong first choice, also for text: when bags of a class are alike as wholes."
     method = (
-        "Each bag was described by its mean-minimum distances to the training bags, and "
-        "classified by a least-squares support vector machine."
+        "Each bag was described by its distances to the training bags, and learned from by a "
+        "least-squares support vector machine."
     )
     reference = (
         "Cheplygina, Tax and Loog (2015). Multiple instance learning with bag dissimilarities. "
         "Pattern Recognition 48."
     )
 
-    def _represent(
-        self, points: Points, frame: Frame, report: Checkpoint
-    ) -> tuple[dict, list[Spectrum]]:
-        distances = mean_minimum(points, points, stage(report, 0, 0.7))
-        distances = distances + distances.T
-        # No new bag is as near to a training bag as that is to itself: it takes its neighbour's.
-        others = distances + np.diag(np.full(len(points), np.inf))
-        np.fill_diagonal(others, others.min(axis=0))
-        centres, usual = others.mean(axis=0), max(float(np.median(others)), 1e-3)
-        spreads = np.maximum(others.std(axis=0), 1e-3)
-        standard = (others - centres) / spreads
-        view = {"centres": centres, "spreads": spreads, "standard": standard, "usual": usual}
-        forms = [standard @ standard.T, np.exp(-distances / usual)]
-        return self._keep(points) | {"view": view}, spectra_of(forms, stage(report, 0.7, 1))
+    def _represent(self, points: Points, frame: Frame, report: Checkpoint) -> tuple[dict, tuple]:
+        own = nearest(points, points, stage(report, 0, 0.6))
+        usual = max(float(np.median(own[0] + own[0].T)), 1e-3)
+        views = views_of(own, own, usual)
+        standard = Standardised.of(views)
+        kernels = [*(view @ view.T for view in standard.values), views[-1]]
+        spectra = spectra_of(kernels, stage(report, 0.6, 1))
+        return self._keep(points) | {"usual": usual}, (standard, spectra)
 
-    def _classify(self, represented: list[Spectrum], task: Task, report: Checkpoint) -> Fit:
-        return fit_ridge(represented, PENALTIES, task, report)
+    def _classify(
+        self, represented: tuple[Standardised, list[Spectrum]], task: Task, report: Checkpoint
+    ) -> Fit:
+        (values, centres, spreads), spectra = represented
+        fit = fit_ridge(spectra, PENALTIES, task, report)
+        *duals, alike = fit.learned["weights"]
+        linear = np.einsum("kb,kbt->kt", duals, values) / spreads
+        bias = fit.learned["bias"] - float(np.sum(linear * centres))
+        return Fit({"weights": np.vstack([linear, alike]), "bias": bias}, fit.line, fit.held_out)

@@ -6,8 +6,9 @@ from orangecontrib.mil.data.findings import counted
 from orangecontrib.mil.methods.parts.base import Fit, ScaledModel
 from orangecontrib.mil.methods.parts.distances import ComparingLearner, blocks
 from orangecontrib.mil.methods.parts.points import Points
-from orangecontrib.mil.methods.parts.task import Task, calibration, correlations
+from orangecontrib.mil.methods.parts.task import Task
 from orangecontrib.mil.modelling.base_model import Frame
+from orangecontrib.mil.modelling.mixing import calibration, correlations
 from orangecontrib.mil.search.problem import Checkpoint
 
 GAMMA = 1.0  # the mean squared distance between instances is 2

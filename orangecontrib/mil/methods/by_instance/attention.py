@@ -9,7 +9,8 @@ from scipy.special import expit
 from orangecontrib.mil.methods.parts.adam import Adam
 from orangecontrib.mil.methods.parts.base import Fit, ScaledLearner, ScaledModel
 from orangecontrib.mil.methods.parts.points import Points, runs
-from orangecontrib.mil.methods.parts.task import Task, calibration
+from orangecontrib.mil.methods.parts.task import Task
+from orangecontrib.mil.modelling.mixing import calibration
 from orangecontrib.mil.modelling.options import number_option
 from orangecontrib.mil.search.problem import Checkpoint
 

@@ -8,7 +8,8 @@ import numpy as np
 from orangecontrib.mil.methods.parts.adam import Adam
 from orangecontrib.mil.methods.parts.base import Fit, ScaledLearner, ScaledModel
 from orangecontrib.mil.methods.parts.points import Points
-from orangecontrib.mil.methods.parts.task import Task, calibration
+from orangecontrib.mil.methods.parts.task import Task
+from orangecontrib.mil.modelling.mixing import calibration
 from orangecontrib.mil.modelling.options import number_option
 
 MOST_STARTS = 1_000

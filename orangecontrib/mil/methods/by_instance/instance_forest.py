@@ -7,7 +7,8 @@ import numpy as np
 from orangecontrib.mil.methods.parts.base import Fit, ScaledLearner, ScaledModel
 from orangecontrib.mil.methods.parts.forest import Forest, extra_tree
 from orangecontrib.mil.methods.parts.points import Points
-from orangecontrib.mil.methods.parts.task import Task, calibration, correlations
+from orangecontrib.mil.methods.parts.task import Task
+from orangecontrib.mil.modelling.mixing import calibration, correlations
 from orangecontrib.mil.modelling.options import number_option
 from orangecontrib.mil.search.problem import Checkpoint
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -25,6 +25,7 @@ MOST_VALUES = 100  # of one categorical feature
 CELLS_PER_RUN = 1 << 23
 TEXT_ZEROS = 0.9  # a table with this share of zeros is taken for counts of words
 FARTHEST = 1e3  # in spreads: no square overflows
+SLACK = 0.1  # beyond the training values, as a share of their range
 NO_LIMIT = 2**62
 
 Column = tuple[str, str | None]  # a feature's name, and the category that the column is 1 for
@@ -95,7 +96,10 @@ class Encoding(StoredRecord):
     A column's spread is the geometric mean of its standard deviation and its range. By the first
     alone, a column that is nearly constant would outweigh the rest wherever it is not; by the
     second alone, one outlier would mute a column. In text, the rare words share one spread and
-    are not centred, so that their weights keep their meaning. The fields are a stored format.
+    are not centred, so that their weights keep their meaning.
+
+    A new bag's values are kept `within` about the range of the training values: one wild value
+    would otherwise decide all its distances. The fields are a stored format.
     """
 
     columns: tuple[Column, ...]
@@ -103,7 +107,9 @@ class Encoding(StoredRecord):
     centres: np.ndarray
     spreads: np.ndarray
     limit: int  # larger bags are sampled
+    within: tuple[Any, Any] = (-FARTHEST, FARTHEST)  # for each column, once it is scaled
     stored_kind = "method encoding"
+    format_version = 2
 
     @classmethod
     def of(cls, frame: Frame, raw: Points, columns: tuple[Column, ...], limit: int) -> Self:
@@ -123,12 +129,16 @@ class Encoding(StoredRecord):
             units[rare], shrunk = units[rare].max(), units[rare] / units[rare].max()
             deviations[rare] *= shrunk
             centres[rare], spreads[rare] = 0, np.sqrt(np.mean((spreads[rare] * shrunk) ** 2))
-        return cls(columns, units, centres, spreads * np.linalg.norm(deviations / spreads), limit)
+            low[rare], high[rare] = low[rare].min(), high[rare].max()
+        spreads *= np.linalg.norm(deviations / spreads)
+        low, high = ((end / units - centres) / spreads for end in (low, high))
+        slack = SLACK * (high - low)
+        return cls(columns, units, centres, spreads, limit, (low - slack, high + slack))
 
     def scaled(self, raw: Points) -> Points:
         with np.errstate(over="ignore"):
             x = (raw.x / self.units - self.centres) / self.spreads
-        x = x.clip(-FARTHEST, FARTHEST, out=x).astype(np.float32, order="C")
+        x = x.clip(*self.within, out=x).astype(np.float32, order="C")
         x[np.isnan(x)] = 0
         return Points(x, raw.offsets)
 

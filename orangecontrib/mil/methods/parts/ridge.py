@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 
 from orangecontrib.mil.methods.parts.base import Fit
-from orangecontrib.mil.methods.parts.task import Task, calibration, correlations
+from orangecontrib.mil.methods.parts.task import Task
+from orangecontrib.mil.modelling.mixing import calibration, shares_by_fit
 from orangecontrib.mil.search.problem import Checkpoint
 
 FOLDS = 10
-TOLERANCE = 0.5  # in standard errors of a correlation: so far behind the best, a share is 1/e
 INTERCEPT = 10.0  # a constant in the kernel, large enough to leave the intercept free
 
 
@@ -42,16 +42,20 @@ class Spectrum:
 
         With G the inverse of the penalised kernel, the weights are G·aims, and a fold's held-out
         residuals are its weights times the inverse of its own block of G.
+
+        A kernel made of distances can have negative eigenvalues, which are taken as 0. The weights
+        that are returned leave those directions out, or new bags would get answers turned around.
         """
         shrunk = 1 / (self.values + penalty)
-        weights = self.vectors @ (shrunk * (aims @ self.vectors))
+        along = shrunk * (aims @ self.vectors)
+        weights = self.vectors @ along
         residuals = penalty * weights
         if folds and penalty not in self._inverses:
             halves = (self.vectors[fold] * np.sqrt(shrunk) for fold in folds)
             self._inverses[penalty] = [np.linalg.inv(half @ half.T) for half in halves]
         for place, fold in enumerate(folds):
             residuals[fold] = self._inverses[penalty][place] @ weights[fold]
-        return weights, aims - residuals
+        return self.vectors @ (along * (self.values > 0)), aims - residuals
 
 
 def spectra_of(kernels: Sequence[np.ndarray], report: Checkpoint) -> list[Spectrum]:
@@ -73,9 +77,7 @@ def fit_ridge(
         report(done / len(choices))
         solved.append(spectra[place].solve(task.signs, penalty, folds))
     margins = np.column_stack([margins for _, margins in solved])
-    fits = correlations(margins, task.positive)
-    shares = np.exp((fits - fits.max()) * np.sqrt(len(margins)) / TOLERANCE)
-    shares /= shares.sum()
+    shares = shares_by_fit(margins, task.positive)
     weights, bias = np.zeros((len(spectra), len(margins))), 0.0
     for share, (dual, _), (place, _) in zip(shares, solved, choices, strict=True):
         own = share * (dual - dual.mean()) / spectra[place].scale

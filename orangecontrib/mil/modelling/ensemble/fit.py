@@ -11,12 +11,21 @@ from typing import Any
 import numpy as np
 
 from orangecontrib.mil.data.folds import deal_folds, groups_of
-from orangecontrib.mil.memory import require_memory
 from orangecontrib.mil.modelling.base_model import Frame
 from orangecontrib.mil.modelling.ensemble.absences import ABSENCE, as_absences, searched
-from orangecontrib.mil.modelling.ensemble.model import RuleEnsembleModel, chunks, evidence_of
+from orangecontrib.mil.modelling.ensemble.model import RuleEnsembleModel
+from orangecontrib.mil.modelling.ensemble.parts import (
+    Part,
+    blind_parts,
+    mixed,
+    require_room,
+    training_evidence,
+    worded,
+)
+from orangecontrib.mil.modelling.ensemble.ridge import Labels
 from orangecontrib.mil.modelling.ensemble.weighing import (
     Linear,
+    bag_weights,
     calibrate,
     one_blas_thread,
     pick_rules,
@@ -25,9 +34,9 @@ from orangecontrib.mil.modelling.ensemble.weighing import (
     weigh_fired,
 )
 from orangecontrib.mil.modelling.jobs import run_jobs, stage
+from orangecontrib.mil.modelling.mixing import auc, calibration, weights_by_auc
 from orangecontrib.mil.modelling.sharpening import sharper_member
 from orangecontrib.mil.modelling.training import Training
-from orangecontrib.mil.rules.evidence import KINDS
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.search import settings
 from orangecontrib.mil.search.index.build import Index
@@ -55,6 +64,7 @@ class Task:
     hidden: list[np.ndarray]  # the bags of each fold
     batches: list[Batch]  # the same number for each fold, fold after fold
     balanced: bool  # whether the two weigh the same
+    seeds: tuple[int, int]
 
 
 def fit_ensembles(
@@ -105,7 +115,7 @@ def _plan(
         for i, batch in enumerate(plan)
         if batch.side == side
     ]
-    return Task(target, positive, hidden, batches, frame.learner.is_balanced)
+    return Task(target, positive, hidden, batches, frame.learner.is_balanced, seeds)
 
 
 def _held_out(
@@ -144,36 +154,51 @@ def _all(task: Task, pause: Callable[[], None]) -> Weigh:
 def _full(
     task: Task, pool: Pool, training: Training, frame: Frame, report: Checkpoint
 ) -> tuple[list[Rule], Linear, np.ndarray]:
+    """The searched rules, the neighbourhoods and the words are each weighed by themselves, and then
+    mixed by their held-out answers."""
+    parts = [_searched(task, pool, training, frame, stage(report, 0, 0.7))]
+    if np.isnan(parts[0].held_out).any():  # some bags could not be held out
+        return parts[0][:3]
+    weights = bag_weights(task.positive, task.balanced)
+    if "any" in pool.quantifiers:
+        labels = Labels(np.where(task.positive, 1.0, -1.0), weights, task.hidden)
+        blind = blind_parts(pool.index, labels, training, frame, task.seeds, stage(report, 0.7, 1))
+        parts += [
+            part.by_line(*calibration(part.held_out, task.positive, weights)) for part in blind
+        ]
+    aucs = np.array([auc(part.held_out, task.positive) for part in parts])
+    whole = mixed(parts, weights_by_auc(aucs, task.positive))
+    whole = whole.by_line(calibrate(whole.held_out, task.positive, task.balanced)[0], 0.0)
+    training.held_out[task.target] = whole.held_out
+    return whole[:3]
+
+
+def _searched(task: Task, pool: Pool, training: Training, frame: Frame, report: Checkpoint) -> Part:
     """All rules, blended with a scorecard if the held-out bags clearly ask for it: where a few
     crisp rules are the whole truth, hundreds of near misses only blur them."""
-    rules, few = pool.rules(), _few(task, pool, BLENDED_RULES)
-    if ABSENCE in frame.learner.allowed:
-        fired = pool.fired(stage(report, 0, 0))
-        against = fired[task.positive].mean(axis=0) < fired[~task.positive].mean(axis=0)
-        rules = as_absences(rules, against, training.bags, frame, stage(report, 0, 0))
-    evidence = _evidence(rules, training, frame, stage(report, 0, 0.75))
+    few = _few(task, pool, BLENDED_RULES)
+    rules, evidence = worded(pool.rules(), task.positive, training, frame, stage(report, 0, 0.75))
     of_all = _held_out(
         task, pool, evidence, _all(task, lambda: report(0.75)), stage(report, 0.75, 0.75)
     )
     of_few = _held_out(task, pool, evidence, few, stage(report, 0.75, 0.9))
     fits = {share: _calibration(task, (1 - share) * of_all + share * of_few) for share in BLENDS}
     share = min(BLENDS, key=lambda share: fits[share][1] + BLEND_COST * share)
-    if len(of_all) == len(task.positive):
-        places = np.argsort(np.concatenate([np.flatnonzero(unseen) for unseen in task.hidden]))
-        mixed = (1 - share) * of_all + share * of_few
-        training.held_out[task.target] = fits[share][0] * mixed[places]
+    held_out = np.full(len(task.positive), np.nan)
+    places = np.concatenate([np.flatnonzero(unseen) for unseen in task.hidden])
+    held_out[places] = (1 - share) * of_all + share * of_few
     arguments = evidence, task.positive, slice(None), np.bincount(np.concatenate(pool.found_by))
     with one_blas_thread():
         linear = _all(task, lambda: report(0.9))(*arguments) * (1 - share)
         if share:
             linear += few(*arguments) * share
-    return rules, linear * fits[share][0], evidence
+    return Part(rules, linear, evidence, held_out).by_line(fits[share][0], 0.0)
 
 
 def _scorecard(
     task: Task, pool: Pool, training: Training, frame: Frame, report: Checkpoint
 ) -> tuple[list[Rule], Linear, np.ndarray]:
-    _require_memory(len(task.positive), len(pool.lengths))
+    require_room(len(task.positive), len(pool.lengths))
     fired, n_rules = pool.fired(stage(report, 0, 0.5)), frame.learner.max_rules
     held_out = _held_out(
         task, pool, fired[..., None], _few(task, pool, n_rules), stage(report, 0.5, 0.8)
@@ -181,14 +206,14 @@ def _scorecard(
     with one_blas_thread():
         picked = pick_rules(fired, task.positive, pool.lengths, n_rules, task.balanced)
     rules = [finished(pool, i, task.positive, fired[:, i], lambda: report(0.8)) for i in picked]
-    evidence = _evidence(rules, training, frame, stage(report, 0.9, 1))
+    evidence = training_evidence(rules, training, frame, stage(report, 0.9, 1))
     unlike = sorted({evidence[:, i, 0].tobytes(): i for i in range(len(rules))}.values())
     rules, evidence = [rules[i] for i in unlike], evidence[:, unlike]  # polishing can make twins
     linear = weigh_fired(evidence, task.positive, task.balanced)
     if ABSENCE in frame.learner.allowed:
         against = linear.coefficients[:, 0] < 0
         rules = as_absences(rules, against, training.bags, frame, stage(report, 1, 1))
-        evidence = _evidence(rules, training, frame, stage(report, 1, 1))
+        evidence = training_evidence(rules, training, frame, stage(report, 1, 1))
         linear = weigh_fired(evidence, task.positive, task.balanced)
     least = LEAST_POINTS / np.abs(linear.coefficients).max(initial=LEAST_POINTS)
     return rules, linear * max(least, _calibration(task, held_out)[0]), evidence
@@ -200,24 +225,3 @@ def finished(
     """A rule of the pool, polished and sharpened for the class that it fires on more."""
     own = positive if fired[positive].mean() >= fired[~positive].mean() else ~positive
     return sharper_member(pool.index, *pool.polished(place, own), own, pool.quantifiers, pause)
-
-
-def _evidence(
-    rules: list[Rule], training: Training, frame: Frame, report: Checkpoint
-) -> np.ndarray:
-    _require_memory(len(training.bags), len(rules))
-    out = np.empty((len(training.bags), len(rules), len(KINDS)), np.float32)
-
-    def read(_: None, some: slice, report: Checkpoint) -> None:
-        out[some] = evidence_of(frame, training.bags[some], rules, report)
-
-    run_jobs(read, None, chunks(training.bags, rules), frame.learner.n_jobs, report, local=True)
-    return out
-
-
-def _require_memory(n_bags: int, n_rules: int) -> None:
-    require_memory(
-        3 * 4 * len(KINDS) * n_bags * n_rules,
-        f"Weighing {n_rules:,} rules on {n_bags:,} bags",
-        "Use fewer bags, or a single rule.",
-    )

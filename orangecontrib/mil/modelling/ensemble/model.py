@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from Orange.data import ContinuousVariable, Table
 from Orange.data.util import get_unique_names
-from Orange.util import dummy_callback
 from scipy.special import expit
 
 from orangecontrib.mil.data.instances import bag_sizes, instance_table
@@ -19,12 +19,11 @@ from orangecontrib.mil.modelling.ensemble.weighing import Linear
 from orangecontrib.mil.modelling.rule_based import RuleModel, informed, rule_columns
 from orangecontrib.mil.modelling.training import require_table
 from orangecontrib.mil.rules import scorecard
-from orangecontrib.mil.rules.evidence import KINDS, evidence
+from orangecontrib.mil.rules.evidence import evidence
 from orangecontrib.mil.rules.rule import Rule
-from orangecontrib.mil.search.problem import Checkpoint
+from orangecontrib.mil.rules.stack import Stack
 
 CELLS_PER_CHUNK = 1 << 23
-CELLS_PER_STEP = 1 << 17
 BAGS_PER_CHUNK = 2000
 
 
@@ -140,15 +139,15 @@ class RuleEnsembleModel(RuleModel):
         A rule that fires on absence is read as the rule that it denies, with the opposite weight:
         where its matches keep it from firing, they share out the weight that the bag loses.
         """
-        parts = []
+        parts, signed = [], self.weights * [rule.quantifier.sign for rule in self.rules]
         for some in chunks(bags, self.rules):
             instances = rule_columns(self.frame, bags[some], self.rules)
             sizes, scores = instances.sizes, np.zeros(instances.n_instances)
-            for rule, weight in zip(self.rules, self.weights, strict=True):
-                matches = rule.matches(instances)
-                counts = instances.count(matches)
-                earned = rule.quantifier.sign * weight * (counts >= rule.quantifier.needed(sizes))
-                scores += matches * np.repeat(earned / np.maximum(counts, 1), sizes)
+            for places, _, matches in self._stack.blocks(instances):
+                counts = np.add.reduceat(matches, instances.offsets[:-1], axis=1, dtype=np.int32)
+                earned = signed[places, None] * (counts >= self._stack.needed(places, sizes))
+                shares = np.repeat(earned / np.maximum(counts, 1), sizes, axis=1)
+                scores += np.einsum("ri,ri->i", shares, matches)
             parts.append(scores)
         return np.concatenate(parts)
 
@@ -176,9 +175,13 @@ class RuleEnsembleModel(RuleModel):
             raise MILError("Only a scorecard can be written as SQL. Fit one by setting max_rules.")
         return scorecard.to_sql(self.intercept, self.rules, self.weights, table, bag)
 
+    @cached_property
+    def _stack(self) -> Stack:
+        return Stack(self.rules, self.frame.scales)
+
     def _contributions(self, bags: Table) -> Iterator[np.ndarray]:
         for some in chunks(bags, self.rules):
-            seen = evidence_of(self.frame, bags[some], self.rules)
+            seen = evidence(self._stack, rule_columns(self.frame, bags[some], self.rules))
             yield np.einsum("brk,rk->br", seen, self._own("coefficients")) - self._own("baselines")
 
     def __str__(self) -> str:
@@ -198,13 +201,7 @@ def chunks(bags: Table, rules: Sequence[Rule]) -> list[slice]:
 
 
 def evidence_of(
-    frame: Frame, bags: Table, rules: Sequence[Rule], report: Checkpoint = dummy_callback
+    frame: Frame, bags: Table, rules: Sequence[Rule], pause: Callable[[], None] = lambda: None
 ) -> np.ndarray:
     """Bags by rules by kinds."""
-    instances = rule_columns(frame, bags, rules)
-    seen = np.empty((len(bags), len(rules), len(KINDS)), np.float32)
-    step = 1 + CELLS_PER_STEP // (1 + instances.n_instances)
-    for i in range(0, len(rules), step):
-        report(i / len(rules))
-        seen[:, i : i + step] = evidence(rules[i : i + step], instances, frame.scales)
-    return seen
+    return evidence(Stack(rules, frame.scales), rule_columns(frame, bags, rules), pause)

@@ -15,9 +15,10 @@ from orangecontrib.mil.modelling.base_learner import BagLearner
 from orangecontrib.mil.modelling.counts import Counts
 from orangecontrib.mil.modelling.describing import held_out_table
 from orangecontrib.mil.modelling.jobs import ProgressCallback, run_jobs
+from orangecontrib.mil.modelling.mixing import auc
 from orangecontrib.mil.modelling.options import number_option
 from orangecontrib.mil.modelling.training import labelled_bags
-from orangecontrib.mil.modelling.validation.scoring import auc, mean_auc, require_ours
+from orangecontrib.mil.modelling.validation.scoring import mean_auc, require_ours
 from orangecontrib.mil.search.problem import Checkpoint
 from orangecontrib.mil.storage import StoredRecord
 

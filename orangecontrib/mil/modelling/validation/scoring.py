@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.modelling.base_learner import BagLearner
+from orangecontrib.mil.modelling.mixing import auc
 
 
 def require_ours(learner: Any, function: str) -> None:
@@ -15,12 +15,6 @@ def require_ours(learner: Any, function: str) -> None:
             f"{function} takes the learners of this add-on, such as MOG3PMILearner. "
             "Use Test and Score for others."
         )
-
-
-def auc(scores: np.ndarray, positive: np.ndarray) -> float:
-    """The chance that a positive bag scores above a negative one; NaN if a class has no bags."""
-    n, pairs = positive.sum(), positive.sum() * (~positive).sum()
-    return float((rankdata(scores)[positive].sum() - n * (n + 1) / 2) / pairs) if pairs else np.nan
 
 
 def mean_auc(probabilities: np.ndarray, y: np.ndarray) -> float:
