@@ -106,7 +106,7 @@ def test_many_weak_words_add_up_even_those_that_no_training_bag_had(quantifiers)
 def test_on_few_bags_many_weak_features_add_up():
     def shifted(rng, n_bags):
         labels = np.arange(n_bags) % 2
-        return bags_of(rng.normal(size=(n_bags, 4, 60)) + 0.25 * labels[:, None, None], labels)
+        return bags_of(rng.normal(size=(n_bags, 4, 60)) + 0.3 * labels[:, None, None], labels)
 
     rng = np.random.default_rng(0)
-    assert accuracy(RuleEnsembleLearner()(shifted(rng, 30)), shifted(rng, 300)) > 0.75
+    assert accuracy(RuleEnsembleLearner()(shifted(rng, 30)), shifted(rng, 300)) > 0.85

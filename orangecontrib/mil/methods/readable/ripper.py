@@ -18,7 +18,7 @@ from orangecontrib.mil.methods.readable.base import (
 from orangecontrib.mil.methods.readable.splits import Cover, Merit, Side, Split, best_split
 from orangecontrib.mil.search.problem import Checkpoint
 
-PRUNING_SHARE = 0.1
+PRUNING_SHARE, LEAST_TO_PRUNE_ON = 0.1, 10  # of the bags; and bags of each class
 PATIENCE = 25  # the power of the share of positive bags kept, by which a gain is discounted
 CONDITION_SHARE = 0.05  # of the bits that name a condition, which count in a description
 SURPLUS = 16.0  # bits beyond the shortest description, at which no more rules are added
@@ -59,7 +59,9 @@ class Ripper:
     def halves(self, bags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Flags for the bags to grow a rule on, and for those to prune it on."""
         pruning = np.zeros_like(bags)
-        for among in (bags & self.positive, bags & ~self.positive):
+        classes = bags & self.positive, bags & ~self.positive
+        are_enough = PRUNING_SHARE * min(map(np.count_nonzero, classes)) >= LEAST_TO_PRUNE_ON
+        for among in classes if are_enough else ():
             dealt = self.rng.permutation(np.flatnonzero(among))
             pruning[dealt[: int(PRUNING_SHARE * len(dealt))]] = True
         return bags & ~pruning, pruning
@@ -125,8 +127,9 @@ class MIRipperLearner(ReadableLearner):
     bag gains nothing, and one that fits a few positive bags by chance gains most. So in growing,
     a bag counts by the share of its instances that match. Each rule is also grown patiently, by
     conditions that lose hardly any positive bag, and the shorter description wins. Conditions are
-    priced at a tenth of Cohen's bits, and pruning goes by errors, on a tenth of the bags. Last,
-    each threshold moves to the middle of the room in which no bag's answer changes.
+    priced at a tenth of Cohen's bits. Pruning goes by errors on a tenth of the bags, and only if
+    that is ten of each class: fewer prune at random. Last, each threshold moves to the middle of
+    the room in which no bag's answer changes.
     """
 
     stored_kind = "ripper learner"

@@ -16,8 +16,8 @@ from orangecontrib.mil.search.index.build import Index
 from orangecontrib.mil.search.index.codes import MISSING
 from orangecontrib.mil.search.index.decimals import short_decimal
 
-NEIGHBOURHOODS = 250
-LENGTHS = (3, 8, 12, 12)  # in conditions
+NEIGHBOURHOODS = 300
+LENGTHS = (1, 3, 8, 12, 12)  # in conditions
 REACH = (0.8, 1.2)  # from an instance to a threshold, in standard deviations: a round one between
 LEAST_WORDS, MOST_WORDS = 30, 1_000
 TEXT_ZEROS = 0.8  # a numeric feature with so many zeros, and nothing below, is taken for a word
