@@ -11,15 +11,16 @@ from orangecontrib.mil.methods.parts.distances import ComparingLearner, blocks, 
 from orangecontrib.mil.methods.parts.points import Points
 from orangecontrib.mil.methods.parts.task import Task
 from orangecontrib.mil.modelling.base_model import Frame
+from orangecontrib.mil.modelling.mixing import calibration
 from orangecontrib.mil.modelling.options import named_option, number_option
 from orangecontrib.mil.search.problem import Checkpoint
 
 VARIANTS = {"MI-SVM": "MI-SVM: one witness in each bag", "mi-SVM": "mi-SVM: label every instance"}
 COSTS = (0.01, 1000.0)
-GAMMA = 1.0  # the mean squared distance between instances is 2
-FIRST_COST = 1.0
-MOST_ROUNDS = 20
-SLOPE = 3.0  # log-odds for a unit of margin
+GAMMA = 2.0  # the mean squared distance between instances is 2
+FIRST_COST = 3.0
+MOST_ROUNDS, FOLDS = 20, 4
+SLOPE = 3.0  # log-odds for a unit of margin, if no bags can be held out
 
 
 class MISVMModel(ScaledModel):
@@ -45,7 +46,8 @@ class MISVMLearner(ComparingLearner):
 
     Departures: the first round is fitted with a soft margin, so that it cannot learn the guesses
     by heart. In MI-SVM too it takes every instance of the positive bags, and not their means,
-    which under a Gaussian kernel may be like no instance at all.
+    which under a Gaussian kernel may be like no instance at all. The threshold is not 0, which few
+    new positive bags reach, but is calibrated on held-out training bags.
     """
 
     __returns__ = MISVMModel
@@ -81,11 +83,35 @@ class MISVMLearner(ComparingLearner):
             tried.add(guess.tobytes() if tried else b"")  # the soft first round is never the last
             rows = np.flatnonzero(guess | ~doubtful | (self.variant == "mi-SVM"))
             cost = self.cost if len(tried) > 1 else min(self.cost, FIRST_COST)
-            svm = SVC(C=cost, kernel="precomputed", random_state=0)
-            svm.fit(kernel[rows][:, rows], guess[rows])
-            supports, weights = rows[svm.support_], np.array(svm.dual_coef_[0])
-            margins = weights.astype(np.float32) @ kernel[supports] + svm.intercept_[0]
+            supports, weights, bias = _machine(kernel, rows, guess, cost)
+            margins, learned_from = weights @ kernel[supports] + bias, (rows, guess)
             guess = doubtful & (margins > 0) & (self.variant == "mi-SVM")
             guess[points.argmax(margins)[task.positive]] = True
-        bias = float(svm.intercept_[0])
-        return Fit({"supports": points.x[supports], "weights": weights, "bias": bias}, (SLOPE, 0.0))
+        learned = {"supports": points.x[supports], "weights": weights.astype(float), "bias": bias}
+        return Fit(learned, self._line(points, kernel, *learned_from, task, report))
+
+    def _line(
+        self,
+        points: Points,
+        kernel: np.ndarray,
+        rows: np.ndarray,
+        guess: np.ndarray,
+        task: Task,
+        report: Checkpoint,
+    ) -> tuple[float, float]:
+        """From the last guesses, with each fold of bags left out in turn."""
+        held_out, folds = np.empty(len(points)), task.folds(FOLDS)
+        for fold in folds:
+            report(1.0)
+            seen = rows[~points.spread(fold)[rows]]
+            supports, weights, bias = _machine(kernel, seen, guess, self.cost)
+            held_out[fold] = points.max(weights @ kernel[supports] + bias)[fold]
+        return calibration(held_out, task.positive) if folds else (SLOPE, 0.0)
+
+
+def _machine(
+    kernel: np.ndarray, rows: np.ndarray, guess: np.ndarray, cost: float
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """The supports, their weights and the bias of an SVM on some instances."""
+    svm = SVC(C=cost, kernel="precomputed", random_state=0).fit(kernel[rows][:, rows], guess[rows])
+    return rows[svm.support_], svm.dual_coef_[0].astype(np.float32), float(svm.intercept_[0])
