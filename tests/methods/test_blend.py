@@ -37,7 +37,7 @@ def test_copies_of_noise_do_not_flatter_the_leaderboard():
 
 def test_what_is_too_slow_for_so_many_bags_is_dropped_and_told(monkeypatch):
     monkeypatch.setattr(blend, "MOST_BAGS", 39)
-    with pytest.warns(MILWarning, match="MILES were left out.*39 bags, and these are 40"):
+    with pytest.warns(MILWarning, match='"MILES" were left out.*39 bags, and these are 40'):
         model = methods.BlendLearner()(bags_of(*easy()))
     assert len(model.dropped) == 5 and "MILES" in model.dropped
     names = {each.name for each in model.leaderboard}

@@ -7,6 +7,7 @@ import scipy.sparse as sp
 from Orange.data import Table
 from scipy.sparse.csgraph import connected_components
 
+from orangecontrib.mil.data.amounts import label_codes
 from orangecontrib.mil.data.cleaning.cells import read_texts
 from orangecontrib.mil.data.copies import number_copies
 from orangecontrib.mil.data.findings import counted
@@ -22,9 +23,9 @@ def assign_folds(bags: Table, folds: int, random_state: int | None = 0) -> np.nd
     """Each bag's fold, from 0. No fold is empty, and none holds every bag of one of two classes."""
     check_folds(folds)
     class_var = bags.domain.class_var
-    if class_var is None or not class_var.is_discrete:
+    if class_var is None:
         raise MILError("Folds need labelled bags. Choose a label in MIL Data or make_bags.")
-    labels, groups = integer_codes(bags.Y), groups_of(bags, folds)
+    labels, groups = label_codes(bags), groups_of(bags, folds)
     unit = "group" if marked(bags.domain, GROUP) else "bag"
     has_copies = groups.max() < _numbered(_declared(bags).codes).max()
     remark = " Bags that have the same instances count as one." if has_copies else ""
@@ -34,7 +35,7 @@ def assign_folds(bags: Table, folds: int, random_state: int | None = 0) -> np.nd
             f"{folds} folds cannot be made of {counted(n_groups, 'labelled ' + unit)}.{remark} "
             "Ask for fewer folds."
         )
-    if (code := _lone_class(groups, labels)) is not None:
+    if class_var.is_discrete and (code := _lone_class(groups, labels)) is not None:
         raise MILError(
             f'Only one {unit} has the class "{class_var.values[code]}", so it cannot be both '
             f"learned from and held out.{remark} Cross-validation needs two such {unit}s or more."

@@ -1,45 +1,45 @@
 """Several methods and the rule ensemble, each weighed by how it does on held-out training bags."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from statistics import fmean
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from Orange.data import Table
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from orangecontrib.mil.data.findings import listed
 from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.methods.blend_model import BlendModel, Standing, ranked
 from orangecontrib.mil.methods.by_bag.bag_kernel import BagKernelLearner
 from orangecontrib.mil.methods.by_bag.dissimilarity import DissimilarityLearner
 from orangecontrib.mil.methods.by_bag.miles import MILESLearner
 from orangecontrib.mil.methods.by_instance.attention import AttentionLearner
 from orangecontrib.mil.methods.by_instance.instance_forest import InstanceForestLearner
-from orangecontrib.mil.methods.parts.base import Lesson, MethodLearner, ScaledLearner, sampling_note
+from orangecontrib.mil.methods.parts.base import (
+    Lesson,
+    MethodLearner,
+    ScaledLearner,
+    middle_of,
+    sampling_note,
+)
 from orangecontrib.mil.modelling.base_model import BagModel, Frame
 from orangecontrib.mil.modelling.ensemble.learner import RuleEnsembleLearner
 from orangecontrib.mil.modelling.jobs import ProgressCallback, stage
-from orangecontrib.mil.modelling.mixing import auc, calibration, stacked, weights_by_auc
+from orangecontrib.mil.modelling.mixing import (
+    auc,
+    calibration,
+    shares_by_error,
+    stacked,
+    weights_by_auc,
+)
+from orangecontrib.mil.modelling.numbers.labels import Errors, Numbers
 from orangecontrib.mil.modelling.training import Training
 from orangecontrib.mil.search.problem import Checkpoint
-from orangecontrib.mil.storage import StoredRecord
 
 ENSEMBLE = "Rule Ensemble"
 MOST_CLASSES = 4  # for the ensemble, which searches anew for each class
 MOST_BAGS = 2_500  # for the methods that compare all pairs of bags
 ENSEMBLE_VOTES = 2  # it is a blend itself, and unlike the others it selects features
-SUREST = 1e-9  # the chance at which a member's log-odds are cut off
-
-
-@dataclass(frozen=True)
-class Standing(StoredRecord):
-    """A member's AUC on held-out training bags, NaN if none could be held out, and its weight."""
-
-    name: str
-    auc: float
-    weight: float
-    stored_kind = "blend standing"
 
 
 class Entry(NamedTuple):
@@ -66,86 +66,23 @@ def blended(entries: dict[str, Entry], positive: np.ndarray) -> dict[str, Any]:
         intercept += slope * weight * entry.line[1]
         parts |= {name: (slope * weight * entry.line[0], entry.model)} if weight else {}
     standings = map(Standing, entries, aucs.tolist(), weights.tolist())
-    return {"parts": parts, "intercept": intercept, "leaderboard": _ranked(standings)}
+    return {"parts": parts, "intercept": intercept, "leaderboard": ranked(standings)}
 
 
-def _ranked(standings: Iterable[Standing]) -> tuple[Standing, ...]:
-    return tuple(sorted(standings, key=lambda each: (-np.nan_to_num(each.auc), -each.weight)))
-
-
-class BlendModel(BagModel):
-    stored_kind = "blend model"
-    view = "scores"
-    match_above = 0.0
-
-    @property
-    def leaderboard(self) -> tuple[Standing, ...]:
-        """The best first. With three classes or more, the means over the classes."""
-        boards = [member._own("leaderboard") for member in self._learned().values()]
-        means = []
-        for name in (standing.name for standing in boards[0]):
-            own = [each for board in boards for each in board if each.name == name]
-            aucs = [each.auc for each in own if not np.isnan(each.auc)] or [np.nan]
-            means.append(Standing(name, float(np.mean(aucs)), fmean(each.weight for each in own)))
-        return _ranked(means)
-
-    @property
-    def dropped(self) -> tuple[str, ...]:
-        """The names of the methods that were left out as too slow for the data."""
-        return next(iter(self._learned().values()))._own("dropped")
-
-    def bag_scores(self, bags: Table) -> np.ndarray:
-        self._require_two_classes()
-        return self.member_scores(bags)[:, 0]
-
-    def member_scores(self, bags: Table) -> np.ndarray:
-        """Each method scores all its classes at once."""
-        learned, place = self._learned(), {target: i for i, target in enumerate(self.members)}
-        log_odds = np.full((len(bags), len(place)), -np.inf)
-        by_name: dict[str, dict[str, tuple[float, BagModel]]] = {}
-        for target, member in learned.items():
-            log_odds[:, place[target]] = member._own("intercept")
-            for name, part in member._own("parts").items():
-                by_name.setdefault(name, {})[target] = part
-        for parts in by_name.values():
-            factors, models = zip(*parts.values(), strict=True)
-            together = models[0].of_members(
-                models[0].frame, dict(zip(parts, models, strict=True)), parts
-            )
-            own = logit(together.member_scores(bags).clip(SUREST, 1 - SUREST))
-            log_odds[:, [place[target] for target in parts]] += own * factors
-        return expit(log_odds)
-
-    def instance_scores(self, bags: Table) -> np.ndarray | None:
-        """The weighted mean of the members that score instances."""
-        scored = [(f, model.instance_scores(bags)) for f, model in self._own("parts").values()]
-        known = [(factor, scores) for factor, scores in scored if scores is not None]
-        if not known:
-            return None
-        return np.average([scores for _, scores in known], axis=0, weights=[f for f, _ in known])
-
-    @property
-    def used_features(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for m in self._models() for name in m.used_features))
-
-    @property
-    def counts_instances(self) -> bool:
-        return any(model.counts_instances for model in self._models())
-
-    def _learned(self) -> dict[str, "BlendModel"]:
-        return {t: member for t, member in self.members.items() if isinstance(member, BlendModel)}
-
-    def _models(self) -> list[BagModel]:
-        return [m for each in self._learned().values() for _, m in each._own("parts").values()]
-
-    def __str__(self) -> str:
-        lines = [
-            f"  {each.name}: weight {each.weight:.0%}" + f", AUC {each.auc:.3f}" * (each.auc >= 0)
-            for each in self.leaderboard
-        ]
-        title = f"A blend for {', '.join(self._learned())}, weighed on held-out training bags:"
-        left_out = [f"Left out as too slow: {', '.join(self.dropped)}."] * bool(self.dropped)
-        return "\n".join([title, *lines, *left_out])
+def blended_numbers(entries: dict[str, Entry], numbers: Numbers) -> dict[str, Any]:
+    """The same for a numeric label."""
+    held_out = [entry.held_out for entry in entries.values() if entry.held_out is not None]
+    weights, r2s = np.full(len(entries), 1 / len(entries)), [np.nan] * len(entries)
+    if len(held_out) == len(entries):
+        answers = (np.column_stack(held_out) - numbers.centre) / numbers.spread
+        weights = shares_by_error(answers, numbers.aims)
+        r2s = [Errors.of(each, numbers.aims).r2 for each in answers.T]
+    rows = list(zip(entries, weights.tolist(), r2s, strict=True))
+    return {
+        "parts": {name: (weight, entries[name].model) for name, weight, _ in rows if weight},
+        "intercept": 0.0,
+        "leaderboard": ranked(Standing(name, np.nan, weight, r2) for name, weight, r2 in rows),
+    }
 
 
 class BlendLearner(MethodLearner):
@@ -166,10 +103,15 @@ class BlendLearner(MethodLearner):
         "Bags were classified by a blend of several multiple-instance methods, whose calibrated "
         "log-odds were stacked on a cross-validation within the training bags."
     )
+    numeric_method = (
+        "The label was predicted by a blend of several multiple-instance methods, whose "
+        "predictions were stacked on a cross-validation within the training bags."
+    )
+    takes_numbers = True
     reference = ""
     keeps_instances = True
 
-    def _methods(self, n_bags: int) -> tuple[dict[str, ScaledLearner], list[str]]:
+    def _methods(self, training: Training) -> tuple[dict[str, ScaledLearner], list[str]]:
         """The members beside the ensemble, and the names of those that are too slow."""
         common: dict[str, Any] = {"random_state": self.random_state, "n_jobs": self.n_jobs}
         comparing: dict[str, ScaledLearner] = {
@@ -179,8 +121,10 @@ class BlendLearner(MethodLearner):
             "Bag Kernel (regions)": BagKernelLearner(kernel="regions", **common),
             "MILES": MILESLearner(**common),
         }
+        if training.is_numeric:
+            del comparing["MILES"]
         forest: dict[str, ScaledLearner] = {"Instance Forest": InstanceForestLearner(**common)}
-        if n_bags <= MOST_BAGS:
+        if len(training.bags) <= MOST_BAGS:
             return forest | comparing, []
         return forest | {"Attention": AttentionLearner(**common)}, list(comparing)
 
@@ -188,10 +132,10 @@ class BlendLearner(MethodLearner):
         self, training: Training, frame: Frame, targets: list[str], callback: ProgressCallback
     ) -> Sequence[BlendModel]:
         lesson, entries = self._lesson(training, frame), {}
-        methods, dropped = self._methods(len(training.bags))
+        methods, dropped = self._methods(training)
         if dropped:
             training.notes.append(
-                f"Dissimilarity, Bag Kernel and MILES were left out: they are too slow beyond "
+                f"{listed(dropped, 10)} were left out: they are too slow beyond "
                 f"{MOST_BAGS:,} bags, and these are {len(training.bags):,}. Attention stands in."
             )
         share = (0.4 if len(targets) <= MOST_CLASSES else 1) / len(methods)
@@ -216,18 +160,27 @@ class BlendLearner(MethodLearner):
         training.notes.append(sampling_note("Part of the blend", lesson.sizes, limit))
         models = []
         for i, target in enumerate(targets):
-            fitted = blended({n: e[i] for n, e in entries.items()}, training.has_class(target))
+            own = {name: each[i] for name, each in entries.items()}
+            if training.is_numeric:
+                fitted = blended_numbers(own, training.numbers) | middle_of(training)
+            else:
+                fitted = blended(own, training.has_class(target))
             models.append(BlendModel(frame, target, fitted | {"dropped": tuple(dropped)}))
         return models
 
     def _ensembles(self, lesson: Lesson, targets: list[str], report: Checkpoint) -> list[Entry]:
-        learner = RuleEnsembleLearner(random_state=self.random_state, n_jobs=self.n_jobs)
+        either = RuleEnsembleLearner(random_state=self.random_state, n_jobs=self.n_jobs)
+        learner = either.for_label(lesson.training.class_var)
         training, frame = lesson.training, replace(lesson.frame, learner=learner)
         models = learner._fit_classes(training, frame, targets, lambda done, _="": report(done))
         entries = []
         for target, model in zip(targets, models, strict=True):
             if (own := training.held_out.get(target)) is None:
                 entries.append(Entry(model, None))
+            elif training.is_numeric:
+                entries.append(
+                    Entry(model, training.numbers.centre + training.numbers.spread * own)
+                )
             else:
                 line = calibration(own, training.has_class(target))
                 entries.append(Entry(model, line[0] * own + line[1], line))
@@ -235,9 +188,9 @@ class BlendLearner(MethodLearner):
 
     def _notes(self, model: BlendModel) -> list[str]:
         boards = {target: member.leaderboard for target, member in model._learned().items()}
-        if not (blind := [target for target, board in boards.items() if np.isnan(board[0].auc)]):
+        if not (blind := [target for target, board in boards.items() if np.isnan(board[0].figure)]):
             return []
         return [
             f"For {listed(blind)} the methods could not be validated, and weigh the same: one bag "
-            "or group holds a whole class. Add bags."
+            f"or group holds {'them all' if model.is_numeric else 'a whole class'}. Add bags."
         ]

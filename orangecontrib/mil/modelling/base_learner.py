@@ -12,7 +12,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 from Orange.base import Learner
-from Orange.data import DiscreteVariable, Domain, Table
+from Orange.data import Domain, Table, Variable
 from Orange.util import dummy_callback
 
 from orangecontrib.mil.data.findings import listed
@@ -22,7 +22,7 @@ from orangecontrib.mil.modelling.base_model import AbsentClassModel, BagModel, F
 from orangecontrib.mil.modelling.jobs import ProgressCallback, run_jobs
 from orangecontrib.mil.modelling.options import number_option
 from orangecontrib.mil.modelling.provenance import Provenance
-from orangecontrib.mil.modelling.training import Training, class_complaint, prepare
+from orangecontrib.mil.modelling.training import Training, label_complaint, prepare
 from orangecontrib.mil.search.problem import Checkpoint
 from orangecontrib.mil.storage import Stored
 
@@ -38,6 +38,8 @@ class BagLearner(Stored, Learner):
 
     __returns__: type[BagModel]
     first_status = "Preparing…"
+    takes_classes = True
+    takes_numbers = False  # if so, the `target` of a numeric label is the label's name
 
     def __init__(
         self,
@@ -72,13 +74,17 @@ class BagLearner(Stored, Learner):
         idle = ("n_jobs", "target_class")
         return {k: v for k, v in plain.items() if v is not None and k not in idle}
 
-    def guess_note(self, class_var: DiscreteVariable) -> str:
+    def guess_note(self, class_var: Variable) -> str:
         """If the positive class will be a guess that `make_bags` has not told of."""
-        is_open = self.target_class is None and len(class_var.values) == 2
+        is_open = self.target_class is None and len(getattr(class_var, "values", ())) == 2
         return positive_class(class_var).guess if is_open and not known_target(class_var) else ""
 
     def incompatibility_reason(self, domain: Domain) -> str | None:
-        return class_complaint(domain)
+        return label_complaint(domain, self.takes_classes, self.takes_numbers)
+
+    def for_label(self, class_var: Variable) -> "BagLearner":
+        """The learner that does the work for this label."""
+        return self
 
     def __call__(self, data: Table, progress_callback: ProgressCallback | None = None) -> Any:
         """Fit a model to a table of bags. An exception from the callback cancels the fit."""
@@ -90,22 +96,24 @@ class BagLearner(Stored, Learner):
     def learn(self, bags: Table, callback: ProgressCallback) -> tuple[Any, list[str]]:
         """The model, and the warnings as texts: catching warnings is not safe in a thread."""
         callback(0.0, self.first_status)
-        training = prepare(bags, list(self.active_preprocessors))
-        made = Provenance.of(training.bags, training.features, self.settings)
-        model = self._fit(training, made, callback)
+        training = prepare(bags, list(self.active_preprocessors), self.incompatibility_reason)
+        learner = self.for_label(training.class_var)
+        made = Provenance.of(training.bags, training.features, learner.settings)
+        model = learner._fit(training, made, callback)
         callback(1.0)
-        notes = [*training.notes, *self._notes(model), model.giveaway_note(model.used_features)]
+        notes = [*training.notes, *learner._notes(model), model.giveaway_note(model.used_features)]
         return model, [*filter(None, notes)]
 
     def fit_to_score(self, training: Training, callback: ProgressCallback) -> BagModel:
         """A model that scores bags just as that of `learn` does, and need be good for no more."""
-        return self._fit(replace(training, for_scores=True), None, callback)
+        learner = self.for_label(training.class_var)
+        return learner._fit(replace(training, for_scores=True), None, callback)
 
     def _fit(self, training: Training, made: Provenance | None, callback: ProgressCallback) -> Any:
         targets = self._targets(training)
         # The model keeps a copy, so that it does not follow later changes to this learner.
         frame = Frame(training.class_var, training.features, {}, copy(self), made)
-        seen = [target for target in targets if training.has_class(target).any()]
+        seen = [t for t in targets if training.is_numeric or training.has_class(t).any()]
         fitted = dict(zip(seen, self._fit_classes(training, frame, seen, callback), strict=True))
         model = fitted[seen[0]]
         if len(targets) == 1:
@@ -140,6 +148,8 @@ class BagLearner(Stored, Learner):
 
     def _targets(self, training: Training) -> Sequence[str]:
         class_var = training.class_var
+        if training.is_numeric:
+            return [class_var.name]
         named = None if self.target_class is None else str(self.target_class)
         if named is not None and named not in class_var.values:
             raise MILError(

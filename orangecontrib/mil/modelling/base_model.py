@@ -18,7 +18,7 @@ from orangecontrib.mil.data.marks import WORD
 from orangecontrib.mil.errors import MILError, MILWarning
 from orangecontrib.mil.modelling import describing
 from orangecontrib.mil.modelling.provenance import Provenance
-from orangecontrib.mil.modelling.training import class_complaint, require_table
+from orangecontrib.mil.modelling.training import class_complaint, label_complaint, require_table
 from orangecontrib.mil.rules.columns import BagColumns
 from orangecontrib.mil.storage import Stored
 
@@ -31,7 +31,7 @@ class Frame:
     version 1 have no `provenance`. The fields' names are a stored format.
     """
 
-    class_var: DiscreteVariable
+    class_var: Variable
     features: tuple[Variable, ...]
     scales: dict[str, float]
     learner: Any
@@ -54,9 +54,13 @@ class BagModel(Stored, Model):
 
     A subclass gives a member's `bag_scores`. It keeps all that it learned in `fitted`, whose keys
     are a stored format.
+
+    A model of a numeric label is its own only member. Its `bag_scores` are its predictions, its
+    `target_class` is the label's name, and it keeps the training labels' median as "middle".
     """
 
-    format_version = 2
+    format_version = 3
+    least_version: ClassVar[int] = 2  # that can read a model of classes
     view: ClassVar[str] = ""  # the name of the review, in `explain`, that can show the model
     match_above: ClassVar[float] = 0.5  # the instance score that a match exceeds
     per_class: dict[str, Any]
@@ -65,7 +69,7 @@ class BagModel(Stored, Model):
         self.frame, self._target, self._fitted = frame, target, fitted
         self.per_class = dict(fitted.get("per_class", {}))
         class_var = frame.class_var
-        if target is not None and len(class_var.values) > 2:
+        if target is not None and class_var.is_discrete and len(class_var.values) > 2:
             class_var = DiscreteVariable(class_var.name, (f"not {target}", target))
         super().__init__(Domain([], class_var))
         self.name = frame.learner.name
@@ -74,6 +78,16 @@ class BagModel(Stored, Model):
     def of_members(cls, frame: Frame, members: dict[str, Any], seen: Sequence[str]) -> Self:
         """`seen` are the classes that some training bag had."""
         return cls(frame, None, {"per_class": members, "seen": tuple(seen)})
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether it predicts a number, and not a class."""
+        return self.frame.class_var.is_continuous
+
+    @property
+    def middle(self) -> float:
+        """The score above which a bag is given the target class, or counts as high."""
+        return self._own("middle") if self.is_numeric else 0.5
 
     def bag_scores(self, bags: Table) -> np.ndarray:
         """For each bag, from 0 to 1: above a half, it is given `target_class`."""
@@ -89,7 +103,7 @@ class BagModel(Stored, Model):
     def witnesses(self, bags: Table) -> Table:
         """The instances for which bags are given `target_class`, with metas and row ids."""
         scores = self.instance_scores(bags)
-        flagged = np.repeat(self.bag_scores(bags) > 0.5, bag_sizes(bags))
+        flagged = np.repeat(self.bag_scores(bags) > self.middle, bag_sizes(bags))
         return instance_table(
             bags, np.flatnonzero(flagged & (scores is not None and scores > self.match_above))
         )
@@ -106,7 +120,8 @@ class BagModel(Stored, Model):
         """A row for each bag: its id, label and metas, Prediction, Score and Instances.
 
         A model of one rule adds Matches and Share, from 0 to 1. With three classes or more, Score
-        is that of the predicted class, and each class has its own, as in "Share (mild)".
+        is that of the predicted class, and each class has its own, as in "Share (mild)". A model
+        of numbers has no Score, and adds Error, its Prediction less the label.
         """
         require_table(bags)
         self._warn_of_sizes(bags)
@@ -179,10 +194,16 @@ class BagModel(Stored, Model):
         """The two-class models by their target class: this one alone, or one for each class."""
         return self.per_class or {self.target_class: self}
 
+    def label_complaint(self, domain: Domain) -> str | None:
+        """Why the model cannot be scored against the label of these bags."""
+        return label_complaint(domain, not self.is_numeric, self.is_numeric)
+
     def labels_of(self, bags: Table) -> tuple[np.ndarray, np.ndarray]:
-        """Which bags have a label, and which have the target class."""
-        if complaint := class_complaint(bags.domain):
+        """Which bags have a label, and which have the target class, or a high number."""
+        if complaint := self.label_complaint(bags.domain):
             raise MILError(complaint)
+        if self.is_numeric:
+            return np.isfinite(bags.Y), np.isfinite(bags.Y) & (self.middle < bags.Y)
         known = self.frame.class_var.values
         values = _spelled_as(known, bags.domain.class_var.values)
         labelled = ~np.isnan(bags.Y)
@@ -204,6 +225,10 @@ class BagModel(Stored, Model):
         require_table(bags)
         bag_cells(bags)
         self._warn_of_sizes(bags)
+        if self.is_numeric:
+            if ret != Model.Value:
+                raise MILError("This model predicts numbers, which have no probabilities.")
+            return self.bag_scores(bags)[0 if is_one else slice(None)]
         backmappers, n_values = self.get_backmappers(bags)
         probs = self.backmap_probs(self.predict_storage(bags), n_values, backmappers)
         probs = probs[0] if is_one else probs
@@ -220,7 +245,8 @@ class BagModel(Stored, Model):
     def get_backmappers(self, data: Table) -> tuple[Any, list]:
         """Predictions are recoded to the data's class, if that is the class that we predict."""
         own, other = self.domain.class_var, data.domain.class_var
-        if own is not self.frame.class_var or class_complaint(data.domain) or other is own:
+        is_alien = self.is_numeric or class_complaint(data.domain)
+        if own is not self.frame.class_var or is_alien or other is own:
             return None, []
         other = DiscreteVariable(own.name, _spelled_as(own.values, other.values))
         if not set(other.values) & set(own.values):
@@ -232,7 +258,8 @@ class BagModel(Stored, Model):
         return np.column_stack([member.bag_scores(bags) for member in self.members.values()])
 
     def predict_storage(self, data: Table) -> np.ndarray:
-        return self.probabilities(self.member_scores(data))
+        scores = self.member_scores(data)
+        return scores[:, 0] if self.is_numeric else self.probabilities(scores)
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """Bags by classes, from the `bag_scores` of each member."""
@@ -262,6 +289,10 @@ class BagModel(Stored, Model):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.domain.class_var.name!r}>"
+
+    def _state_version(self) -> int:
+        """Releases that know no numeric labels are told so by a later version."""
+        return self.format_version if self.is_numeric else self.least_version
 
     def _state(self) -> dict[str, Any]:
         return {

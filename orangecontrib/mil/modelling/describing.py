@@ -34,6 +34,9 @@ Added = dict[Variable, np.ndarray]
 def bag_figures(model: BagModel, bags: Table) -> Added:
     """The prediction, and then the numbers. Their names may clash with the bags' own."""
     probabilities, sizes = model.predict_storage(bags), bag_sizes(bags)
+    if model.is_numeric:
+        y = None if model.label_complaint(bags.domain) else bags.Y
+        return _number_figures(probabilities, y) | {ContinuousVariable("Instances", 0): 1.0 * sizes}
     classes = model.domain.class_var.values
     if model.per_class:
         scores = probabilities.max(axis=1)
@@ -51,6 +54,11 @@ def bag_figures(model: BagModel, bags: Table) -> Added:
     return {var: column.astype(float) for var, column in figures.items()}
 
 
+def _number_figures(predicted: np.ndarray, y: np.ndarray | None) -> Added:
+    figures: Added = {ContinuousVariable("Prediction"): predicted}
+    return figures if y is None else figures | {ContinuousVariable("Error"): predicted - y}
+
+
 def describe_bags(model: BagModel, bags: Table) -> Table:
     return _bag_table(bags, bag_figures(model, bags))
 
@@ -59,13 +67,23 @@ def held_out_table(
     bags: Table, probabilities: np.ndarray, fold_of: np.ndarray, targets: Sequence[str]
 ) -> Table:
     """A row for each bag in each repeat. The arrays are repeats by bags, the first by classes."""
-    repeats, n_bags = fold_of.shape
-    classes, rows = bags.domain.class_var.values, probabilities.reshape(repeats * n_bags, -1)
+    classes, rows = bags.domain.class_var.values, probabilities.reshape(fold_of.size, -1)
     figures: Added = {DiscreteVariable("Prediction", classes): rows.argmax(axis=1)}
     scores = rows.max(axis=1) if len(targets) > 1 else rows[:, classes.index(targets[0])]
     figures[ContinuousVariable("Score")] = scores
     for name in targets if len(targets) > 1 else ():
         figures[ContinuousVariable(f"Score ({name})")] = rows[:, classes.index(name)]
+    return _with_folds(bags, figures, fold_of)
+
+
+def held_out_numbers(bags: Table, predicted: np.ndarray, fold_of: np.ndarray) -> Table:
+    """The same for a numeric label."""
+    figures = _number_figures(predicted.ravel(), np.tile(bags.Y, len(predicted)))
+    return _with_folds(bags, figures, fold_of)
+
+
+def _with_folds(bags: Table, figures: Added, fold_of: np.ndarray) -> Table:
+    repeats, n_bags = fold_of.shape
     figures[ContinuousVariable("Repeat", 0)] = np.repeat(np.arange(repeats), n_bags) + 1
     figures[ContinuousVariable("Fold", 0)] = fold_of.ravel() + 1
     bare = bags.transform(Domain([], bags.domain.class_vars, bags.domain.metas))
@@ -74,7 +92,7 @@ def held_out_table(
 
 
 def _bag_table(bags: Table, figures: Added) -> Table:
-    """The first of the figures is the prediction."""
+    """The first of the figures is the prediction, which is a meta."""
     ids = np.array([str(cell) for cell in bag_cells(bags)], object)
     metas = {StringVariable(bag_columns(bags)[0].name): ids}
     metas |= {var: bags.get_column(var) for var in _carried(bags)}

@@ -8,6 +8,7 @@ from scipy.stats import rankdata
 LEAST_SLOPE = 0.05  # in log-odds for a standard deviation of the scores: their order is kept
 AUC_TOLERANCE = 2.0  # so many standard errors behind the best, a weight is 1/e
 FIT_TOLERANCE = 0.5  # the same for a correlation
+ERROR_TOLERANCE = 4.0  # and, in units of 1 / √bags, for the logarithm of a squared error
 LEAST_WEIGHT = 0.01
 PRIOR_BAGS = 10
 
@@ -52,6 +53,13 @@ def stacked(answers: np.ndarray, aims: np.ndarray, prior: np.ndarray) -> np.ndar
     rows = np.vstack([(answers - answers.mean(axis=0)) / spread, pull * np.eye(len(prior))])
     weights = nnls(rows, np.concatenate([(aims - aims.mean()) / spread, pull * prior]))[0]
     return _without_crumbs(weights) if weights.any() else prior
+
+
+def shares_by_error(answers: np.ndarray, aims: np.ndarray) -> np.ndarray:
+    """`stacked`, for numbers. In the prior, a model counts by how little it errs."""
+    errors = np.mean(np.square(answers - aims[:, None]), axis=0) + 1e-12
+    prior = (errors.min() / errors) ** (np.sqrt(len(aims)) / ERROR_TOLERANCE)
+    return stacked(answers, aims, _without_crumbs(prior))
 
 
 def _without_crumbs(weights: np.ndarray) -> np.ndarray:

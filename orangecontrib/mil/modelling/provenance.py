@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from Orange.data import Table, Variable
 
+from orangecontrib.mil.data.amounts import label_codes
 from orangecontrib.mil.data.audit.giveaways import telling_features
 from orangecontrib.mil.data.copies import bag_digests
 from orangecontrib.mil.data.findings import counted, listed
@@ -54,7 +55,8 @@ class BagPrints(StoredRecord):
 @dataclass(frozen=True, eq=False)
 class Provenance(StoredRecord):
     """`group` names the column whose bags stay in one fold. `telling` maps each feature that
-    gives the label away to the instances' own column behind it. The fields are a stored format."""
+    gives the label away to the instances' own column behind it. A numeric label is one class
+    in `class_sizes`. The fields are a stored format."""
 
     release: str
     settings: dict[str, Any]
@@ -72,8 +74,9 @@ class Provenance(StoredRecord):
         cls, bags: Table, features: Iterable[Variable], settings: dict[str, Any]
     ) -> "Provenance":
         """`bags` are labelled, and `features` are theirs after preprocessing."""
-        sizes, values = bag_sizes(bags), bags.domain.class_var.values
-        counts = np.bincount(bags.Y.astype(int), minlength=len(values)).tolist()
+        sizes, class_var = bag_sizes(bags), bags.domain.class_var
+        values = class_var.values if class_var.is_discrete else [class_var.name]
+        counts = np.bincount(label_codes(bags, 1), minlength=len(values)).tolist()
         return cls(
             release=release(),
             settings=settings,

@@ -121,7 +121,12 @@ def counts_instances(rule: Rule) -> bool:
 
 def rule_columns(frame: Frame, bags: Table, rules: Iterable[Rule]) -> BagColumns:
     """The values that the rules need, and no others."""
+    return frame.columns(bags, *feature_names(rules))
+
+
+def feature_names(rules: Iterable[Rule]) -> tuple[list[str], set[str]]:
+    """Those that the rules read, and those of them that are only looked for as words."""
     conditions = [condition for rule in rules for condition in rule.conditions]
     names = dict.fromkeys(condition.feature for condition in conditions)
     words = set(names) - {c.feature for c in conditions if not isinstance(c, Contains)}
-    return frame.columns(bags, names, words)
+    return list(names), words

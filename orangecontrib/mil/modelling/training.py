@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from Orange.data import DiscreteVariable, Domain, Table, Variable
+from Orange.data import Domain, Table, Variable
 
+from orangecontrib.mil.data.amounts import are_wild, has_numbers, wild_finding
 from orangecontrib.mil.data.building.stacking import Instances
 from orangecontrib.mil.data.features import read_columns
 from orangecontrib.mil.data.findings import counted, listed
@@ -20,8 +22,11 @@ from orangecontrib.mil.data.instances import (
 from orangecontrib.mil.data.marks import WORD
 from orangecontrib.mil.data.tables import assemble
 from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.modelling.numbers.labels import Numbers
 from orangecontrib.mil.rules.columns import BagColumns
 from orangecontrib.mil.search.problem import Problem
+
+Complain = Callable[[Domain], str | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +36,7 @@ class Training:
     A learner may keep in `kept` what does not depend on the labels, for fits to other labels.
     If the fit is only `for_scores`, it may leave out all that `bag_scores` does not need.
     A learner that scores every bag by a fit that never saw it leaves those log-odds in `held_out`,
-    by class, for a blend to weigh it by.
+    by class, or on the scale of `numbers.aims`, for a blend to weigh it by.
     """
 
     bags: Table
@@ -43,8 +48,16 @@ class Training:
     held_out: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
-    def class_var(self) -> DiscreteVariable:
+    def class_var(self) -> Variable:
         return self.bags.domain.class_var
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.class_var.is_continuous
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        return Numbers.of(self.bags.Y)
 
     def has_class(self, value: str) -> np.ndarray:
         """A flag for each bag."""
@@ -62,17 +75,29 @@ def with_labels(bags: Table, y: np.ndarray) -> Table:
     return assemble(bags.domain, bags.X, bags.metas, bags.ids, y.astype(float))
 
 
-def class_complaint(domain: Domain) -> str | None:
+def label_complaint(domain: Domain, classes: bool = True, numbers: bool = True) -> str | None:
+    """Why the label does not suit a learner or model that takes `classes`, `numbers` or both."""
     if len(domain.class_vars) > 1:
         return "The bags have several labels. Keep one as the target, in Select Columns."
     if domain.class_var is None:
         return "The bags have no label. Choose one in MIL Data, or name it in make_bags."
-    if not domain.class_var.is_discrete:
+    if domain.class_var.is_continuous and not numbers:
         return (
-            f'The label "{domain.class_var.name}" is numeric, and rules need classes. '
-            "Choose it as the label in MIL Data, or discretize it."
+            f'The label "{domain.class_var.name}" is numeric, and this method needs classes. Use '
+            "MIL Rule Ensemble (RuleRegressionLearner) or Blend, which take numbers, or cut the "
+            "label in two in MIL Data."
+        )
+    if domain.class_var.is_discrete and not classes:
+        return (
+            f'The label "{domain.class_var.name}" has classes, and this method needs numbers. Use '
+            "MIL Rule Ensemble (RuleEnsembleLearner), or take the label as a number: in MIL Data, "
+            "or with numeric=True in make_bags."
         )
     return None
+
+
+def class_complaint(domain: Domain) -> str | None:
+    return label_complaint(domain, numbers=False)
 
 
 def require_table(bags: Table) -> None:
@@ -83,26 +108,29 @@ def require_table(bags: Table) -> None:
         )
 
 
-def labelled_bags(bags: Table) -> Table:
-    """The bags that can be learned from, of which there are two classes or more."""
+def labelled_bags(bags: Table, complain: Complain = label_complaint) -> Table:
+    """The bags that can be learned from, of which some differ in their labels."""
     require_table(bags)
     if not len(bags):
         raise MILError("The data has no rows. Check the filters before the learner.")
     bag_cells(bags)
-    if complaint := class_complaint(bags.domain):
+    if complaint := complain(bags.domain):
         raise MILError(complaint)
-    known = ~np.isnan(bags.Y)
-    present = [bags.domain.class_var.values[int(code)] for code in np.unique(bags.Y[known])]
-    if len(present) < 2:
-        found = f"All labelled bags are {listed(present)}" if present else "No bag has a label"
-        raise MILError(
-            f"{found}. Learning needs bags of two classes: add some, or check the label."
-        )
+    known, class_var = np.isfinite(bags.Y), bags.domain.class_var
+    if len(present := np.unique(bags.Y[known])) < 2:
+        names = [class_var.str_val(value) for value in present]
+        found = f"All labelled bags are {listed(names)}" if names else "No bag has a label"
+        needed = "of two classes" if class_var.is_discrete else "whose label is not constant"
+        raise MILError(f"{found}. Learning needs bags {needed}: add some, or check the label.")
     return bags if known.all() else bags[known]
 
 
-def prepare(all_bags: Table, preprocessors: Sequence[Callable]) -> Training:
-    bags = labelled_bags(all_bags)
+def prepare(
+    all_bags: Table, preprocessors: Sequence[Callable], complain: Complain = label_complaint
+) -> Training:
+    bags, notes = labelled_bags(all_bags, complain), list[str]()
+    if has_numbers(bags):
+        bags, notes = _without_wild(bags, len(all_bags) - len(bags))
     instances = instances_of(bags)
     features = rule_features(bags, instances)
     if features and preprocessors:
@@ -123,7 +151,15 @@ def prepare(all_bags: Table, preprocessors: Sequence[Callable]) -> Training:
         categories={i: tuple(var.values) for i, var in columns.items() if var.is_discrete},
         words=frozenset(i for i, var in columns.items() if var.attributes.get(WORD)),
     )
-    return Training(bags, problem, features, _notes(bags))
+    return Training(bags, problem, features, notes + _notes(bags))
+
+
+def _without_wild(bags: Table, n_unlabelled: int) -> tuple[Table, list[str]]:
+    name = bags.domain.class_var.name
+    notes = [f'Left out {counted(n_unlabelled, "bag")} with no "{name}".'] * bool(n_unlabelled)
+    if wild := wild_finding(name, bags.Y, bag_cells(bags).tolist()):
+        return bags[~are_wild(bags.Y)], [*notes, wild.message]
+    return bags, notes
 
 
 def _preprocessed(
@@ -154,6 +190,6 @@ def _notes(bags: Table) -> list[str]:
     if bags.has_weights() and np.ptp(bags.W) > 0:
         notes.append(
             "The bags' weights are not used: each bag counts once. "
-            "To weigh one class more, set the cost of a false negative."
+            + "To weigh one class more, set the cost of a false negative." * (not has_numbers(bags))
         )
     return notes

@@ -42,6 +42,29 @@ class PoolSettings(Breeding):
     side: int = 1  # whose bags the rules are to fire on: 1 for the target's, -1 for the rest
 
 
+@dataclass(frozen=True, kw_only=True)
+class CardSettings(Breeding):
+    """Of the search for each term of a sum."""
+
+    revisions: int  # of all the terms
+    max_conditions: int = 4
+    quantifiers: tuple[str, ...] = ("any",)  # a term's form is fitted, and not bred
+
+
+@dataclass(frozen=True)
+class Neighbourhoods:
+    """The rules that are drawn around instances."""
+
+    n: int
+    lengths: tuple[int, ...]  # in conditions, taken in turn
+    reach: tuple[float, float]  # a threshold is a round number so many deviations from the instance
+
+
+NEIGHBOURHOODS = Neighbourhoods(300, (1, 3, 8, 12, 12), (0.8, 1.2))
+SUM_NEIGHBOURHOODS = Neighbourhoods(1_800, (2, 4, 6, 6, 8), (0.2, 0.4))
+CARD_SEARCH = CardSettings(population_size=150, generations=10, revisions=1)
+MIXED_CARD_SEARCH = CardSettings(population_size=60, generations=4, revisions=0)
+
 # A concept of several features is seldom within one sample of them.
 _ALL_FEATURES = PoolSettings(n_searches=1, population_size=200, generations=25, feature_share=1.0)
 

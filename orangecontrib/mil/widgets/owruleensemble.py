@@ -4,7 +4,8 @@ from typing import Any
 
 from AnyQt.QtWidgets import QFormLayout, QWidget
 
-from orangecontrib.mil.modelling.ensemble.learner import MAX_RULES, RuleEnsembleLearner
+from orangecontrib.mil.modelling.ensemble.learner import RuleEnsembleLearner
+from orangecontrib.mil.modelling.ensemble.options import MAX_RULES
 from orangecontrib.mil.widgets.learning.fields import ChoiceField, NumberField, SubsetField
 from orangecontrib.mil.widgets.learning.steered import RuleLearnerWidget
 

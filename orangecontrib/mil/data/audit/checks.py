@@ -7,10 +7,12 @@ import numpy as np
 import scipy.sparse as sp
 from Orange.data import Table, Variable
 
+from orangecontrib.mil.data.amounts import has_numbers, label_codes, wild_finding
 from orangecontrib.mil.data.audit.giveaways import (
     column_giveaway,
     serial_features,
     size_giveaway,
+    size_trend,
     telling_features,
 )
 from orangecontrib.mil.data.building.reductions import dense_statistics
@@ -35,14 +37,15 @@ def audit_bags(bags: Table) -> tuple[Finding, ...]:
     instances = stack(cells)
     ids = np.array([str(cell) for cell in cells], object)
     class_var = bags.domain.class_var
-    y = bags.Y if class_var and class_var.is_discrete else np.full(len(bags), np.nan)
+    y, is_numeric = bags.Y if class_var else np.full(len(bags), np.nan), has_numbers(bags)
     labelled = ~np.isnan(y)
     sizes = np.diff(instances.offsets)
     features = rule_features(bags, instances)
     suspects, lowest, highest = _extremes(instances, features, labelled)
     findings = [
         *_notes_of(cells),
-        *_label_findings(class_var, y, ids),
+        *_unlabelled_findings(y, ids),
+        *(_number_findings if is_numeric else _class_findings)(class_var, y, ids),
         *_copy_findings(number_copies(cells), y, ids),
         *_constant_findings(suspects, lowest, highest),
         *_feature_findings(features),
@@ -50,8 +53,10 @@ def audit_bags(bags: Table) -> tuple[Finding, ...]:
         *_lost_features(bags, instances, features),
     ]
     if labelled.any():
-        findings += size_giveaway(sizes[labelled], y[labelled], class_var)
-        serial = serial_features(suspects, lowest[labelled], highest[labelled], y[labelled])
+        by_size = size_trend if is_numeric else size_giveaway
+        findings += by_size(sizes[labelled], y[labelled], class_var)
+        halves = label_codes(bags, 2)[labelled]
+        serial = serial_features(suspects, lowest[labelled], highest[labelled], halves)
         findings += column_giveaway(telling_features(bags), serial)
     if not instances.table.domain.attributes:
         message = "The instances have no features, so rules have nothing to test. Add some."
@@ -68,12 +73,24 @@ def _notes_of(cells: np.ndarray) -> list[Finding]:
     return list(dict.fromkeys(note for notes in shared.values() for note in notes))
 
 
-def _label_findings(class_var: Variable, y: np.ndarray, ids: np.ndarray) -> Iterator[Finding]:
+def _unlabelled_findings(y: np.ndarray, ids: np.ndarray) -> Iterator[Finding]:
     unlabelled = tuple(ids[np.isnan(y)])
     if unlabelled:
         which = "any bag" if len(unlabelled) == len(ids) else listed(unlabelled)
+        which = f"{counted(len(unlabelled), 'bag')}: " * (len(unlabelled) < len(ids)) + which
         message = f"No label for {which}. Such bags can be predicted, but not learned from."
         yield Finding("unlabelled", message, unlabelled)
+
+
+def _number_findings(class_var: Variable, y: np.ndarray, ids: np.ndarray) -> Iterator[Finding]:
+    if len(values := np.unique(y[~np.isnan(y)])) == 1:
+        message = f"All labels are {values[0]:g}. Learning needs labels that differ."
+        yield Finding("constant-label", message)
+    if wild := wild_finding(class_var.name, y, ids.tolist()):
+        yield wild
+
+
+def _class_findings(class_var: Variable, y: np.ndarray, ids: np.ndarray) -> Iterator[Finding]:
     codes, counts = np.unique(y[~np.isnan(y)].astype(int), return_counts=True)
     gaps = [class_var.values[code] for code in codes if class_var.values[code].lower() in _NO_LABEL]
     if gaps and len(codes) > 2:

@@ -6,13 +6,15 @@ import numpy as np
 import scipy.sparse as sp
 from Orange.data import Table, Variable
 from scipy.special import betainc
-from scipy.stats import mannwhitneyu
+from scipy.stats import mannwhitneyu, spearmanr
 
+from orangecontrib.mil.data.amounts import label_codes
 from orangecontrib.mil.data.building.stacking import Instances
 from orangecontrib.mil.data.findings import Finding, listed
 from orangecontrib.mil.data.instances import instances_of, rule_features
 
 _TELLING_AUC = 0.8
+_TELLING_TREND = 0.7
 _CHANCE = 0.01
 _RUN_CHANCE = 0.02
 _MOST_CHANGES = 0.4  # of those that chance gives: about one bag in ten may be an exception
@@ -26,12 +28,12 @@ def telling_features(bags: Table) -> tuple[str, ...]:
     Such as a potency that the label was cut from, a dose or a batch. If most bags have a single
     instance, nothing shows that a feature belongs to the bag, and none is named.
     """
-    class_var = bags.domain.class_var
-    if class_var is None or not class_var.is_discrete or np.isnan(bags.Y).all():
+    if len(bags.domain.class_vars) != 1 or np.isnan(bags.Y).all():
         return ()
-    bags = bags[_spread_sample(bags.Y)]
+    codes = label_codes(bags, 2)  # of numbers, the lower and the upper half
+    bags, codes = bags[sample := _spread_sample(codes)], codes[sample]
     instances = instances_of(bags)
-    y, several = np.unique(bags.Y, return_inverse=True)[1], np.diff(instances.offsets) > 1
+    y, several = np.unique(codes, return_inverse=True)[1], np.diff(instances.offsets) > 1
     if not y.any() or several.mean() < 0.5:
         return ()
     usable = {var.name for var in rule_features(bags, instances)}
@@ -57,6 +59,19 @@ def size_giveaway(sizes: np.ndarray, y: np.ndarray, class_var: Variable) -> Iter
             f"bag has {inside:,g} instances, the others {outside:,g}. Larger bags meet a rule more "
             "easily, so check that this is not an effect of how the data was collected.",
         )
+
+
+def size_trend(sizes: np.ndarray, y: np.ndarray, class_var: Variable) -> Iterator[Finding]:
+    """The same for a label that is a number."""
+    if len(y) > 2 and np.ptp(sizes) and y.min() < y.max():
+        rho, chance = spearmanr(sizes, y)
+        if abs(rho) >= _TELLING_TREND and chance < _CHANCE:
+            yield Finding(
+                "size-gives-label",
+                f'"{class_var.name}" {"rises" if rho > 0 else "falls"} with bag size (rank '
+                f"correlation {rho:.2f}), and so does any count of instances. Check that this is "
+                "not an effect of how the data was collected.",
+            )
 
 
 def serial_features(
@@ -89,7 +104,7 @@ def column_giveaway(telling: Sequence[str], serial: Sequence[str]) -> Iterator[F
 
 
 def _spread_sample(y: np.ndarray) -> np.ndarray:
-    members = (np.flatnonzero(y == code) for code in np.unique(y[~np.isnan(y)]))
+    members = (np.flatnonzero(y == code) for code in np.unique(y[y >= 0]))
     return np.concatenate([bags[:: -(-len(bags) // _BAGS_OF_A_CLASS)] for bags in members])
 
 

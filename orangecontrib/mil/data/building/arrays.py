@@ -68,7 +68,7 @@ def column_names(array: Any) -> list[str]:
 
 def bags_of_arrays(
     arrays: Sequence[Any],
-    class_var: DiscreteVariable | None = None,
+    class_var: Variable | None = None,
     y: np.ndarray | None = None,
     names: Sequence[str] | None = None,
     known: Collection[Variable] = (),

@@ -36,6 +36,8 @@ def make_bags(
     folds: int = 10,
     labels_by: Names | None = None,
     covariates: Names = (),
+    numeric: bool = False,
+    at_least: float | None = None,
 ) -> Table:
     """Group a table of instances into a table with a row for each bag, in order of id.
 
@@ -45,8 +47,10 @@ def make_bags(
     labels_by: the sheet's id columns; by default those named like `by`, or the one that holds the
         ids. Ids that are file names match with or without their extension.
     covariates: columns of the sheet that rules may use, as features of all of a bag's instances.
+    numeric: keeps the label a number. at_least: cuts it into "below" and "at least" this number.
     target_class: the class that rules describe; by default the conventional or the rarer one.
     mixed_labels: for a bag whose rows disagree: "error", "majority", or positive if "any" row is.
+        Of numbers, the last two take the median and the highest.
     ignore: columns to keep from the rules. They stay with the instances, as metas.
     summaries: some of "mean", "min" and "max"; by default all, or the mean for sparse data.
     group, folds: adds a stratified column "fold" that keeps each value of `group` in one fold.
@@ -66,6 +70,8 @@ def make_bags(
         summaries=summaries,
         group=group,
         folds=folds,
+        numeric=numeric,
+        at_least=at_least,
     )
     bags = build_bags(request)
     for note in bags.metas[0, 0].origin.notes:

@@ -23,7 +23,14 @@ from orangecontrib.mil.errors import MILError
 
 POLICIES = ("error", "majority", "any")
 MOST_CLASSES = 100
-_CUT_IT = "make classes of it with Discretize or Formula"
+_CUT_IT = (
+    "take it as a number or cut it in two: in MIL Data, or with numeric=True or at_least in "
+    "make_bags"
+)
+
+
+class NotClassesError(MILError):
+    """The label has too many values, or fractions."""
 
 
 class MixedLabelsError(MILError):
@@ -37,7 +44,7 @@ def settle_labels(
     texts, notes = _classes(var, texts, bags.ids.codes >= 0)
     class_var = DiscreteVariable(var.name, texts.values)
     positive = (
-        marked_target(var) if target_class is None else Target(_named(class_var, target_class))
+        marked_target(var) if target_class is None else Target(named_class(class_var, target_class))
     )
     if positive is None or positive.value not in texts.values:
         positive = conventional_target(texts.values)
@@ -81,7 +88,7 @@ def _classes(var: Variable, texts: Texts, kept: np.ndarray) -> tuple[Texts, list
     values = [value for value in texts.values if counts[value] or declared[value]]
     fractions = var.is_continuous and len(values) > 2 and any("." in value for value in values)
     if fractions or len(values) > MOST_CLASSES:
-        raise MILError(
+        raise NotClassesError(
             f'"{var.name}" cannot be the label: its values ({listed(values, 3)}) are not a few '
             f"classes. Choose another column, or {_CUT_IT}."
         )
@@ -107,7 +114,7 @@ def _case_may_matter(alike: Sequence[str], n_merged: int) -> bool:
     return n_merged < 2 or (n_merged > 2 and not are_words)
 
 
-def _named(class_var: DiscreteVariable, target_class: str) -> str:
+def named_class(class_var: DiscreteVariable, target_class: str) -> str:
     alike = [value for value in class_var.values if folded(value) == folded(target_class)]
     if target_class in alike or len(alike) == 1:
         return target_class if target_class in alike else alike[0]
@@ -117,16 +124,19 @@ def _named(class_var: DiscreteVariable, target_class: str) -> str:
     )
 
 
+def mixed_cause(name: str, mixed: tuple[str, ...], keys: Sequence[Variable]) -> tuple[str, str]:
+    """What was found, and a remark for the end of the message if merged ids may be behind it."""
+    cause = f'"{name}" differs between the rows of {counted(len(mixed), "bag")}: {listed(mixed)}.'
+    return cause, are_numbers(keys) * (
+        " The ids were read as numbers, which makes one bag of 17.1 and 17.10, or of 7 and "
+        f"007. If that is the cause: {AS_TEXT[0].lower()}{AS_TEXT[1:]}"
+    )
+
+
 def _mixed_note(
     name: str, mixed: tuple[str, ...], keys: Sequence[Variable], policy: str, target: str | None
 ) -> Finding:
-    cause = f'"{name}" differs between the rows of {counted(len(mixed), "bag")}: {listed(mixed)}.'
-    merged = ""
-    if are_numbers(keys):
-        merged = (
-            " The ids were read as numbers, which makes one bag of 17.1 and 17.10, or of 7 and "
-            f"007. If that is the cause: {AS_TEXT[0].lower()}{AS_TEXT[1:]}"
-        )
+    cause, merged = mixed_cause(name, mixed, keys)
     if policy == "error":
         raise MixedLabelsError(
             f"{cause} Correct the labels, check the bag id, or set mixed labels to "

@@ -60,6 +60,11 @@ class BagKernelLearner(ComparingLearner):
         "Bags were classified by a least-squares support vector machine with a multi-instance "
         "kernel between whole bags."
     )
+    numeric_method = (
+        "The label was predicted by ridge regression with a multi-instance kernel between whole "
+        "bags."
+    )
+    takes_numbers = True
     reference = "Gärtner, Flach, Kowalczyk and Smola (2002). Multi-instance kernels. ICML."
 
     def __init__(self, *, kernel: str = "set", **common: Any) -> None:

@@ -24,6 +24,9 @@ def votes(distances: np.ndarray, references: int, reaches: np.ndarray) -> np.nda
 
 
 def log_odds(votes: np.ndarray, positive: np.ndarray) -> np.ndarray:
+    """Given standardised numbers in place of flags, their mean."""
+    if positive.dtype != bool:
+        return votes @ positive / (votes.sum(axis=1) + TIE)
     return np.log((votes @ positive + 1) / (votes @ ~positive + 1 + TIE))
 
 
@@ -58,6 +61,11 @@ class CitationKNNLearner(NeighbourLearner):
         "Bags were classified by Citation-kNN, a vote of their nearest training bags and of those "
         "that count them among their own nearest."
     )
+    numeric_method = (
+        "The label was predicted by Citation-kNN, from the mean label of a bag's nearest training "
+        "bags and of those that count it among their own nearest."
+    )
+    takes_numbers = True
     reference = (
         "Wang and Zucker (2000). Solving the multiple-instance problem: a lazy learning approach. "
         "ICML. For text: Zhou, Jiang and Li (2005). Multi-instance learning based web mining. "

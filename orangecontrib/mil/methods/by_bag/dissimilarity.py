@@ -53,7 +53,7 @@ class Standardised(NamedTuple):
 
 class DissimilarityModel(ComparingModel):
     stored_kind = "dissimilarity model"
-    format_version = 3
+    least_version = 3
 
     def represent(self, points: Points) -> np.ndarray:
         kept = self._kept
@@ -89,9 +89,14 @@ class DissimilarityLearner(ComparingLearner):
     title = "Dissimilarity"
     advice = "A strong first choice, also for text: when bags of a class are alike as wholes."
     method = (
-        "Each bag was described by its distances to the training bags, and learned from by a "
+        "Each bag was described by its distances to the training bags, and classified by a "
         "least-squares support vector machine."
     )
+    numeric_method = (
+        "The label was predicted from each bag's distances to the training bags, by kernel ridge "
+        "regression."
+    )
+    takes_numbers = True
     reference = (
         "Cheplygina, Tax and Loog (2015). Multiple instance learning with bag dissimilarities. "
         "Pattern Recognition 48."

@@ -111,15 +111,16 @@ class NeighbourLearner(ComparingLearner):
     def _classify(self, represented: dict[str, np.ndarray], task: Task, report: Checkpoint) -> Fit:
         """The first distance stands unless another errs clearly less on bags left out, each with
         its group: McNemar's test."""
-        kinds = list(represented)
-        errors: list[np.ndarray] = []
-        for distances in represented.values() if len(kinds) > 1 else ():
-            report(len(errors) / len(kinds))
+        kinds, labels = list(represented), task.aims if task.is_numeric else task.positive
+        held_out: list[np.ndarray] = []
+        for distances in represented.values() if len(kinds) > 1 or task.is_numeric else ():
+            report(len(held_out) / len(kinds))
             apart = np.where(task.dealer.groups[:, None] == task.dealer.groups, np.inf, distances)
-            errors.append((self._vote(apart, task.positive)[1] > 0) != task.positive)
-        gains = [
-            errors[0].sum() - e.sum() - CLEARLY * np.sqrt(np.sum(e ^ errors[0])) for e in errors
-        ]
-        kind = kinds[int(np.argmax(gains or [0]))]
-        learned, _ = self._vote(represented[kind], task.positive)
-        return Fit(learned | {"distance": kind, "positive": task.positive})
+            held_out.append(self._vote(apart, labels)[1])
+        saved = (task.losses(held_out[0]) - task.losses(each) for each in held_out)
+        best = int(
+            np.argmax([each.sum() - CLEARLY * np.linalg.norm(each) for each in saved] or [0])
+        )
+        learned, _ = self._vote(represented[kinds[best]], labels)
+        line = task.line(held_out[best]) if task.is_numeric else (1.0, 0.0)
+        return Fit(learned | {"distance": kinds[best], "positive": labels}, line)

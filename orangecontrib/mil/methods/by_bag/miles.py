@@ -101,9 +101,9 @@ class MILESLearner(ComparingLearner):
         inputs = similar - centres
         # An SVM for each penalty, on all bags and then without each fold and its instances.
         seen = np.repeat(~np.array([np.zeros_like(task.positive), *folds]), len(PENALTIES), 0).T
-        penalties = np.tile(PENALTIES, 1 + len(folds)) * np.abs(task.signs @ inputs).max()
+        penalties = np.tile(PENALTIES, 1 + len(folds)) * np.abs(task.aims @ inputs).max()
         penalties = np.where(seen[owners], penalties, np.inf)
-        weights, biases = sparse_svms(inputs, task.signs, seen, penalties, report)
+        weights, biases = sparse_svms(inputs, task.aims, seen, penalties, report)
         by_fit = (inputs @ weights + biases).reshape(len(inputs), -1, len(PENALTIES)).astype(float)
         margins = by_fit[:, 0]
         for place, fold in enumerate(folds, 1):

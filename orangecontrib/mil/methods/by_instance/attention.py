@@ -1,17 +1,17 @@
 """A small network that learns how much to heed each instance of a bag."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
+from orangecontrib.mil.methods.by_instance.primary import POOLS, fit_primary, heights
 from orangecontrib.mil.methods.parts.adam import Adam
 from orangecontrib.mil.methods.parts.base import Fit, ScaledLearner, ScaledModel
 from orangecontrib.mil.methods.parts.points import Points, runs
 from orangecontrib.mil.methods.parts.task import Task
-from orangecontrib.mil.modelling.mixing import calibration
-from orangecontrib.mil.modelling.options import number_option
+from orangecontrib.mil.modelling.options import named_option, number_option
 from orangecontrib.mil.search.problem import Checkpoint
 
 FOLDS = 5
@@ -19,6 +19,11 @@ HIDDEN, ATTENDING = 32, 16  # units
 STEPS = (10, 10_000)
 RATE, DECAY = 0.01, 0.003
 BATCH_INSTANCES, BATCH_BAGS = 400, 16  # a batch has about as many as the larger of the two
+POOLINGS = {"attention": "Learned attention", "primary": "One primary instance, for numbers"}
+PRIMARY_METHOD = (
+    "The label was predicted by primary-instance regression: a hyperplane was fitted, in turns, to "
+    "the one instance of each bag that lay nearest to it."
+)
 
 # Several networks side by side: each array's first axis is the network.
 #   embed (columns, HIDDEN), embed_bias (1, HIDDEN)      an instance's hidden units
@@ -64,10 +69,13 @@ def forward(nets: Networks, points: Points) -> Pass:
     return Pass(hidden, attending, attention, verdicts, points.sum(attention * verdicts))
 
 
-def gradients(nets: Networks, points: Points, aims: np.ndarray, weights: np.ndarray) -> Networks:
-    """Of the log-loss of the bags, which count by `weights`: (bags, networks)."""
+def gradients(
+    nets: Networks, points: Points, aims: np.ndarray, weights: np.ndarray, link: Callable = expit
+) -> Networks:
+    """Of the log-loss of the bags, which count by `weights`: (bags, networks). With the
+    identity for a `link`, of half the squared error."""
     seen = forward(nets, points)
-    by_verdict = points.spread((expit(seen.log_odds) - aims[:, None]) * weights) * seen.attention
+    by_verdict = points.spread((link(seen.log_odds) - aims[:, None]) * weights) * seen.attention
     by_claim = (by_verdict * (seen.verdicts - points.spread(seen.log_odds))).T[..., None]
     by_verdict = by_verdict.T[..., None]
     by_attending = by_claim * _turned(nets["heed"]) * (1 - seen.attending**2)
@@ -95,16 +103,22 @@ class AttentionModel(ScaledModel):
     stored_kind = "attention model"
 
     def margins(self, represented: Points) -> np.ndarray:
+        if self.learner.pooling == "primary":
+            return POOLS[self._own("pool")](represented, self.instance_margins(represented))
         parts = passes(self._own("networks"), represented)
         return np.concatenate([part.log_odds.mean(axis=1) for part in parts])
 
     def instance_margins(self, points: Points) -> np.ndarray:
         """An instance's verdict times its attention, scaled so that their mean is the bag's."""
+        if self.learner.pooling == "primary":
+            return heights(points, self._own("plane"))
         parts = passes(self._own("networks"), points)
         shares = np.concatenate([(part.attention * part.verdicts).mean(axis=1) for part in parts])
         return shares * points.spread(points.sizes)
 
     def _summary(self) -> str:
+        if self.learner.pooling == "primary":
+            return f"the {self._own('pool')} of one linear function of a bag's instances."
         return "the mean of small networks, which each weigh a bag's instances by attention."
 
 
@@ -113,42 +127,58 @@ class AttentionLearner(ScaledLearner):
 
     Departures: one hidden layer, weight decay for dropout, and batches of several bags. Five
     networks are averaged, each blind to a fifth of the bags, on which the odds are calibrated.
+
+    For numeric labels, the `pooling` "primary" is Ray and Page's regression, in which one instance
+    of each bag has all the attention, and the network is a hyperplane. Departures: a slight ridge;
+    and held-out bags choose among the starts, and whether a new bag is answered by its instances'
+    mean, highest or lowest, which the paper leaves open.
     """
 
     __returns__ = AttentionModel
     stored_kind = "attention learner"
+    format_version = 2
     title = "Attention"
     advice = "For many bags with dense features, such as the embeddings of image tiles."
     method = (
         "Bags were classified by the mean of five small neural networks that pool their instances "
         "by learned attention."
     )
+    numeric_method = (
+        "The label was predicted by the mean of five small neural networks that pool a bag's "
+        "instances by learned attention."
+    )
+    takes_numbers = True
     reference = (
         "Ilse, Tomczak and Welling (2018). Attention-based deep multiple instance learning. ICML."
     )
     most_instances = 100_000
     largest_bag = 1_000
 
-    def __init__(self, *, steps: int = 200, **common: Any) -> None:
+    def __init__(self, *, steps: int = 200, pooling: str = "attention", **common: Any) -> None:
         super().__init__(**common)
+        self.pooling = named_option("pooling", pooling, POOLINGS)
+        if pooling == "primary":
+            self.takes_classes, self.numeric_method = False, PRIMARY_METHOD
+            self.reference = "Ray and Page (2001). Multiple instance regression. ICML."
         self.steps = number_option("steps", steps, *STEPS)
 
     def _classify(self, represented: Points, task: Task, report: Checkpoint) -> Fit:
+        if self.pooling == "primary":
+            return fit_primary(represented, task, report)
         points, folds, rng = represented, task.folds(FOLDS), task.rng()
         seen = ~np.column_stack(folds) if folds else np.ones((len(points), FOLDS), bool)
         nets = new_networks(seen.shape[1], points.x.shape[1], rng)
         descents = {name: Adam(values, RATE) for name, values in nets.items()}
         size = min(len(points), max(BATCH_BAGS, BATCH_INSTANCES * len(points) // len(points.x)))
-        aims, weights = task.positive.astype(np.float32), (seen / size).astype(np.float32)
+        aims, link = (task.aims, np.positive) if task.is_numeric else (task.positive, expit)
+        aims, weights = aims.astype(np.float32), (seen / size).astype(np.float32)
         for step in range(self.steps):
             report(step / self.steps)
             batch = rng.choice(len(points), size, replace=False)
-            found = gradients(nets, points.take(batch), aims[batch], weights[batch])
+            found = gradients(nets, points.take(batch), aims[batch], weights[batch], link)
             for name, descent in descents.items():
                 descent.rate = RATE * min(1, 2 - 2 * step / self.steps)
                 descent.descend(found[name] + DECAY * nets[name] * ("bias" not in name))
         log_odds = np.concatenate([part.log_odds for part in passes(nets, points)]).astype(float)
         margins = log_odds[~seen] if folds else log_odds.mean(axis=1)
-        return Fit(
-            {"networks": nets}, calibration(margins, task.positive), margins if folds else None
-        )
+        return Fit({"networks": nets}, task.line(margins), margins if folds else None)

@@ -8,7 +8,7 @@ from orangecontrib.mil.methods.parts.base import Fit, ScaledLearner, ScaledModel
 from orangecontrib.mil.methods.parts.forest import Forest, extra_tree
 from orangecontrib.mil.methods.parts.points import Points
 from orangecontrib.mil.methods.parts.task import Task
-from orangecontrib.mil.modelling.mixing import calibration, correlations
+from orangecontrib.mil.modelling.mixing import correlations
 from orangecontrib.mil.modelling.options import number_option
 from orangecontrib.mil.search.problem import Checkpoint
 
@@ -53,6 +53,11 @@ class InstanceForestLearner(ScaledLearner):
         "Instances were given their bag's label and scored by extremely randomised trees, and the "
         "scores were pooled over each bag."
     )
+    numeric_method = (
+        "Instances were given their bag's label, which extremely randomised trees learned to "
+        "predict, and the predictions were pooled over each bag."
+    )
+    takes_numbers = True
     reference = (
         "Geurts, Ernst and Wehenkel (2006). Extremely randomized trees. Machine Learning 63."
     )
@@ -64,7 +69,7 @@ class InstanceForestLearner(ScaledLearner):
 
     def _classify(self, represented: Points, task: Task, report: Checkpoint) -> Fit:
         points, folds = represented, task.folds(FOLDS)
-        x, aims = points.x, points.spread(task.positive).astype(float)
+        x, aims = points.x, points.spread((task.aims - task.aims.min()) / (np.ptp(task.aims) or 1))
         by_column, weights = np.asfortranarray(x), points.spread(1 / points.sizes)
         totals, counts, trees = np.zeros(len(x)), np.zeros(len(x)), []
         hidden = [points.spread(fold) for fold in folds] or [np.zeros(len(x), bool)]
@@ -82,7 +87,7 @@ class InstanceForestLearner(ScaledLearner):
             counts += scored
             trees.append(tree)
         margins = np.column_stack([pooled(totals / counts, points, s) for s in SHARPNESSES])
-        best = int(correlations(margins, task.positive).argmax())
+        best = int(correlations(margins, task.aims).argmax())
         learned = {"forest": Forest.of(trees), "sharpness": SHARPNESSES[best]}
-        line = calibration(margins[:, best], task.positive)
+        line = task.line(margins[:, best])
         return Fit(learned, line, margins[:, best] if folds else None)

@@ -13,7 +13,7 @@ from orangecontrib.mil.data.findings import counted
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.methods.parts.encoding import Encoding, columns_of, read_training
 from orangecontrib.mil.methods.parts.points import Points, size_limit
-from orangecontrib.mil.methods.parts.task import Dealer, Task
+from orangecontrib.mil.methods.parts.task import Dealer, NumberTask, Task
 from orangecontrib.mil.modelling.base_learner import BagLearner
 from orangecontrib.mil.modelling.base_model import BagModel, Frame
 from orangecontrib.mil.modelling.jobs import ProgressCallback, run_jobs, stage
@@ -31,7 +31,8 @@ class MethodLearner(BagLearner):
     title: ClassVar[str]
     advice: ClassVar[str]  # when to use it
     method: ClassVar[str]  # a sentence for a paper's methods
-    reference: ClassVar[str]
+    numeric_method: str  # the same, if it `takes_numbers`
+    reference: str
     keeps_instances: ClassVar[bool] = False  # whether its models hold training instances
     most_bags: ClassVar[int | None] = None
     first_status = "Learning…"
@@ -54,6 +55,9 @@ class MethodLearner(BagLearner):
         return Lesson(training, frame, self._seeds("")[0])
 
     def _task(self, lesson: "Lesson", target: str) -> Task:
+        if lesson.training.is_numeric:
+            numbers = lesson.training.numbers
+            return NumberTask(numbers.aims > 0, lesson.dealer, self._seeds(""), numbers)
         return Task(lesson.training.has_class(target), lesson.dealer, self._seeds(target))
 
 
@@ -77,7 +81,10 @@ class Lesson:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """What was learned about one class. A bag's log-odds are `line[0] * margin + line[1]`."""
+    """What was learned about one class. A bag's log-odds are `line[0] * margin + line[1]`.
+
+    Here and in the models, the log-odds of a numeric label are simply its prediction.
+    """
 
     learned: dict[str, Any]
     line: tuple[float, float] = (1.0, 0.0)
@@ -104,22 +111,22 @@ class ScaledModel(BagModel):
 
     def bag_scores(self, bags: Table) -> np.ndarray:
         self._require_two_classes()
-        return expit(self.log_odds_of([self], bags)[:, 0])
+        return scores_of(self, self.log_odds_of([self], bags)[:, 0])
 
     def instance_scores(self, bags: Table) -> np.ndarray | None:
-        """In log-odds."""
+        """In log-odds, or as so much above the median of a numeric label."""
         parts = [np.empty(0)]
         for points in self._own("encoding").read(self.frame, bags, whole=True):
             if (margins := self.instance_margins(points)) is None:
                 return None
             parts.append(self._log_odds(margins))
-        return np.concatenate(parts)
+        return np.concatenate(parts) - (self.middle if self.is_numeric else 0)
 
     def member_scores(self, bags: Table) -> np.ndarray:
         members = list(self.members.values())
         learned = [isinstance(member, ScaledModel) for member in members]
         scores = np.zeros((len(bags), len(members)))
-        scores[:, learned] = expit(self.log_odds_of(list(compress(members, learned)), bags))
+        scores[:, learned] = scores_of(self, self.log_odds_of([*compress(members, learned)], bags))
         return scores
 
     @staticmethod
@@ -185,7 +192,12 @@ class ScaledLearner(MethodLearner):
         )
         result = []
         for target, fit in zip(targets, fits, strict=True):
-            fitted = kept | fit.learned | {"encoding": encoding, "line": fit.line}
+            fitted = (
+                kept
+                | fit.learned
+                | {"encoding": encoding, "line": fit.line}
+                | middle_of(lesson.training)
+            )
             held_out = None if fit.held_out is None else fit.line[0] * fit.held_out + fit.line[1]
             result.append((self.__returns__(frame, target, fitted), held_out))
         return result
@@ -196,6 +208,15 @@ class ScaledLearner(MethodLearner):
         lesson = self._lesson(training, frame)
         training.notes.append(sampling_note(self.title, lesson.sizes, self.bag_limit(lesson)))
         return [model for model, _ in self.fit_lesson(lesson, frame, targets, callback)]
+
+
+def scores_of(model: BagModel, log_odds: np.ndarray) -> np.ndarray:
+    return log_odds if model.is_numeric else expit(log_odds)
+
+
+def middle_of(training: Training) -> dict[str, float]:
+    """What every model of a numeric label keeps."""
+    return {"middle": training.numbers.middle} if training.is_numeric else {}
 
 
 def sampling_note(title: str, sizes: np.ndarray, limit: int) -> str:

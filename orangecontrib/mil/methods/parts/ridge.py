@@ -8,7 +8,7 @@ import numpy as np
 
 from orangecontrib.mil.methods.parts.base import Fit
 from orangecontrib.mil.methods.parts.task import Task
-from orangecontrib.mil.modelling.mixing import calibration, shares_by_fit
+from orangecontrib.mil.modelling.mixing import shares_by_fit
 from orangecontrib.mil.search.problem import Checkpoint
 
 FOLDS = 10
@@ -75,13 +75,13 @@ def fit_ridge(
     choices = [(place, penalty) for place in range(len(spectra)) for penalty in penalties]
     for done, (place, penalty) in enumerate(choices):
         report(done / len(choices))
-        solved.append(spectra[place].solve(task.signs, penalty, folds))
+        solved.append(spectra[place].solve(task.aims, penalty, folds))
     margins = np.column_stack([margins for _, margins in solved])
-    shares = shares_by_fit(margins, task.positive)
+    shares = shares_by_fit(margins, task.aims)
     weights, bias = np.zeros((len(spectra), len(margins))), 0.0
     for share, (dual, _), (place, _) in zip(shares, solved, choices, strict=True):
         own = share * (dual - dual.mean()) / spectra[place].scale
         weights[place] += own
         bias += float(share * INTERCEPT * dual.sum() - spectra[place].means @ own)
     margins, learned = margins @ shares, {"weights": weights, "bias": bias}
-    return Fit(learned, calibration(margins, task.positive), margins if folds else None)
+    return Fit(learned, task.line(margins), margins if folds else None)

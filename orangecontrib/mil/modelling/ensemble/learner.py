@@ -4,22 +4,21 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from Orange.data import Variable
 
-from orangecontrib.mil.modelling.base_learner import Seed
+from orangecontrib.mil.modelling.base_learner import BagLearner, Seed
 from orangecontrib.mil.modelling.base_model import Frame
-from orangecontrib.mil.modelling.ensemble.absences import ABSENCE, PRESENCES
 from orangecontrib.mil.modelling.ensemble.model import RuleEnsembleModel
+from orangecontrib.mil.modelling.ensemble.options import WeighingLearner
 from orangecontrib.mil.modelling.ensemble.weighing import Linear
-from orangecontrib.mil.modelling.options import named_option, number_option, subset_option
-from orangecontrib.mil.modelling.rule_based import RuleLearner
+from orangecontrib.mil.modelling.numbers.learner import RuleRegressionLearner
+from orangecontrib.mil.modelling.options import named_option
 from orangecontrib.mil.modelling.training import Training
 from orangecontrib.mil.rules.evidence import KINDS
 from orangecontrib.mil.search.problem import Checkpoint
 
-MAX_RULES = 50
 
-
-class RuleEnsembleLearner(RuleLearner):
+class RuleEnsembleLearner(WeighingLearner):
     """Pools the rules of many short searches, and weighs them with logistic regression.
 
     A small `max_rules` gives a scorecard to add up by hand, and None a more accurate model.
@@ -28,11 +27,12 @@ class RuleEnsembleLearner(RuleLearner):
     classes weigh the same, and the probabilities are those for classes of equal size.
 
     `n_jobs` searches run at once; the result is the same for any number. The other options are
-    those of `MOG3PMILearner`.
+    those of `MOG3PMILearner`. A numeric label is handed on to `RuleRegressionLearner`.
     """
 
     __returns__ = RuleEnsembleModel
     stored_kind = "ensemble learner"
+    takes_numbers = True
 
     def __init__(
         self,
@@ -58,26 +58,24 @@ class RuleEnsembleLearner(RuleLearner):
             directions=directions,
             within=within,
             negations=negations,
+            max_rules=max_rules,
+            quantifiers=quantifiers,
         )
         self.name = "MIL Rule Ensemble"
-        self.max_rules = (
-            None if max_rules is None else number_option("max_rules", max_rules, 1, MAX_RULES)
-        )
-        self.quantifiers = None if quantifiers is None else _quantifiers(quantifiers)
         self.choose = named_option("choose", choose, ("accuracy", "balanced"))
-
-    @property
-    def allowed(self) -> tuple[str, ...]:
-        """The names of the quantifiers in force."""
-        return PRESENCES if self.quantifiers is None else _quantifiers(self.quantifiers)
 
     @property
     def is_balanced(self) -> bool:
         return self.choose == "balanced"
 
-    @property
-    def fitted_parameters(self) -> list:
-        return [self.FittedParameter("max_rules", "Rules", int, 1, MAX_RULES)]
+    def for_label(self, class_var: Variable) -> BagLearner:
+        if class_var.is_discrete:
+            return self
+        learner = RuleRegressionLearner(
+            **{k: self.params[k] for k in RuleRegressionLearner().params}
+        )
+        learner.name = self.name
+        return learner
 
     def _search(
         self, index: Any, training: Training, frame: Frame, targets: list[str], report: Checkpoint
@@ -90,7 +88,3 @@ class RuleEnsembleLearner(RuleLearner):
         linear = Linear(np.empty((0, len(KINDS))), -float(np.log(n_bags + 1)))
         nothing = np.empty((n_bags, 0, len(KINDS)))
         return RuleEnsembleModel.of_fit(frame, target, np.zeros(n_bags, bool), [], linear, nothing)
-
-
-def _quantifiers(value: Any) -> tuple[str, ...]:
-    return subset_option("quantifiers", value, (*PRESENCES, ABSENCE))

@@ -16,9 +16,10 @@ from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.modelling.base_model import Frame
 from orangecontrib.mil.modelling.counts import Counts
 from orangecontrib.mil.modelling.ensemble.weighing import Linear
-from orangecontrib.mil.modelling.rule_based import RuleModel, informed, rule_columns
+from orangecontrib.mil.modelling.rule_based import RuleModel, feature_names, informed, rule_columns
 from orangecontrib.mil.modelling.training import require_table
 from orangecontrib.mil.rules import scorecard
+from orangecontrib.mil.rules.columns import BagColumns
 from orangecontrib.mil.rules.evidence import evidence
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.rules.stack import Stack
@@ -27,7 +28,69 @@ CELLS_PER_CHUNK = 1 << 23
 BAGS_PER_CHUNK = 2000
 
 
-class RuleEnsembleModel(RuleModel):
+class WeightedRules(RuleModel):
+    """A bag's total is `intercept` plus what each rule contributes."""
+
+    match_above = 0.0
+
+    def __init__(self, frame: Frame, target: str | None, fitted: dict[str, Any]) -> None:
+        if "rules" in fitted:
+            fitted = fitted | {"rules": informed(frame, fitted["rules"])}
+        super().__init__(frame, target, fitted)
+
+    @property
+    def is_scorecard(self) -> bool:
+        return self.learner.max_rules is not None
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        """The weightiest first."""
+        return self._own("rules")
+
+    @property
+    def weights(self) -> np.ndarray:
+        """What each rule adds. In a full ensemble for classes, that is an average."""
+        return self._own("weights").copy()
+
+    @property
+    def intercept(self) -> float:
+        return self._own("intercept")
+
+    @property
+    def feature_importances(self) -> dict[str, float]:
+        """Each used feature's share of how much the rules move the total, the largest first."""
+        shares: dict[str, float] = defaultdict(float)
+        for member in self.members.values():
+            for rule, spread in zip(member.rules, member._own("spreads"), strict=True):
+                for name in rule.features:
+                    shares[name] += float(spread) / len(rule.features)
+        total = sum(shares.values()) or 1.0
+        return {name: shares[name] / total for name in sorted(shares, key=lambda n: -shares[n])}
+
+    def contributions(self, bags: Table) -> np.ndarray:
+        """Bags by rules. In a full ensemble for classes they are graded, and 0 for an average
+        training bag."""
+        return np.concatenate(list(self._contributions(bags, lambda: None)))
+
+    def totals(self, bags: Table, on_step: Callable[[], None] = lambda: None) -> np.ndarray:
+        """For each bag. `on_step` is called between steps of the work, and may raise to end it."""
+        parts = self._contributions(bags, on_step)
+        return self.intercept + np.concatenate([part.sum(axis=1) for part in parts])
+
+    @cached_property
+    def _stack(self) -> Stack:
+        return Stack(self.rules, self.frame.scales)
+
+    def _instances(self, bags: Table) -> Iterator[BagColumns]:
+        """Of a few bags at a time."""
+        names, words = feature_names(self.rules)
+        return (self.frame.columns(bags[some], names, words) for some in chunks(bags, self.rules))
+
+    def _contributions(self, bags: Table, pause: Callable[[], None]) -> Iterator[np.ndarray]:
+        raise NotImplementedError
+
+
+class RuleEnsembleModel(WeightedRules):
     """Made by `RuleEnsembleLearner`. With three classes or more, the rules are in `per_class`.
 
     A bag's log-odds of `target_class` are `intercept` plus its `contributions`.
@@ -35,12 +98,6 @@ class RuleEnsembleModel(RuleModel):
 
     stored_kind = "ensemble model"
     view = "ensemble"
-    match_above = 0.0
-
-    def __init__(self, frame: Frame, target: str | None, fitted: dict[str, Any]) -> None:
-        if "rules" in fitted:
-            fitted = fitted | {"rules": informed(frame, fitted["rules"])}
-        super().__init__(frame, target, fitted)
 
     @classmethod
     def of_fit(
@@ -80,50 +137,12 @@ class RuleEnsembleModel(RuleModel):
         return cls(frame, target, fitted)
 
     @property
-    def is_scorecard(self) -> bool:
-        return self.learner.max_rules is not None
-
-    @property
-    def rules(self) -> tuple[Rule, ...]:
-        """The weightiest first."""
-        return self._own("rules")
-
-    @property
-    def weights(self) -> np.ndarray:
-        """What each rule adds by firing: exactly in a scorecard, on average in a full ensemble."""
-        return self._own("weights").copy()
-
-    @property
-    def intercept(self) -> float:
-        return self._own("intercept")
-
-    @property
     def counts(self) -> Counts:
         """On the training bags."""
         return self._own("counts")
 
-    @property
-    def feature_importances(self) -> dict[str, float]:
-        """Each used feature's share of how much the rules move the odds, the largest first."""
-        shares: dict[str, float] = defaultdict(float)
-        for member in self.members.values():
-            for rule, spread in zip(member.rules, member._own("spreads"), strict=True):
-                for name in rule.features:
-                    shares[name] += float(spread) / len(rule.features)
-        total = sum(shares.values()) or 1.0
-        return {name: shares[name] / total for name in sorted(shares, key=lambda n: -shares[n])}
-
-    def contributions(self, bags: Table) -> np.ndarray:
-        """Bags by rules. In a full ensemble they are graded, and 0 for an average training bag."""
-        return np.concatenate(list(self._contributions(bags)))
-
     def log_odds(self, bags: Table, on_step: Callable[[], None] = lambda: None) -> np.ndarray:
-        """For each bag. `on_step` is called between steps of the work, and may raise to end it."""
-        totals = []
-        for part in self._contributions(bags):
-            on_step()
-            totals.append(part.sum(axis=1))
-        return self.intercept + np.concatenate(totals)
+        return self.totals(bags, on_step)
 
     def bag_scores(self, bags: Table) -> np.ndarray:
         return expit(self.log_odds(bags))
@@ -140,8 +159,7 @@ class RuleEnsembleModel(RuleModel):
         where its matches keep it from firing, they share out the weight that the bag loses.
         """
         parts, signed = [], self.weights * [rule.quantifier.sign for rule in self.rules]
-        for some in chunks(bags, self.rules):
-            instances = rule_columns(self.frame, bags[some], self.rules)
+        for instances in self._instances(bags):
             sizes, scores = instances.sizes, np.zeros(instances.n_instances)
             for places, _, matches in self._stack.blocks(instances):
                 counts = np.add.reduceat(matches, instances.offsets[:-1], axis=1, dtype=np.int32)
@@ -154,9 +172,7 @@ class RuleEnsembleModel(RuleModel):
     def witnesses(self, bags: Table) -> Table:
         """The instances with a "score" above 0, in the bags that are given `target_class`."""
         scores = self.instance_scores(bags) * np.repeat(self.log_odds(bags) > 0, bag_sizes(bags))
-        table = instance_table(bags, np.flatnonzero(scores > 0))
-        score = ContinuousVariable(get_unique_names(table.domain, "score"))
-        return table.add_column(score, scores[scores > 0], to_metas=True)
+        return scored_instances(bags, np.maximum(scores, 0))
 
     def to_json(self) -> str:
         graded = None
@@ -175,13 +191,9 @@ class RuleEnsembleModel(RuleModel):
             raise MILError("Only a scorecard can be written as SQL. Fit one by setting max_rules.")
         return scorecard.to_sql(self.intercept, self.rules, self.weights, table, bag)
 
-    @cached_property
-    def _stack(self) -> Stack:
-        return Stack(self.rules, self.frame.scales)
-
-    def _contributions(self, bags: Table) -> Iterator[np.ndarray]:
-        for some in chunks(bags, self.rules):
-            seen = evidence(self._stack, rule_columns(self.frame, bags[some], self.rules))
+    def _contributions(self, bags: Table, pause: Callable[[], None]) -> Iterator[np.ndarray]:
+        for instances in self._instances(bags):
+            seen = evidence(self._stack, instances, pause)
             yield np.einsum("brk,rk->br", seen, self._own("coefficients")) - self._own("baselines")
 
     def __str__(self) -> str:
@@ -189,6 +201,13 @@ class RuleEnsembleModel(RuleModel):
             scorecard.to_text(m.target_class, m.intercept, m.rules, m.weights, m.is_scorecard)
             for m in self.members.values()
         )
+
+
+def scored_instances(bags: Table, scores: np.ndarray) -> Table:
+    """Those whose score is not 0."""
+    table = instance_table(bags, np.flatnonzero(scores))
+    score = ContinuousVariable(get_unique_names(table.domain, "score"))
+    return table.add_column(score, scores[scores != 0], to_metas=True)
 
 
 def chunks(bags: Table, rules: Sequence[Rule]) -> list[slice]:

@@ -17,6 +17,7 @@ from orangecontrib.mil.modelling.training import Training
 from orangecontrib.mil.rules.evidence import KINDS, evidence
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.rules.stack import Stack
+from orangecontrib.mil.search import settings
 from orangecontrib.mil.search.index.build import Index
 from orangecontrib.mil.search.problem import Checkpoint
 from orangecontrib.mil.search.refined.blind import neighbourhoods, word_rules
@@ -55,7 +56,7 @@ def blind_parts(
 ) -> Iterator[Part]:
     """Those whose rules were made without the labels."""
     rng, high = np.random.default_rng(seeds), labels.aims > labels.aims.mean()
-    if rules := neighbourhoods(index, rng):
+    if rules := neighbourhoods(index, rng, settings.NEIGHBOURHOODS):
         rules, seen = worded(rules, high, training, frame, stage(report, 0, 0.5))
         with one_blas_thread():
             linear, held_out = weigh_evenly(seen, labels, lambda: report(0.5))

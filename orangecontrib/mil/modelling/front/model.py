@@ -20,7 +20,7 @@ from orangecontrib.mil.modelling.front.refitting import refitted, scales_of
 from orangecontrib.mil.modelling.jobs import ProgressCallback
 from orangecontrib.mil.modelling.provenance import Provenance
 from orangecontrib.mil.modelling.rule_based import RuleModel, informed, rule_columns
-from orangecontrib.mil.modelling.training import labelled_bags
+from orangecontrib.mil.modelling.training import class_complaint, labelled_bags
 from orangecontrib.mil.rules.columns import BagColumns, Categories
 from orangecontrib.mil.rules.conditions import Contains, named_categories
 from orangecontrib.mil.rules.margins import bag_scores, instance_scores
@@ -191,7 +191,11 @@ class MOG3PMIModel(RuleModel):
             return self._with_member(
                 replace(self.frame, provenance=member.frame.provenance), member
             )
-        target, doubts, bags = self.target_class, self.doubts_about(rule), labelled_bags(bags)
+        target, doubts, bags = (
+            self.target_class,
+            self.doubts_about(rule),
+            labelled_bags(bags, class_complaint),
+        )
         positive = self.labels_of(bags)[1]
         if not positive.any():
             raise MILError(f'No bag is labelled "{target}". Tuning its rule needs some that are.')

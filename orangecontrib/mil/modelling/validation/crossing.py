@@ -1,7 +1,6 @@
 """Cross-validating a learner's whole procedure, the choice from the front included."""
 
 import warnings
-from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,16 +8,19 @@ import numpy as np
 from Orange.data import Table
 from Orange.util import dummy_callback
 
+from orangecontrib.mil.data.amounts import has_numbers
 from orangecontrib.mil.data.folds import assign_folds
 from orangecontrib.mil.errors import MILWarning
 from orangecontrib.mil.modelling.base_learner import BagLearner
+from orangecontrib.mil.modelling.base_model import BagModel
 from orangecontrib.mil.modelling.counts import Counts
 from orangecontrib.mil.modelling.describing import held_out_table
 from orangecontrib.mil.modelling.jobs import ProgressCallback, run_jobs
 from orangecontrib.mil.modelling.mixing import auc
 from orangecontrib.mil.modelling.options import number_option
 from orangecontrib.mil.modelling.training import labelled_bags
-from orangecontrib.mil.modelling.validation.scoring import mean_auc, require_ours
+from orangecontrib.mil.modelling.validation.numbers import NumericFold, pooled_numbers, wild_note
+from orangecontrib.mil.modelling.validation.scoring import frequencies, mean_auc, require_ours
 from orangecontrib.mil.search.problem import Checkpoint
 from orangecontrib.mil.storage import StoredRecord
 
@@ -72,6 +74,22 @@ class _Fold:
     answers: dict[str, _Answers]
     giveaway: str
 
+    @classmethod
+    def of(cls, model: BagModel, train: Table, unseen: Table) -> "_Fold":
+        answers = {}
+        for target, member in model.members.items():
+            positive = member.labels_of(train)[1]
+            scores = member.bag_scores(unseen)
+            answers[target] = _Answers(
+                member.labels_of(unseen)[1],
+                scores,
+                member.operating_points(unseen, COSTS, positive.sum() / (~positive).sum()),
+                set(member.used_features),
+                member.decisive_rules,
+            )
+        scores = np.column_stack([each.scores for each in answers.values()])
+        return cls(model.probabilities(scores), answers, model.giveaway_note(model.used_features))
+
 
 def cross_validate_front(
     learner: BagLearner,
@@ -80,9 +98,12 @@ def cross_validate_front(
     folds: int = 10,
     progress_callback: ProgressCallback | None = None,
     repeats: int = 1,
-) -> CrossValidation:
+) -> Any:
     """Stratified cross-validation that keeps groups together. It scores the procedure, not one
-    rule. Each repeat deals the folds anew. The learner's `n_jobs` folds run at once."""
+    rule. Each repeat deals the folds anew. The learner's `n_jobs` folds run at once.
+
+    The result is a `CrossValidation` or, if the label is a number, a `NumericValidation`.
+    """
     require_ours(learner, "cross_validate_front")
     result, notes = held_out(learner, bags, folds, repeats, progress_callback or dummy_callback)
     for note in notes:
@@ -92,43 +113,38 @@ def cross_validate_front(
 
 def held_out(
     learner: BagLearner, bags: Table, folds: int, repeats: int, callback: ProgressCallback
-) -> tuple[CrossValidation, list[str]]:
+) -> tuple[Any, list[str]]:
     """The result, and the warnings as texts."""
     repeats = number_option("repeats", repeats, 1, MOST_REPEATS)
-    bags, seed = labelled_bags(bags), learner.random_state
+    bags, seed = labelled_bags(bags, learner.incompatibility_reason), learner.random_state
     seeds = [None if seed is None else int(seed) + (repeat << 32) for repeat in range(repeats)]
     fold_of = np.array([assign_folds(bags, folds, seed) for seed in seeds])
     tests = [dealt == fold for dealt in fold_of for fold in range(folds)]
     results = run_jobs(_fold, (learner, bags), tests, learner.n_jobs, callback)
+    giveaway = max((fold.giveaway for fold in results), key=len)
+    notes = [learner.guess_note(bags.domain.class_var), giveaway, wild_note(bags)]
+    pooled = pooled_numbers if has_numbers(bags) else _pooled_classes
+    return pooled(results, bags, fold_of), [*filter(None, notes)]
 
-    class_var, targets = bags.domain.class_var, list(results[0].answers)
-    probabilities = np.empty((repeats, len(bags), len(class_var.values)))
-    for place, (test, fold) in enumerate(zip(tests, results, strict=True)):
-        probabilities[place // folds, test] = fold.probabilities
+
+def _fold(data: tuple[BagLearner, Table], test: np.ndarray, report: Checkpoint) -> Any:
+    learner, bags = data
+    train = bags[~test]
+    model, _ = learner.learn(train, lambda done, status="": report(done))
+    return (NumericFold if model.is_numeric else _Fold).of(model, train, bags[test])
+
+
+def _pooled_classes(results: list[_Fold], bags: Table, fold_of: np.ndarray) -> CrossValidation:
+    folds, targets = len(results) // len(fold_of), list(results[0].answers)
+    probabilities = np.empty((*fold_of.shape, len(bags.domain.class_var.values)))
+    for place, result in enumerate(results):
+        repeat, fold = divmod(place, folds)
+        probabilities[repeat, fold_of[repeat] == fold] = result.probabilities
     parts = {t: _of_class([fold.answers[t] for fold in results], folds) for t in targets}
-    result = (
+    whole = (
         parts[targets[0]] if len(targets) == 1 else _of_all(results, parts, probabilities, bags.Y)
     )
-    predictions = held_out_table(bags, probabilities, fold_of, targets)
-    notes = [learner.guess_note(class_var), max((fold.giveaway for fold in results), key=len)]
-    return replace(result, predictions=predictions), [*filter(None, notes)]
-
-
-def _fold(data: tuple[BagLearner, Table], test: np.ndarray, report: Checkpoint) -> _Fold:
-    learner, bags = data
-    train, unseen, answers = bags[~test], bags[test], {}
-    model, _ = learner.learn(train, lambda done, status="": report(done))
-    for target, member in model.members.items():
-        positive = member.labels_of(train)[1]
-        answers[target] = _Answers(
-            member.labels_of(unseen)[1],
-            member.bag_scores(unseen),
-            member.operating_points(unseen, COSTS, positive.sum() / (~positive).sum()),
-            set(member.used_features),
-            member.decisive_rules,
-        )
-    scores = np.column_stack([each.scores for each in answers.values()])
-    return _Fold(model.probabilities(scores), answers, model.giveaway_note(model.used_features))
+    return replace(whole, predictions=held_out_table(bags, probabilities, fold_of, targets))
 
 
 def _of_class(answers: list[_Answers], folds: int) -> CrossValidation:
@@ -162,9 +178,8 @@ def _pooled(folds: list[list[_Answers]]) -> CrossValidation:
     parts = [part for fold in folds for part in fold]
     scores, positive = _joined(parts)
     curve = {Counts.of(row, positive) for row in np.hstack([part.at_costs for part in parts])}
-    used = Counter(name for fold in folds for name in set().union(*(p.features for p in fold)))
     return CrossValidation(
         Counts.of(scores > 0.5, positive),
         tuple(sorted(curve, key=lambda c: (c.tp, c.tn))),
-        {name: used[name] / len(folds) for name in sorted(used, key=lambda n: (-used[n], n))},
+        frequencies([set().union(*(p.features for p in fold)) for fold in folds]),
     )

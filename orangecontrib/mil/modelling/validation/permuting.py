@@ -7,7 +7,6 @@ Stratified folds would suit the true labels alone, and make p too small.
 
 import math
 import warnings
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,13 +15,16 @@ import numpy as np
 from Orange.data import Table
 from Orange.util import dummy_callback
 
+from orangecontrib.mil.data.amounts import are_wild, has_numbers
 from orangecontrib.mil.data.folds import assign_folds, deal_folds, groups_of
 from orangecontrib.mil.errors import MILWarning
 from orangecontrib.mil.modelling.base_learner import BagLearner
 from orangecontrib.mil.modelling.jobs import ProgressCallback, run_jobs
 from orangecontrib.mil.modelling.options import number_option
 from orangecontrib.mil.modelling.training import labelled_bags, prepare, with_labels
-from orangecontrib.mil.modelling.validation.scoring import mean_auc, require_ours
+from orangecontrib.mil.modelling.validation.numbers import wild_note
+from orangecontrib.mil.modelling.validation.scoring import require_ours
+from orangecontrib.mil.modelling.validation.shuffling import NumberShuffler, Shuffler
 from orangecontrib.mil.search.problem import Checkpoint
 from orangecontrib.mil.storage import StoredRecord
 
@@ -33,7 +35,8 @@ AUC_DECIMALS = 12  # equal areas that were summed in another order are still a t
 
 @dataclass(frozen=True, eq=False)
 class PermutationTest(StoredRecord):
-    """`score` is the held-out AUC, and `null` has one for each permutation of the labels.
+    """`score` is the held-out `measure`, AUC or for numbers R², and `null` has one for each
+    permutation of the labels.
 
     `smallest_p_value` is the least that so many permutations of so few bags can show.
     """
@@ -41,7 +44,9 @@ class PermutationTest(StoredRecord):
     score: float
     null: np.ndarray
     smallest_p_value: float
+    measure: str = "AUC"
     stored_kind = "permutation test"
+    format_version = 2
 
     @property
     def p_value(self) -> float:
@@ -61,7 +66,8 @@ def permutation_test(
     """Cross-validates the whole fit for the true labels, and for each permutation of them.
 
     Groups, and copies of a bag, swap their labels whole; a group that has several classes shuffles
-    them within itself. The learner's `n_jobs` fits run at once.
+    them within itself. Numbers are swapped among groups of one size, and shuffled within each. The
+    learner's `n_jobs` fits run at once.
     """
     require_ours(learner, "permutation_test")
     result, notes = permuted(
@@ -77,11 +83,13 @@ def permuted(
 ) -> tuple[PermutationTest, list[str]]:
     """The result, and the warnings as texts."""
     permutations = number_option("permutations", permutations, 1, MOST_PERMUTATIONS)
-    bags = labelled_bags(bags)
+    bags = labelled_bags(bags, learner.incompatibility_reason)
     assign_folds(bags, folds)  # refuses bags that cannot be cross-validated
-    groups, y = groups_of(bags, folds), bags.Y.astype(np.intp)
-    fold_of = deal_folds(groups, np.zeros_like(y), folds, learner.random_state)
-    shuffler = Shuffler(groups, y)
+    groups, is_numeric = groups_of(bags, folds), has_numbers(bags)
+    fold_of = deal_folds(groups, np.zeros_like(groups), folds, learner.random_state)
+    shuffler = (
+        NumberShuffler(groups, bags.Y) if is_numeric else Shuffler(groups, bags.Y.astype(int))
+    )
     seeds = np.random.SeedSequence(learner.random_state).spawn(permutations)
     # As many jobs as fill the workers evenly; each prepares its fold anew.
     n_parts = math.lcm(folds, joblib.effective_n_jobs(learner.n_jobs)) // folds
@@ -92,65 +100,37 @@ def permuted(
     for part in parts:
         scores = np.concatenate([next(results) for _ in range(folds)], axis=1)
         areas += [
-            round(mean_auc(pooled, shuffler.labels(seed)[by_fold]), AUC_DECIMALS)
+            round(shuffler.score(pooled, shuffler.labels(seed)[by_fold]), AUC_DECIMALS)
             for seed, pooled in zip(part, scores, strict=True)
         ]
     smallest = 1 / min(permutations + 1, shuffler.n_labellings)
-    result = PermutationTest(areas[0], np.array(areas[1:]), smallest)
-    return result, [*filter(None, [learner.guess_note(bags.domain.class_var), _too_few(shuffler)])]
-
-
-class Shuffler:
-    """Permutes the labels `y` of bags that are in `groups`, both numbered from 0."""
-
-    def __init__(self, groups: np.ndarray, y: np.ndarray) -> None:
-        self._groups, self._y = groups, y
-        self._of_group = np.zeros(groups.max() + 1, np.intp)
-        self._of_group[groups] = y
-        is_mixed = np.bincount(groups, y != self._of_group[groups]) > 0
-        self._pure = np.flatnonzero(~is_mixed)
-        mixed = np.flatnonzero(is_mixed[groups])
-        self._mixed = mixed[np.argsort(groups[mixed], kind="stable")]  # bags, group after group
-
-    def labels(self, seed: np.random.SeedSequence | None) -> np.ndarray:
-        """None gives the true ones."""
-        if seed is None:
-            return self._y
-        random, of_group = np.random.default_rng(seed), self._of_group.copy()
-        of_group[self._pure] = random.permutation(of_group[self._pure])
-        labels, mixed = of_group[self._groups], self._mixed
-        labels[mixed] = self._y[mixed][np.lexsort((random.random(len(mixed)), self._groups[mixed]))]
-        return labels
-
-    @property
-    def n_labellings(self) -> int:
-        """That differ, or a billion if there are more."""
-        blocks = np.concatenate([np.full(len(self._pure), -1), self._groups[self._mixed]]).tolist()
-        labels = np.concatenate([self._of_group[self._pure], self._y[self._mixed]]).tolist()
-        orders, repeats = (
-            sum(math.lgamma(n + 1) for n in Counter(items).values())
-            for items in (blocks, zip(blocks, labels, strict=True))
-        )
-        return round(math.exp(min(orders - repeats, math.log(1e9))))
+    result = PermutationTest(areas[0], np.array(areas[1:]), smallest, shuffler.measure)
+    notes = [learner.guess_note(bags.domain.class_var), _too_few(shuffler), wild_note(bags)]
+    return result, [*filter(None, notes)]
 
 
 def _scores(data: tuple[Any, Table, Shuffler], job: tuple, report: Checkpoint) -> np.ndarray:
-    """Permutations by the fold's held-out bags by classes."""
+    """Permutations by the fold's held-out bags by classes, of which numbers have one."""
     (learner, bags, shuffler), (test, seeds) = data, job
     train, unseen, steps = bags[~test], bags[test], list(learner.active_preprocessors)
-    scores = np.zeros((len(seeds), len(unseen), len(bags.domain.class_var.values)), np.float32)
-    training = None
+    is_numeric, training = has_numbers(bags), None
+    width, kind = (1, float) if is_numeric else (len(bags.domain.class_var.values), np.float32)
+    scores = np.zeros((len(seeds), len(unseen), width), kind)
     for place, seed in enumerate(seeds):
         y = shuffler.labels(seed)[~test]
-        if np.ptp(y) == 0:  # nothing to learn but the one class
-            scores[place, :, y[0]] = 1
+        if y.min() == y.max():  # nothing to learn but the one label
+            scores[place] = y[0] if is_numeric else np.arange(width) == y[0]
             continue
-        if training is None or steps:  # a preprocessor may look at the labels
+        # A preprocessor may look at the labels, and a wild one takes its bag out.
+        is_whole = training is not None and len(training.bags) == len(y)
+        if training and is_whole and not steps and not (is_numeric and are_wild(y).any()):
+            training = training.with_labels(y)
+        else:
             training = prepare(with_labels(train, y), steps)
         model = learner.fit_to_score(
-            training.with_labels(y), lambda done, _="", at=place: report((at + done) / len(seeds))
+            training, lambda done, _="", at=place: report((at + done) / len(seeds))
         )
-        scores[place] = model.predict_storage(unseen)
+        scores[place] = model.predict_storage(unseen).reshape(len(unseen), width)
     return scores
 
 

@@ -1,5 +1,7 @@
 """What cross-validation and the permutation test share."""
 
+from collections import Counter
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,3 +23,11 @@ def mean_auc(probabilities: np.ndarray, y: np.ndarray) -> float:
     """Of each class that has bags against the rest. Two classes have the same one."""
     codes = np.unique(y).astype(int)
     return float(np.mean([auc(probabilities[:, code], y == code) for code in codes]))
+
+
+def frequencies(used: Sequence[Collection[str]]) -> dict[str, float]:
+    """The share of the folds that use each feature, the commonest first."""
+    counts = Counter(name for names in used for name in names)
+    return {
+        name: counts[name] / len(used) for name in sorted(counts, key=lambda n: (-counts[n], n))
+    }

@@ -52,13 +52,7 @@ _READERS = {
 def positive_ids(antecedent: Node, quantifier: Quantifier, bag: str | Sequence[str]) -> str:
     writer = _Writer()
     matches = writer.holds(antecedent)
-    keys = ", ".join(
-        f"df[{name!r}].where({writer.read('text', name)}.notna())" for name in bag_keys(bag)
-    )
-    readers = "".join(
-        f"        {name}=lambda column: " + _READERS[name].replace("\n", "\n" + " " * 12) + ",\n"
-        for name in writer.readers
-    )
+    keys, readers = writer.keys(bag), writer.definitions()
     fires = is_met(quantifier, "bags['sum']", "bags['size']")
     return (
         "(\n    df.reset_index(drop=True).pipe(\n"
@@ -71,9 +65,38 @@ def positive_ids(antecedent: Node, quantifier: Quantifier, bag: str | Sequence[s
     )
 
 
+def bag_sums(start: str, addends: Sequence[tuple[str, Node]], bag: str | Sequence[str]) -> str:
+    """Each addend is a formula in a bag's `size` and its number `n` of the node's matches."""
+    writer = _Writer()
+    lines = "".join(
+        f"                (lambda n: {formula})(count({writer.holds(node)})),\n"
+        for formula, node in addends
+    )
+    keys, readers = writer.keys(bag), writer.definitions()
+    return (
+        "(\n    df.reset_index(drop=True).pipe(\n"
+        f"        lambda df, {', '.join(writer.readers)}: (\n"
+        f"            lambda count: (lambda size: {start} + 0.0 * size + sum([\n{lines}"
+        "            ]))(count(df.assign(constant=True)['constant']))\n"
+        f"        )(lambda matches, keys=[{keys}]:\n"
+        "            matches.fillna(False).astype(float).groupby(keys, observed=True).sum()),\n"
+        f"{readers}    )\n"
+        "    .rename('prediction')\n)"
+    )
+
+
 class _Writer:
     def __init__(self) -> None:
         self.readers: list[str] = []
+
+    def keys(self, bag: str | Sequence[str]) -> str:
+        ids = (f"df[{name!r}].where({self.read('text', name)}.notna())" for name in bag_keys(bag))
+        return ", ".join(ids)
+
+    def definitions(self) -> str:
+        """Of the readers that have been used so far, as keyword arguments."""
+        bodies = {name: _READERS[name].replace("\n", "\n" + " " * 12) for name in self.readers}
+        return "".join(f"        {name}=lambda column: {body},\n" for name, body in bodies.items())
 
     def read(self, reader: str, feature: str, frame: str = "df") -> str:
         if reader not in self.readers:

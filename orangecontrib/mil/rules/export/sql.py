@@ -30,7 +30,7 @@ TEXT_LENGTH = 255  # CHAR is the only text type that all four cast to, and it ne
 
 
 class Query:
-    """Ask `fires` for each rule, and then `having` for the whole query."""
+    """Ask `fires` for each rule, and then `having` or `selecting` for the whole query."""
 
     def __init__(self, table: str, bag: str | Sequence[str]) -> None:
         self._table = quote(table)
@@ -41,10 +41,19 @@ class Query:
 
     def fires(self, antecedent: Node, quantifier: Quantifier) -> str:
         """An aggregate condition that is true for the bags on which the rule fires."""
-        matches = f"SUM(CASE WHEN {self._holds(antecedent)} THEN 1 ELSE 0 END)"
-        return is_met(quantifier, matches, "COUNT(*)")
+        return is_met(quantifier, self.matches(antecedent), "COUNT(*)")
+
+    def matches(self, antecedent: Node) -> str:
+        return f"SUM(CASE WHEN {self._holds(antecedent)} THEN 1 ELSE 0 END)"
 
     def having(self, condition: str) -> str:
+        return f"{self._by_bag('')}\nHAVING {condition}"
+
+    def selecting(self, value: str, name: str) -> str:
+        """Each bag's id, with an aggregate."""
+        return self._by_bag(f",\n  {value} AS {quote(name)}")
+
+    def _by_bag(self, beside_ids: str) -> str:
         source = self._table
         for depth, step in enumerate(filter(None, self._steps)):
             columns = ["*"] * bool(depth) + [f"{value} AS {name}" for name, value in step.items()]
@@ -52,7 +61,7 @@ class Query:
             source = f"(\n{select}\n) AS {self._table}"
         ids = ", ".join(self._ids.values())
         known = " AND ".join(f"{_text(id_)} NOT IN {_list(MISSING)}" for id_ in self._ids.values())
-        return f"SELECT {ids}\nFROM {source}\nWHERE {known}\nGROUP BY {ids}\nHAVING {condition}"
+        return f"SELECT {ids}{beside_ids}\nFROM {source}\nWHERE {known}\nGROUP BY {ids}"
 
     def _holds(self, node: Node) -> str:
         """NULL needs no care: nothing negates a term, so unknown ends up as false."""

@@ -15,24 +15,22 @@ from orangecontrib.mil.search.grammar import literal_at
 from orangecontrib.mil.search.index.build import Index
 from orangecontrib.mil.search.index.codes import MISSING
 from orangecontrib.mil.search.index.decimals import short_decimal
+from orangecontrib.mil.search.settings import Neighbourhoods
 
-NEIGHBOURHOODS = 300
-LENGTHS = (1, 3, 8, 12, 12)  # in conditions
-REACH = (0.8, 1.2)  # from an instance to a threshold, in standard deviations: a round one between
 LEAST_WORDS, MOST_WORDS = 30, 1_000
 TEXT_ZEROS = 0.8  # a numeric feature with so many zeros, and nothing below, is taken for a word
 HEAVY = (10, 2)  # in a bag, on average, so many weights of words reach each threshold
 SAMPLED_CELLS = 1 << 22
 
 
-def neighbourhoods(index: Index, rng: np.random.Generator) -> list[Rule]:
+def neighbourhoods(index: Index, rng: np.random.Generator, plan: Neighbourhoods) -> list[Rule]:
     """Each takes an instance and a few of its features, and asks for an instance that lies about
     as far out in them, or farther. Every bag is as likely to give one."""
     n_numeric, n_coded = index.grammar.n_numeric, len(index.values.codes)
     if not n_coded:
         return []
-    instances = _drawn(index, NEIGHBOURHOODS, rng)
-    longest = min(max(LENGTHS), n_coded)
+    instances = _drawn(index, plan.n, rng)
+    longest = min(max(plan.lengths), n_coded)
     features = rng.random((len(instances), n_coded)).argsort(axis=1)[:, :longest]
     used, places = np.unique(features, return_inverse=True)
     names = [index.problem.names[column] for column in index.column_of[used]]
@@ -45,7 +43,7 @@ def neighbourhoods(index: Index, rng: np.random.Generator) -> list[Rule]:
         centres = np.nansum(values / np.count_nonzero(~np.isnan(values), axis=0), axis=0)
         values = np.take_along_axis(values, places, axis=1)
         is_low = values < centres[places]
-        ends = np.sort([values + np.where(is_low, r, -r) * scales for r in REACH], axis=0)
+        ends = np.sort([values + np.where(is_low, r, -r) * scales for r in plan.reach], axis=0)
     cuts = short_decimal(*ends.reshape(2, -1)).reshape(values.shape)
     is_number = features < n_numeric
     usable = np.isfinite(values) & index.grammar.sides[features, (is_low & is_number).astype(int)]
@@ -58,7 +56,7 @@ def neighbourhoods(index: Index, rng: np.random.Generator) -> list[Rule]:
             return Comparison(names[places[i, j]], "<" if is_low[i, j] else ">=", cuts.item(i, j))
         return index.condition(literal_at(index.grammar, features[i, j], levels.item(i, j), False))
 
-    chosen = (np.flatnonzero(row)[:n].tolist() for row, n in zip(usable, cycle(LENGTHS)))
+    chosen = (np.flatnonzero(row)[:n].tolist() for row, n in zip(usable, cycle(plan.lengths)))
     return [_rule(index, [condition(i, j) for j in own]) for i, own in enumerate(chosen) if own]
 
 

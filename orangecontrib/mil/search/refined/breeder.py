@@ -46,6 +46,16 @@ class Breeder:
 
     def start(self, odds: np.ndarray, stream: np.ndarray, report: Callable[[], None]) -> Scored:
         """Begin a search that draws features by `odds`. Returns its first generation."""
+        return self._scored(self.first_chains(odds, stream, report))
+
+    def offspring(self, parents: Parents) -> Scored:
+        """The next generation. Its chains are overwritten by the one after."""
+        return self._scored(self.next_chains(parents))
+
+    def first_chains(
+        self, odds: np.ndarray, stream: np.ndarray, report: Callable[[], None]
+    ) -> np.ndarray:
+        """As `start`, for a search that scores the chains in its own way."""
         settings, cumulative_odds = self._settings, np.cumsum(odds)
         self._stream, self._report = stream, report
         self._variation = Variation(
@@ -66,15 +76,14 @@ class Breeder:
         empty[:, QUANTIFIER] = self._quantifiers
         self._offspring[: len(empty)] = empty  # so that there is a parent if nothing can be grown
         seeds = new_chains(self._n_seeds(FIRST_SEEDS), settings.max_conditions)
-        return self._scored(self._grow(seeds, min(len(empty), settings.population_size)))
+        return self._grow(seeds, min(len(empty), settings.population_size))
 
-    def offspring(self, parents: Parents) -> Scored:
-        """The next generation. Its chains are overwritten by the one after."""
+    def next_chains(self, parents: Parents) -> np.ndarray:
         population = self._offspring[: self._settings.population_size]
         n = breed(self._variation, parents, population, self._stream)
         seeds = np.empty((self._n_seeds(LATER_SEEDS), population.shape[1]), np.int64)
         cut_back(parents, seeds, self._stream)
-        return self._scored(self._grow(seeds, n))
+        return self._grow(seeds, n)
 
     def prune(self, chain: np.ndarray) -> None:
         """In place, as far as the bags that are not hidden can tell."""

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from Orange.data import DiscreteVariable, Table, Variable
 
 from orangecontrib.mil.data.building.labels import POLICIES
+from orangecontrib.mil.data.building.numbers import check_request
 from orangecontrib.mil.data.building.sheets import Keyed
 from orangecontrib.mil.data.building.stages.request import Names, Request
 from orangecontrib.mil.data.cleaning.cells import (
@@ -78,7 +79,8 @@ def clean(request: Request) -> Cleaned:
     sheet_keys = [] if sheet is None else _sheet_id_columns(sheet, request.labels_by, keys)
     covariates = [] if sheet is None else _columns(sheet, request.covariates, SHEET)
     labels = _label_columns(request, keys if sheet is None else [*sheet_keys, *covariates])
-    classes = {var: _read_classes(rows if sheet is None else sheet, var) for var in labels[:2]}
+    read = read_texts if request.reads_numbers else _read_classes
+    classes = {var: read(rows if sheet is None else sheet, var) for var in labels[:2]}
     group = _read_group(request)
     aside = [var.name for var in _columns(rows, request.ignore, DATA)]
     aside += [group.name] if group else []
@@ -116,6 +118,7 @@ def _checked(request: Request) -> Request:
             "labels_by and covariates name columns of a table of labels, and there is none. Give "
             "it as labels."
         )
+    check_request(request.numeric, request.at_least, request.target_class)
     if request.group is not None:
         check_folds(request.folds)
     target = None if request.target_class is None else plain_whole(str(request.target_class))

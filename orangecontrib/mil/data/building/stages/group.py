@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from orangecontrib.mil.data.amounts import strata
 from orangecontrib.mil.data.bag import Origin, new_cells
 from orangecontrib.mil.data.building.bag_metas import constant_columns, fold_columns
 from orangecontrib.mil.data.building.origin import origin_table
@@ -36,7 +37,8 @@ def group(labelled: Labelled) -> Grouped:
     if labelled.group is not None:
         cells = new_cells(ids.values, Origin(table), order, offsets)
         name, declared, _ = labelled.group
-        folds, found = fold_columns(name, declared, labelled.y, cells, labelled.request.folds)
+        y = strata(labelled.y) if labelled.request.numeric else labelled.y
+        folds, found = fold_columns(name, declared, y, cells, labelled.request.folds)
         notes += found
     replaced = {rows.bags.name, *(var.name for var, _ in folds)}
     others = (var for var in table.domain.metas if var.name not in replaced)

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from Orange.data import DiscreteVariable, Variable
+from Orange.data import Variable
 
+from orangecontrib.mil.data.amounts import wild_finding
 from orangecontrib.mil.data.building.bag_metas import constant_columns
 from orangecontrib.mil.data.building.ids import id_notes, row_of_each_bag
 from orangecontrib.mil.data.building.labels import settle_labels
+from orangecontrib.mil.data.building.numbers import cut_numbers, settle_numbers
 from orangecontrib.mil.data.building.sheets import Keyed, choose_key, could_be_chance, match_sheet
 from orangecontrib.mil.data.building.stages.clean import DATA, SHEET, Cleaned, Group, Rows, Sheet
 from orangecontrib.mil.data.building.stages.request import Request
@@ -24,7 +26,7 @@ class Labelled:
 
     request: Request
     rows: Rows
-    class_var: DiscreteVariable | None
+    class_var: Variable | None
     y: np.ndarray
     group: Group | None
     carried: list[Filled]  # the sheet's other columns
@@ -43,9 +45,7 @@ def label(cleaned: Cleaned) -> Labelled:
     var = _label_column(cleaned, owners)
     class_var, y = None, np.empty((len(owners.ids.values), 0))
     if var is not None:
-        class_var, y, found = settle_labels(
-            var, cleaned.classes[var], owners, request.target_class, request.mixed_labels
-        )
+        class_var, y, found = _settled(request, var, cleaned.classes[var], owners)
         notes += found
     group = cleaned.group
     if group is not None:
@@ -59,6 +59,19 @@ def label(cleaned: Cleaned) -> Labelled:
         dropped = [each.name for each, _ in others if each.name not in kept]
         covariates = [_covariate(each, used, rows, owners.ids) for each in sheet.covariates]
     return Labelled(request, rows, class_var, y, group, carried, dropped, covariates, tuple(notes))
+
+
+def _settled(
+    request: Request, var: Variable, texts: Texts, owners: Keyed
+) -> tuple[Variable, np.ndarray, list[Finding]]:
+    if not request.reads_numbers:
+        return settle_labels(var, texts, owners, request.target_class, request.mixed_labels)
+    class_var, y, notes = settle_numbers(var, texts, owners, request.mixed_labels)
+    if request.at_least is None:
+        return class_var, y, notes
+    if wild := wild_finding(var.name, y, owners.ids.values, ""):
+        notes.append(wild)
+    return *cut_numbers(var.name, y, request.at_least, request.target_class), notes
 
 
 def _sheet_owners(sheet: Sheet, bags: Keyed) -> tuple[Keyed, list[Finding]]:
@@ -104,6 +117,8 @@ def _label_column(cleaned: Cleaned, owners: Keyed) -> Variable | None:
         )
     if not found and request.target_class is not None:
         raise MILError("A positive class is named, but the data has no class. Name the label.")
+    if not found and request.reads_numbers:
+        raise MILError("A numeric label is asked for, but the data has no class. Name the label.")
     if tuple(found) == owners.keys:
         raise MILError(f'"{owners.name}" cannot be both the bag id and the label. Change either.')
     return found[0] if found else None

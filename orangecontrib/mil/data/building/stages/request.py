@@ -26,3 +26,9 @@ class Request:
     summaries: Sequence[str] | None = None
     group: Name | None = None
     folds: int = 10
+    numeric: bool = False
+    at_least: float | None = None
+
+    @property
+    def reads_numbers(self) -> bool:
+        return self.numeric or self.at_least is not None

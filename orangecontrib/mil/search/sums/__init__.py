@@ -1,0 +1,1 @@
+"""The search for a few terms that add up to a numeric label."""
