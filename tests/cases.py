@@ -43,3 +43,18 @@ def table_b():
 
 def accuracy(model, bags):
     return np.mean(model(bags) == bags.Y)
+
+
+def numeric_rows(bags, y, features=None):
+    """As `rows_of`, with a number for a label."""
+    rows = rows_of(bags, np.zeros(len(bags)), features)
+    domain = Domain(rows.domain.attributes, ContinuousVariable("amount"), rows.domain.metas)
+    return Table.from_numpy(domain, rows.X, np.repeat(y, [*map(len, bags)]), rows.metas)
+
+
+def numeric_bags(bags, y, features=None, **options):
+    return make_bags(numeric_rows(bags, y, features), by="bag", numeric=True, **options)
+
+
+def r2(model, bags):
+    return 1 - np.mean((model(bags) - bags.Y) ** 2) / bags.Y.var()

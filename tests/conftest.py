@@ -37,6 +37,11 @@ def brief_ensembles(monkeypatch):
     brief = search.PoolSettings(n_searches=1, population_size=40, generations=2, feature_share=1.0)
     for name in "FULL_PLAN", "SCORECARD_PLAN":
         monkeypatch.setattr(search, name, (brief, replace(brief, side=-1)))
+    for name in "CARD_SEARCH", "MIXED_CARD_SEARCH":
+        monkeypatch.setattr(
+            search, name, search.CardSettings(population_size=30, generations=2, revisions=0)
+        )
+    monkeypatch.setattr(search, "SUM_NEIGHBOURHOODS", replace(search.SUM_NEIGHBOURHOODS, n=50))
 
 
 @pytest.fixture

@@ -140,3 +140,19 @@ def easy(n_bags=40, seed=0):
     for bag, label in zip(bags, labels, strict=True):
         bag[0, 0] += 5 * label
     return bags, labels
+
+
+AMOUNTS = {
+    "maximum": lambda x: 10 * x[:, 0].max(),
+    "count": lambda x: 2 + 0.5 * np.sum((x[:, 1] >= 0.7) & (x[:, 2] < 0.5)),
+    "share": lambda x: 40 * np.mean(x[:, 3] >= 0.6),
+}
+
+
+def amount(name, n_bags=120, seed=0, noise=0.1):
+    """Bags whose label is a number. They differ in size, and in the range of each feature."""
+    rng = np.random.default_rng(seed)
+    bags = [rng.random((rng.integers(5, 30), 5)) ** rng.uniform(0.5, 2, 5) for _ in range(n_bags)]
+    for bag in bags:
+        bag[:, 0] *= rng.random()
+    return bags, np.array([*map(AMOUNTS[name], bags)]) + rng.normal(0, noise, n_bags)

@@ -30,7 +30,8 @@ SIGNATURES = {
     "read_instances": "(path, *, compensate=True, arcsinh=None, max_rows=None, label_from=None)",
     "make_bags": (
         "(rows, *, by=None, label=None, labels=None, target_class=None, mixed_labels='error', "
-        "ignore=(), summaries=None, group=None, folds=10, labels_by=None, covariates=())"
+        "ignore=(), summaries=None, group=None, folds=10, labels_by=None, covariates=(), "
+        "numeric=False, at_least=None)"
     ),
     "unpack_bags": "(bags)",
     "audit_bags": "(bags)",
@@ -55,6 +56,13 @@ SIGNATURES = {
     "RuleEnsembleModel.witnesses": "(self, bags)",
     "RuleEnsembleModel.to_json": "(self)",
     "RuleEnsembleModel.to_sql": "(self, *, table, bag)",
+    "RuleRegressionLearner": (
+        f"(*, max_rules=None, preprocessors=None, {LAST_OPTIONS}, quantifiers=None)"
+    ),
+    "RuleRegressionModel.contributions": "(self, bags)",
+    "RuleRegressionModel.to_sql": "(self, *, table, bag)",
+    "RuleRegressionModel.to_pandas": "(self, *, bag)",
+    "MOG3PMIRegressor": f"(*, max_rules=None, {LAST_OPTIONS}, quantifiers=None)",
     "Rule.parse": "(text)",
     "Rule.from_json": "(text)",
     "Rule.to_json": "(self)",
@@ -81,11 +89,16 @@ MEMBERS = {
         "counts",
         "is_scorecard",
     ],
+    "RuleRegressionModel": [
+        *OF_MODELS,
+        *("rules", "forms", "weights", "intercept", "feature_importances", "errors"),
+        *("is_scorecard", "witnesses", "instance_scores", "to_json"),
+    ],
     "Rule": ["n_conditions", "features"],
 }
 METHOD_OPTIONS = {
     "APRLearner": {},
-    "AttentionLearner": {"steps": 200},
+    "AttentionLearner": {"steps": 200, "pooling": "attention"},
     "BagKernelLearner": {"kernel": "set"},
     "BayesianKNNLearner": {"neighbours": 2, "distance": "auto"},
     "BlendLearner": {},

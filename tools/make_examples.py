@@ -84,10 +84,30 @@ def study() -> dict[str, pd.DataFrame]:
     return tables | {f"cohort/new/N{n:02}": section(random, n % 2 == 0) for n in range(1, 5)}
 
 
+def atoms() -> pd.DataFrame:
+    """A molecule is more potent for a negative aromatic atom, and for each hydrogen-bond donor."""
+    random, molecules = np.random.RandomState(3), []
+    for number in range(150):
+        size = random.randint(8, 20)
+        aromatic, donor = random.rand(2, size) < random.uniform([[0.1], [0.05]], [[0.6], [0.5]])
+        charge = random.normal(0, 0.25, size).round(2)
+        potency = 5.2 + 0.8 * (aromatic & (charge <= -0.3)).any() + 0.15 * donor.sum()
+        columns = {
+            "molecule": f"M{number + 1:03}",
+            "potency": round(potency + random.normal(0, 0.2), 2),
+            "aromatic": np.where(aromatic, "yes", "no"),
+            "donor": np.where(donor, "yes", "no"),
+            "charge": charge,
+            "surface": random.gamma(6, 2, size).round(1),
+        }
+        molecules.append(pd.DataFrame(columns))
+    return pd.concat(molecules)
+
+
 def main() -> None:
     cells, patients = cohort(0, "P", 100)
     tables = {"cells": cells, "patients": patients, "new-cells": cohort(1, "N", 12)[0]}
-    for name, table in (tables | {"points": points()} | study()).items():
+    for name, table in (tables | {"points": points(), "atoms": atoms()} | study()).items():
         (FOLDER / name).parent.mkdir(parents=True, exist_ok=True)
         table.to_csv(FOLDER / f"{name}.csv", index=False, lineterminator="\n")
     rows, sheet = (read_instances(FOLDER / name) for name in ("cells.csv", "patients.csv"))

@@ -26,8 +26,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _tell(kind: str, message: object) -> None:
-    """The library's cures name its own argument."""
-    print(f"{kind}: {message}".replace("in labels_by", "in --sheet-id"), file=sys.stderr)
+    """The library's cures name its own arguments."""
+    text = f"{kind}: {message}".replace("in labels_by", "in --sheet-id")
+    text = text.replace(
+        "in MIL Data, or with numeric=True or at_least in make_bags", "with --numeric or --at-least"
+    )
+    print(text, file=sys.stderr)
 
 
 if __name__ == "__main__":

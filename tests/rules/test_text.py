@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orangecontrib.mil import MILError, Rule
-from orangecontrib.mil.rules import scorecard
 from orangecontrib.mil.rules.rule import parse_rule
 from orangecontrib.mil.rules.times import Time
+from orangecontrib.mil.rules.weighted import scorecard
 from tests.rules.strategies import rules
 
 NAMES = st.sampled_from(

@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 from AnyQt.QtWidgets import QPushButton
 from Orange.canvas.config import Config
-from Orange.evaluation import CA
+from Orange.evaluation import CA, R2
+from Orange.widgets.evaluate.owpredictions import OWPredictions
 from orangecanvas.application.examples import list_workflows
 
 from orangecontrib.mil import load_dataset, tutorials
@@ -21,10 +22,10 @@ FOLDER = Path(tutorials.__file__).parent
 EXAMPLES = sorted(path.name for path in FOLDER.glob("*.ows"))
 
 
-def test_the_canvas_lists_the_seven_examples():
+def test_the_canvas_lists_the_eight_examples():
     (ours,) = [point for point in Config.examples_entry_points() if "mil" in point.value]
     assert list_workflows(ours.load()) == EXAMPLES
-    assert len(EXAMPLES) == 7
+    assert len(EXAMPLES) == 8
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -152,3 +153,21 @@ def test_a_rule_and_a_scorecard_are_compared_with_the_blend(open_example):
     assert scores["Blend"] > 0.8
     assert len(workflow.output("Blend", "Model").leaderboard) == 7
     assert workflow.widgets["ROC Analysis"].classifier_names == list(scores)
+
+
+@pytest.mark.usefixtures("brief_ensembles")
+def test_a_potency_is_added_up_from_the_atoms_and_scored_in_stock_widgets(open_example, qtbot):
+    workflow = open_example("80-potency.ows")
+    model, bags = workflow.output("Scorecard", "Model"), workflow.output("MIL Data", "Bags")
+    assert "for each instance: donor" in str(model)
+    assert not workflow.widgets["Scorecard"].fields["choose"].isEnabled()
+    results = workflow.output("Test and Score", "Evaluation Results")
+    scorecard, ensemble, forest = R2(results)
+    assert min(scorecard, ensemble) > max(forest, 0.7)
+    assert len(workflow.output("Atoms that Count", "Data")) == len(model.witnesses(bags)) > 0
+    qtbot.addWidget(predictions := OWPredictions())
+    predictions.set_data(bags)
+    predictions.insert_predictor(0, model)
+    predictions.handleNewSignals()
+    assert not list(predictions.Error.active)
+    np.testing.assert_allclose(predictions.predictors[0].results.predicted[0], model(bags))

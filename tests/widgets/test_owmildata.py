@@ -57,9 +57,9 @@ class TestOWMILData(MILDataTest):
 
     def test_the_positive_class_is_a_warned_guess_until_it_is_chosen(self):
         self.send(self.cells)
-        assert self.widget.target_combo.currentText() == "ill"
+        assert self.widget.label_rows.target_combo.currentText() == "ill"
         assert "This is a guess" in self.audit() and self.widget.Warning.audit.is_shown()
-        bags = self.choose(self.widget.target_combo, "ok")
+        bags = self.choose(self.widget.label_rows.target_combo, "ok")
         assert target_class_of(bags.domain.class_var, bags.Y) == "ok"
         assert "This is a guess" not in self.audit()
 
@@ -67,7 +67,7 @@ class TestOWMILData(MILDataTest):
         self.send(self.cells)
         self.choose(self.widget.id_chooser.combos[0], "slide")
         self.choose(self.widget.policy_combo, "Positive if any row is")
-        bags = self.choose(self.widget.target_combo, "ok")
+        bags = self.choose(self.widget.label_rows.target_combo, "ok")
         self.reopen()
         assert contents(self.send(self.cells)) == contents(bags)
         assert bags.Y.tolist() == [1, 1]
@@ -94,7 +94,7 @@ class TestOWMILData(MILDataTest):
         self.send(four_bags())
         sheet = read_text(self.folder, "bag,sick\nP1,no\nP2,no\nN1,yes\nX9,yes\n")
         np.testing.assert_equal(self.send(sheet, "Labels").Y, [1, np.nan, 0, 0])
-        assert '"X9"' in self.audit() and 'No label for "N2"' in self.audit()
+        assert '"X9"' in self.audit() and 'No label for 1 bag: "N2"' in self.audit()
         assert self.send(None, "Labels").Y.tolist() == [0, 0, 1, 1]
 
     def test_rows_without_their_label_pass_through_for_prediction(self):

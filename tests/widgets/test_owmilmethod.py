@@ -46,7 +46,7 @@ class TestMILMethod(QuietTest):
             self.click(kind.title)
             model, widget = self.output("Model"), self.widget
             assert (type(model.learner), model.name) == (kind, kind.title)
-            assert widget.advice.text() == kind.advice and review_of(model).reference
+            assert widget.advice.text().startswith(kind.advice) and review_of(model).reference
             shown = {name for name in OPTIONS if not widget.fields[name].isHidden()}
             assert shown == kind().params.keys() - {*COMMON_OPTIONS}
             assert ("training instances" in widget.small_print.text()) == kind.keeps_instances

@@ -1,6 +1,6 @@
-"""The flags. Users may shorten them, so no new one begins with the letter of an older one."""
+"""The flags. Users may shorten them, so a short form that a new flag would cloud is spelt out."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Sequence
 
 DESCRIPTION = (
@@ -53,8 +53,18 @@ def parse(argv: Sequence[str] | None) -> Namespace:
             default=None,
             help="do not apply the spillover matrices of FCS files",
         ),
+        add("--numeric", action="store_true", default=None, help="keep the label a number"),
+        add("--at-least", type=float, metavar="NUMBER", help="cut a numeric label in two here"),
+        add(
+            "--rules",
+            metavar="N",
+            help='with --numeric: the most rules of the scorecard, 5 by default, or "all" for the '
+            "full ensemble",
+        ),
         add("--save", metavar="MODEL.pkcls", help="save the model"),
     ]
+    add("--a", dest="arcsinh", type=float, help=SUPPRESS)
+    add("--n", dest="no_compensation", action="store_true", default=None, help=SUPPRESS)
 
     add = parser.add_argument_group("predicting").add_argument
     add("--model", metavar="MODEL.pkcls", help="a saved model; open only one that you trust")
@@ -74,4 +84,8 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         parser.error("Give the label with either --class-from or --label.")
     if args.class_from and args.sheet:
         parser.error("A sheet holds the label too: name its --label instead of --class-from.")
+    if args.numeric and (args.positive or args.at_least is not None):
+        parser.error("A --numeric label has no classes. For two, give --at-least instead.")
+    if args.rules and not (args.numeric and (args.rules == "all" or args.rules.isdecimal())):
+        parser.error('--rules is for a --numeric label, and takes a whole number or "all".')
     return args

@@ -1,6 +1,7 @@
 """Learning from a study: the front, the chosen rule, the saved model and the held-out figures."""
 
 from argparse import Namespace
+from typing import Any
 
 from Orange.data import Table
 from Orange.util import dummy_callback
@@ -17,9 +18,14 @@ from orangecontrib.mil.command_line.study import (
 from orangecontrib.mil.data.formats.study.loading import Options
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.explain.checks import cross_validate
+from orangecontrib.mil.modelling.base_learner import BagLearner
 from orangecontrib.mil.modelling.counts import Counts
 from orangecontrib.mil.modelling.front.learner import MOG3PMILearner
 from orangecontrib.mil.modelling.front.model import MOG3PMIModel
+from orangecontrib.mil.modelling.numbers.labels import Errors
+from orangecontrib.mil.modelling.numbers.learner import RuleRegressionLearner
+
+RULES, MOST_LINES = 5, 52
 
 
 def learn(args: Namespace) -> None:
@@ -27,20 +33,34 @@ def learn(args: Namespace) -> None:
     if args.save:
         check_target(args.save, MODEL_ENDINGS)
     options = Options(not args.no_compensation, args.arcsinh, args.max_rows, args.class_from)
-    study, learner = read_study(args, options), MOG3PMILearner()
+    study, learner = read_study(args, options), _learner(args)
     with naming_files(args):
         bags = _labelled_bags(study, args)
         model = learner(bags)
     for member in model.members.values():
-        _print_front(member)
+        (_print_sum if args.numeric else _print_front)(member)
     if args.save:
         save_model(args.save, model)
         print(f'\nSaved the model as "{args.save}".', flush=True)
     with naming_files(args):
         folds = cross_validate(learner, bags, 1, dummy_callback)
     print(f"\nOn held-out bags, learning and choosing anew in each of {folds.number} folds:")
+    result: Any = folds.result
     for target in model.members:
-        print(f"  {target}: {_figures(folds.result.per_class.get(target, folds.result).chosen)}")
+        figures = (
+            _errors(result.errors)
+            if args.numeric
+            else _figures(result.per_class.get(target, result).chosen)
+        )
+        print(f"  {target}: {figures}")
+
+
+def _learner(args: Namespace) -> BagLearner:
+    if not args.numeric:
+        return MOG3PMILearner()
+    return RuleRegressionLearner(
+        max_rules=None if args.rules == "all" else int(args.rules or RULES)
+    )
 
 
 def _labelled_bags(study: Study, args: Namespace) -> Table:
@@ -62,6 +82,8 @@ def _labelled_bags(study: Study, args: Namespace) -> Table:
         covariates=args.covariate or (),
         ignore=args.ignore or (),
         group=args.group,
+        numeric=bool(args.numeric),
+        at_least=args.at_least,
         folds=2,  # of the column "fold", which is not used here
     )
 
@@ -77,6 +99,17 @@ def _print_front(model: MOG3PMIModel) -> None:
         print("\nThese rules on other features do as well on the training bags:")
     for entry in model.alternatives:
         print(f"  {entry.sensitivity:11.0%}  {entry.specificity:11.0%}  {entry.rule}", flush=True)
+
+
+def _print_sum(model: Any) -> None:
+    lines = str(model).splitlines()
+    more = [f"and {len(lines) - MOST_LINES:,} more, which --save keeps"] * (len(lines) > MOST_LINES)
+    print("", *lines[:MOST_LINES], *more, sep="\n")
+    print(f"\nOn the training bags: {_errors(model.errors)}", flush=True)
+
+
+def _errors(errors: Errors) -> str:
+    return f"R² {errors.r2:.3f}, RMSE {errors.rmse:.4g}, MAE {errors.mae:.4g}"
 
 
 def _figures(counts: Counts) -> str:

@@ -3,6 +3,7 @@
 import math
 from argparse import Namespace
 from collections.abc import Sequence
+from typing import Any
 
 from Orange.data import Table, Variable
 
@@ -20,6 +21,7 @@ from orangecontrib.mil.command_line.study import (
     read_study,
     require_id,
 )
+from orangecontrib.mil.data.building.numbers import cut_of
 from orangecontrib.mil.data.findings import listed
 from orangecontrib.mil.data.formats.study.loading import FILE, Options
 from orangecontrib.mil.data.recipe import Recipe
@@ -43,6 +45,7 @@ def predict(args: Namespace) -> None:
             args,
             by=by,
             label=args.label or False,
+            **(_as_learned(model) if args.label else {}),
             covariates=_covariates(model, recipe, study),
         )
         rows = _rows(model.describe_bags(bags))
@@ -60,6 +63,13 @@ def _read_like(recipe: Recipe, args: Namespace) -> Study:
     if tuple(args.bag or recipe.by) == (FILE,) and FILE not in study.rows.domain:
         return read_study(args, options, file_is_bag=True)
     return study
+
+
+def _as_learned(model: BagModel) -> dict[str, Any]:
+    """The options of `make_bags` that read the label as the model's was read."""
+    if model.is_numeric:
+        return {"numeric": True}
+    return {"at_least": cut_of(model.frame.class_var.values)}
 
 
 def _has(table: Table, names: Sequence[str]) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 from orangecontrib.mil.explain.review import Review
 from orangecontrib.mil.explain.reviews.ensemble import EnsembleReview
 from orangecontrib.mil.explain.reviews.front import FrontReview
+from orangecontrib.mil.explain.reviews.numbers import NumericScoresReview, SumReview
 from orangecontrib.mil.explain.reviews.scores import ScoresReview
 
 _REVIEWS: dict[str, type[Review]] = {
@@ -12,12 +13,17 @@ _REVIEWS: dict[str, type[Review]] = {
     "ensemble": EnsembleReview,
     "scores": ScoresReview,
 }
+_NUMERIC_REVIEWS: dict[str, type[Review]] = {"sum": SumReview, "scores": NumericScoresReview}
+
+
+def _reviews(model: Any) -> dict[str, type[Review]]:
+    return _NUMERIC_REVIEWS if getattr(model, "is_numeric", False) else _REVIEWS
 
 
 def can_review(model: Any) -> bool:
-    return getattr(model, "view", None) in _REVIEWS
+    return getattr(model, "view", None) in _reviews(model)
 
 
 def review_of(model: Any, **options: Any) -> Review:
     """The review that the model asks for, with the options of `Review`."""
-    return _REVIEWS[model.view](model, **options)
+    return _reviews(model)[model.view](model, **options)

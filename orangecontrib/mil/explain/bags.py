@@ -13,7 +13,6 @@ from orangecontrib.mil.data.instances import bag_cells, bag_sizes
 from orangecontrib.mil.data.marks import GROUP, marked
 from orangecontrib.mil.modelling.counts import Counts
 from orangecontrib.mil.modelling.rule_based import RuleModel, rule_columns
-from orangecontrib.mil.modelling.training import class_complaint
 from orangecontrib.mil.rules.columns import BagColumns, Categories, Column
 from orangecontrib.mil.rules.rule import Rule
 
@@ -80,7 +79,7 @@ class BagSet:
         first = rule_columns(model.frame, bags, rules)
         self._read = dict(first.columns)
         self.offsets, self.sizes = first.offsets, first.sizes
-        if class_complaint(bags.domain):
+        if model.label_complaint(bags.domain):
             self.labelled = self.positive = np.zeros(len(bags), bool)
         else:
             self.labelled, self.positive = model.labels_of(bags)

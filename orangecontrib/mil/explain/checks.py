@@ -4,8 +4,9 @@ from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
-from Orange.data import Table
+from Orange.data import Table, Variable
 
+from orangecontrib.mil.data.amounts import has_numbers
 from orangecontrib.mil.data.copies import bag_digests
 from orangecontrib.mil.data.folds import group_names, groups_of
 from orangecontrib.mil.data.instances import rule_features
@@ -15,8 +16,10 @@ from orangecontrib.mil.explain.bags import short_digest
 from orangecontrib.mil.modelling.base_learner import BagLearner
 from orangecontrib.mil.modelling.counts import Counts
 from orangecontrib.mil.modelling.jobs import ProgressCallback
+from orangecontrib.mil.modelling.numbers.labels import Errors
 from orangecontrib.mil.modelling.training import labelled_bags
 from orangecontrib.mil.modelling.validation.crossing import CrossValidation, held_out
+from orangecontrib.mil.modelling.validation.numbers import NumericValidation
 from orangecontrib.mil.modelling.validation.permuting import PermutationTest, permuted
 from orangecontrib.mil.rules.rule import Rule
 
@@ -52,6 +55,33 @@ class Folds:
 
 
 @dataclass(frozen=True)
+class NumericFolds(Folds):
+    """The scores are predictions."""
+
+    result: Any  # a NumericValidation
+
+    @property
+    def repeats(self) -> int:
+        return len(self.result.repeats)
+
+    def literals(self) -> dict[str, Any]:
+        """A stored format. Labels that can be cross-validated differ, so no R² is NaN."""
+        return {
+            "key": self.key,
+            "folds": self.number,
+            "scores": self.scores,
+            "errors": [astuple(each) for each in self.result.repeats],
+            "features": list(self.result.feature_frequency.items()),
+        }
+
+    @classmethod
+    def of_literals(cls, kept: dict[str, Any]) -> "Folds":
+        repeats = tuple(Errors(*each) for each in kept["errors"])
+        result = NumericValidation(repeats, dict(kept["features"]))
+        return cls(kept["key"], kept["folds"], result, kept["scores"])
+
+
+@dataclass(frozen=True)
 class Chance:
     """A permutation test in `number` folds. `key` is as for `Folds`."""
 
@@ -66,7 +96,8 @@ class Chance:
 
     @classmethod
     def of_literals(cls, kept: dict[str, Any]) -> "Chance":
-        result = PermutationTest(kept["score"], np.array(kept["null"]), kept["smallest_p_value"])
+        null, measure = np.array(kept["null"]), kept.get("measure", "AUC")
+        result = PermutationTest(kept["score"], null, kept["smallest_p_value"], measure)
         return cls(kept["key"], kept["folds"], result)
 
 
@@ -76,6 +107,10 @@ def cross_validate(
     number = _n_folds(bags, MOST_FOLDS)
     result = held_out(learner, bags, number, repeats, callback)[0]
     assert result.predictions is not None
+    if has_numbers(bags):
+        means = result.predictions.metas[:, 1].astype(float).reshape(repeats, -1, 1).mean(axis=0)
+        shown = replace(result, rules=(), predictions=None)
+        return NumericFolds(_key(learner, bags), number, shown, means.tolist())
     columns = slice(1, 1 + len(result.per_class)) if result.per_class else slice(1)
     scores = np.mean(np.split(result.predictions.X[:, columns], repeats), axis=0)
     return Folds(_key(learner, bags), number, _as_shown(result), scores.tolist())
@@ -97,8 +132,9 @@ def kept_checks(
         key = _key(learner, bags) if bags is not None and (folds or chance) else ""
     except MILError:
         return None, None
+    kind = NumericFolds if "errors" in folds else Folds
     return (
-        Folds.of_literals(folds) if folds.get("key") == key else None,
+        kind.of_literals(folds) if folds.get("key") == key else None,
         Chance.of_literals(chance) if chance.get("key") == key else None,
     )
 
@@ -114,14 +150,17 @@ def _key(learner: BagLearner, bags: Table) -> str:
     parts = [
         type(learner).__name__,
         sorted(learner.settings.items()),
-        learner.target_class or positive_class(class_var).value,
-        class_var.values,
+        *(() if has_numbers(bags) else _classes(learner, class_var)),
         bags.Y.tolist(),
         features,
         bag_digests(bags, features).tolist(),
         group_names(bags),
     ]
     return short_digest(parts)
+
+
+def _classes(learner: BagLearner, class_var: Variable) -> tuple:
+    return learner.target_class or positive_class(class_var).value, class_var.values
 
 
 def _as_shown(result: CrossValidation) -> CrossValidation:

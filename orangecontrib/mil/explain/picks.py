@@ -22,6 +22,7 @@ class ScoredRule:
     weight: float = 0.0
     doubt: str = ""
     is_rule: bool = True
+    wording: str = ""  # of a term of a sum, which says more than its rule
 
     @classmethod
     def blank(cls, counts: dict[Source, Counts]) -> "ScoredRule":
@@ -30,7 +31,7 @@ class ScoredRule:
 
     @property
     def text(self) -> str:
-        return str(self.rule) if self.is_rule else ""
+        return (self.wording or str(self.rule)) if self.is_rule else ""
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, singledispatch
+from typing import Any, NamedTuple
 
 from scipy.stats import binomtest
 
+from orangecontrib.mil.data.findings import counted
 from orangecontrib.mil.modelling.counts import Counts
+from orangecontrib.mil.modelling.numbers.labels import Errors
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,41 @@ def rates_of(counts: Counts) -> dict[str, Rate]:
     }
 
 
+class Reading(NamedTuple):
+    """A figure as a card shows it. `mark` and `band` are places on a track from 0 to 1, or NaN."""
+
+    name: str
+    value: str
+    detail: str
+    mark: float = math.nan
+    band: tuple[float, float] = (math.nan, math.nan)
+
+    def __str__(self) -> str:
+        return self.value + f" ({self.detail})" * bool(self.detail)
+
+
+@singledispatch
+def readings(counts: Any) -> list[Reading]:
+    """The three figures of a model, be they counts of classes or errors in a number."""
+    rates = rates_of(counts).items()
+    return [Reading(name, percent(r.value), str(r), r.value, r.interval) for name, r in rates]
+
+
+@readings.register
+def _(errors: Errors) -> list[Reading]:
+    r2 = "–" if math.isnan(errors.r2) else ">0.99" if 0.995 <= errors.r2 < 1 else f"{errors.r2:.2f}"
+    place = errors.r2 if math.isnan(errors.r2) else max(errors.r2, 0)
+    return [
+        Reading("R²", "<-9" if errors.r2 < -9 else r2, counted(errors.n, "bag"), place, (0, place)),
+        Reading("RMSE", _three_digits(errors.rmse), ""),
+        Reading("MAE", _three_digits(errors.mae), ""),
+    ]
+
+
+def _three_digits(value: float) -> str:
+    return f"{value:,.0f}" if 100 <= value < 1e6 else f"{value:.3g}"
+
+
 def percent(share: float) -> str:
     """Never rounds to all or to none."""
     if math.isnan(share):
@@ -56,3 +94,7 @@ def percent(share: float) -> str:
     if 0.995 <= share < 1:
         return ">99%"
     return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
+
+
+def capitalised(name: str) -> str:
+    return name[0].upper() + name[1:]

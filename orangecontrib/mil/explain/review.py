@@ -8,14 +8,15 @@ import numpy as np
 from Orange.data import Table
 
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.explain.bags import BagSet, Source, Verdicts
+from orangecontrib.mil.explain.bags import BagSet, Outcome, Source, Verdicts
 from orangecontrib.mil.explain.instances import explain_bag, instance_metas
-from orangecontrib.mil.explain.listings.bags import instance_listing
+from orangecontrib.mil.explain.listings.bags import bag_listing, instance_listing
 from orangecontrib.mil.explain.listings.listing import Aspect, Listing
 from orangecontrib.mil.explain.overlap import Overlap, overlap_of
 from orangecontrib.mil.explain.picks import Choice, Pick, ScoredRule
 from orangecontrib.mil.explain.wording import bag_story
 from orangecontrib.mil.modelling.counts import Counts
+from orangecontrib.mil.modelling.rule_based import counts_instances
 from orangecontrib.mil.rules.rule import Rule
 
 
@@ -37,6 +38,9 @@ class Review:
 
     takes_rules: ClassVar[bool] = False  # whether the user may filter, pick and type its rule
     is_learned: ClassVar[bool] = True
+    has_outcomes: ClassVar[bool] = (
+        True  # whether a bag is found or missed, and not just near or far
+    )
     overview_title: ClassVar[str] = "All the rules"  # of the plot on the left, in a report
     origin_title: ClassVar[str]  # of the tab that tells how the model came about, if it has one
     origin_heading: ClassVar[str]
@@ -53,8 +57,6 @@ class Review:
         self.model = model
         self.member = model.members.get(target) or next(iter(model.members.values()))
         self.target: str = self.member.target_class
-        others = [value for value in model.domain.class_var.values if value != self.target]
-        self.other: str = others[0] if len(others) == 1 else "other"
         self.bag_sets: dict[Source, BagSet] = {}
         self.problems: dict[Source, str] = {}
 
@@ -82,6 +84,32 @@ class Review:
         self.rules = self._scored_rules()
         data_set = self.bag_sets.get(self.data_source)
         self.overlap = overlap_of(test_set, data_set) if test_set else Overlap()
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return self.model.domain.class_var.values
+
+    @property
+    def positive_name(self) -> str:
+        """What the bags that `BagSet.positive` flags are called; the rest are `other`."""
+        return self.target
+
+    @property
+    def other(self) -> str:
+        others = [value for value in self.class_names if value != self.target]
+        return others[0] if len(others) == 1 else "other"
+
+    @property
+    def plot_name(self) -> str:
+        """Of the plot on the left."""
+        return self.model.view
+
+    @property
+    def figures_key(self) -> str:
+        return (
+            f'Sensitivity: "{self.target}" bags found. Specificity: the other bags cleared. '
+            "Ranges are 95% confidence intervals."
+        )
 
     @property
     def sources(self) -> list[Source]:
@@ -121,6 +149,13 @@ class Review:
     def own_part(self, validation: Any) -> Any:
         """Of the result of cross-validation, what concerns the class under review."""
         return validation.per_class.get(self.target, validation)
+
+    def held_out_figures(self, validation: Any) -> Any:
+        """Of `own_part`, what goes on the card."""
+        return validation.chosen
+
+    def counts_instances(self, scored: ScoredRule) -> bool:
+        return any(map(counts_instances, self.rules_in_force(scored)))
 
     def choice(self, pick: Pick) -> Choice:
         return Choice(self, pick)
@@ -190,6 +225,9 @@ class Review:
     def evidence_column(self, bags: BagSet, verdicts: Verdicts) -> Aspect:
         """For items that number the bags."""
         raise NotImplementedError
+
+    def bag_listing(self, bags: BagSet, verdicts: Verdicts, outcome: Outcome | None) -> Listing:
+        return bag_listing(bags, verdicts, outcome, self.evidence_column(bags, verdicts))
 
     def bag_subject(self, bag_id: str, scored: ScoredRule) -> str:
         """Opens the sentence about a bag under a rule."""

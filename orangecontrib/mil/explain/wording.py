@@ -11,7 +11,6 @@ from orangecontrib.mil.explain.bags import Source
 from orangecontrib.mil.explain.instances import BagUnderRule
 from orangecontrib.mil.explain.rates import rates_of
 from orangecontrib.mil.modelling.counts import Counts
-from orangecontrib.mil.modelling.rule_based import counts_instances
 from orangecontrib.mil.rules.columns import BagColumns
 from orangecontrib.mil.rules.conditions import Condition
 from orangecontrib.mil.rules.quantifiers import ANY, NO, AtMost
@@ -38,13 +37,6 @@ def rule_summary(scored: ScoredRule) -> str:
             f"{source.value}: found {rates['sensitivity']}; cleared {rates['specificity']}"
         )
     return "\n".join(lines)
-
-
-def figures_key(review: Review) -> str:
-    return (
-        f'Sensitivity: "{review.target}" bags found. Specificity: the other bags cleared. '
-        "Ranges are 95% confidence intervals."
-    )
 
 
 def figures(
@@ -76,7 +68,10 @@ def figures(
     }
     if not review.is_learned:
         return {source: shown for source, shown in result.items() if source is not Source.TRAINING}
-    result[Source.FOLDS] = (folds and folds.chosen, _folds_note(review, scored, folds))
+    result[Source.FOLDS] = (
+        folds and review.held_out_figures(folds),
+        _folds_note(review, scored, folds),
+    )
     return result
 
 
@@ -132,7 +127,7 @@ def giveaway_note(review: Review, scored: ScoredRule) -> str:
 
 def size_note(review: Review, scored: ScoredRule) -> str:
     made, sizes = review.member.frame.provenance, [s.sizes for s in review.bag_sets.values()]
-    is_counting = any(map(counts_instances, review.rules_in_force(scored)))
+    is_counting = review.counts_instances(scored)
     return made.size_note(np.concatenate(sizes)) if made and sizes and is_counting else ""
 
 
@@ -184,12 +179,14 @@ def _without_conditions(rule: Rule) -> str:
     return f"the bag has at least {needed:,} instances, whatever their values."
 
 
+def matching(subject: str, found: BagUnderRule) -> str:
+    n, size = int(found.matches.sum()), counted(len(found.matches), "instance")
+    return f"{subject}: {f'{n:,}' if n else 'none'} of {size} {'matches' if n == 1 else 'match'}"
+
+
 def bag_story(subject: str, found: BagUnderRule) -> str:
-    matching, size = int(found.matches.sum()), len(found.matches)
-    verb = "matches" if matching == 1 else "match"
-    how_many = f"{matching:,}" if matching else "none"
-    story = f"{subject}: {how_many} of {counted(size, 'instance')} {verb}"
-    if found.on_absence and (matching or found.needed > 1):
+    story = matching(subject, found)
+    if found.on_absence and (found.matches.any() or found.needed > 1):
         story += (
             f", with {found.needed - 1:,} allowed" if found.needed > 1 else ", with none allowed"
         )

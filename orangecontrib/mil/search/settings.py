@@ -47,7 +47,6 @@ class CardSettings(Breeding):
     """Of the search for each term of a sum."""
 
     revisions: int  # of all the terms
-    max_conditions: int = 4
     quantifiers: tuple[str, ...] = ("any",)  # a term's form is fitted, and not bred
 
 
@@ -61,7 +60,7 @@ class Neighbourhoods:
 
 
 NEIGHBOURHOODS = Neighbourhoods(300, (1, 3, 8, 12, 12), (0.8, 1.2))
-SUM_NEIGHBOURHOODS = Neighbourhoods(1_800, (2, 4, 6, 6, 8), (0.2, 0.4))
+SUM_NEIGHBOURHOODS = Neighbourhoods(1_800, (2, 5, 8, 10), (0.3, 0.6))
 CARD_SEARCH = CardSettings(population_size=150, generations=10, revisions=1)
 MIXED_CARD_SEARCH = CardSettings(population_size=60, generations=4, revisions=0)
 

@@ -12,7 +12,6 @@ from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from orangecontrib.mil.data.findings import listed
-from orangecontrib.mil.data.target import evident_target, marked_target
 from orangecontrib.mil.data.texts import SEPARATOR
 from orangecontrib.mil.widgets.common.theme import plain_label, row_of
 from orangecontrib.mil.widgets.common.versions import VersionedWidget
@@ -26,6 +25,7 @@ from orangecontrib.mil.widgets.mildata.choices import (
 )
 from orangecontrib.mil.widgets.mildata.controls import ColumnCombo, GuessNotice, IdChooser, Unfolder
 from orangecontrib.mil.widgets.mildata.feature_list import FeatureList
+from orangecontrib.mil.widgets.mildata.label_box import KINDS, LabelRows
 
 POLICY_NAMES = {
     "error": "Stop and report",
@@ -55,7 +55,7 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
     class Warning(OWWidget.Warning):
         audit = Msg("{}")
 
-    settings_version = 2
+    settings_version = 3
     contexts: list[Context] = Setting([], schema_only=True)
     mixed_labels: str = Setting("error", schema_only=True)
     folds: int = Setting(10)
@@ -74,7 +74,7 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
     @classmethod
     def migrate_settings(cls, settings: dict[str, Any], version: int | None) -> None:
         super().migrate_settings(settings, version)
-        if (version or 0) < 2 and "contexts" in settings:
+        if (version or 0) < 3 and "contexts" in settings:
             settings["contexts"] = with_all_fields(settings["contexts"])
 
     def _build_controls(self) -> None:
@@ -112,24 +112,18 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         self.label_combo.chosen.connect(lambda name: self._choose(**{self._label_field: name}))
         self.label_hint = GuessNotice()
         self.label_hint.button.clicked.connect(lambda: self._confirm(self._label_field))
-        self.target_combo = QComboBox(
-            toolTip="The class whose bags contain something that the other bags lack.",
-            sizeAdjustPolicy=QComboBox.AdjustToMinimumContentsLengthWithIcon,
-        )
-        self.target_combo.textActivated.connect(lambda value: self._choose(target_class=value))
-        self.target_hint = GuessNotice()
-        self.target_hint.button.clicked.connect(
-            lambda: self._choose(target_class=self.target_combo.currentText())
-        )
         form = self._form("Label")
         self.label_box = form.parentWidget()
         form.addRow(self.label_combo)
         form.addRow(self.label_hint)
-        form.addRow("Positive class:", self.target_combo)
-        form.addRow(self.target_hint)
+        self.label_rows = LabelRows(form)
+        self.label_rows.chosen.connect(lambda changes: self._choose(**changes))
 
     def _build_advanced(self) -> None:
-        self.policy_combo = QComboBox(toolTip="What to do when the rows of one bag disagree.")
+        self.policy_combo = QComboBox(
+            toolTip="What to do when the rows of one bag disagree.\n"
+            "Of numbers, the last two take the median and the highest."
+        )
         self.policy_combo.addItems(POLICY_NAMES.values())
         self.policy_combo.setCurrentText(POLICY_NAMES[self.mixed_labels])
         self.policy_combo.activated.connect(self._choose_policy)
@@ -166,6 +160,7 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         layout = self.mainArea.layout()
         layout.addWidget(self.headline)
         layout.addWidget(self.legend)
+        layout.addWidget(self.label_rows.histogram, 3)
         layout.addWidget(self.plot, 3)
         layout.addWidget(self.audit_title)
         layout.addWidget(self.finding_list, 2)
@@ -192,7 +187,7 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         self.Error.newer_settings.clear()
         label = getattr(self.choices, self._label_field)
         if changes.get(self._label_field, label) != label:
-            changes["target_class"] = None
+            changes |= {"target_class": None, "label_as": "", "at_least": None}
         self._keep(self.choices.chosen(**changes))
         self._restart()
 
@@ -241,7 +236,7 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
 
     def _show(self) -> None:
         self._show_choices()
-        self._show_target()
+        self.label_rows.show_product(self.product, self.mixed_labels)
         self._show_overview()
         self._show_messages()
 
@@ -275,18 +270,6 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         self.group_hint.setVisible(bool(choices.group))
         if choices.group or self.mixed_labels != "error" or product.needs_policy:
             self.advanced_button.setChecked(True)
-
-    def _show_target(self) -> None:
-        classes, bags = self.product.classes, self.product.bags
-        matters = len(classes) == 2 or (len(classes) > 2 and self.mixed_labels == "any")
-        target = evident_target(bags.domain.class_var) if bags is not None and matters else None
-        self.target_combo.clear()
-        self.target_combo.addItems(classes if matters or len(classes) < 2 else ["(each in turn)"])
-        if matters:
-            self.target_combo.setCurrentIndex(classes.index(target) if target in classes else -1)
-        self.target_combo.setEnabled(matters)
-        marked = marked_target(bags.domain.class_var) if bags is not None and target else None
-        self.target_hint.setVisible(bool(marked and marked.guess))
 
     def _show_overview(self) -> None:
         product = self.product
@@ -326,6 +309,7 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         if choices is not None:
             items["Bag id"] = SEPARATOR.join(choices.by)
             items["Label"] = getattr(choices, self._label_field) or "none"
+            items["Taken as"] = KINDS.get(product.label_as, "")
             if self.labels is not None:
                 items["Bag id in Labels"] = SEPARATOR.join(choices.labels_by)
                 items["Covariates"] = ", ".join(choices.covariates)
@@ -334,6 +318,8 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
             items["Kept together"] = choices.group
         self.report_items([(key, escape(value)) for key, value in items.items() if value])
         self.report_paragraph(self.legend.text())
+        if product.numbers is not None:
+            self.report_plot(self.label_rows.histogram)
         self.report_plot(self.plot)
         self.report_name("Audit")
         for finding in product.findings:

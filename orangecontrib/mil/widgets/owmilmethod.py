@@ -65,6 +65,7 @@ OPTIONS: dict[str, tuple[str, Any, str]] = {
         "More are steadier, and slower.",
     ),
     "steps": ("Training steps", attention.STEPS, "Thousands of bags may gain from more."),
+    "pooling": ("Pooling", attention.POOLINGS, "The second is Ray and Page's regression."),
     "cost": ("Cost (C)", misvm.COSTS, "Lower is smoother, and forgives more errors."),
     "starts": (
         "Starting points",
@@ -76,6 +77,7 @@ OPTIONS: dict[str, tuple[str, Any, str]] = {
 KEEPS_INSTANCES = (
     "A saved model holds values of the training instances: share it as you would the data."
 )
+LABELS = {True: "The label may be classes or a number.", False: "The label must be classes."}
 PANEL_WIDTH = 370
 
 
@@ -103,6 +105,12 @@ class OWMILMethod(BagLearnerWidget):
 
     def create_learner(self) -> MethodLearner:
         return METHODS[self.method](preprocessors=self.preprocessors, **self.options)
+
+    @property
+    def reference(self) -> str:
+        """The paper, which an option may change."""
+        options = {name: value for name, value in self.options.items() if name == "pooling"}
+        return METHODS[self.method](**options).reference
 
     def add_first_view(self, form: QFormLayout) -> None:
         form.parentWidget().setTitle("Method")
@@ -150,8 +158,8 @@ class OWMILMethod(BagLearnerWidget):
         with QSignalBlocker(self.method_list):
             self.method_list.setCurrentRow(list(METHODS).index(self.method))
         self.name_line_edit.setPlaceholderText(self.effective_learner_name())
-        self.advice.setText(kind.advice)
-        small_print = [KEEPS_INSTANCES * kind.keeps_instances, kind.reference]
+        self.advice.setText(f"{kind.advice}\n\n{LABELS[kind.takes_numbers]}")
+        small_print = [KEEPS_INSTANCES * kind.keeps_instances, self.reference]
         self.small_print.setText("\n\n".join(filter(None, small_print)))
         self.fields["variant"].offer(VARIANTS.get(self.method, {None: ""}))
         for name in OPTIONS:
@@ -178,7 +186,7 @@ class OWMILMethod(BagLearnerWidget):
 
     def send_report(self) -> None:
         kind = METHODS[self.method]
-        self.report_items([("Method", kind.title), ("Reference", kind.reference or None)])
+        self.report_items([("Method", kind.title), ("Reference", self.reference or None)])
         super().send_report()
 
 

@@ -22,10 +22,10 @@ FIRST_SCORECARD = 5
 
 class OWRuleEnsemble(RuleLearnerWidget):
     name = "MIL Rule Ensemble"
-    description = "Weigh a few rules in a scorecard, or many in an accurate ensemble."
+    description = "A scorecard of a few rules, or an accurate ensemble, for classes or numbers."
     icon = "icons/rule-ensemble.svg"
     priority = 30
-    keywords = "mil rule ensemble, multiple instance, scorecard, rules, rulefit"
+    keywords = "mil rule ensemble, multiple instance, scorecard, rules, rulefit, regression"
 
     LEARNER = RuleEnsembleLearner
 

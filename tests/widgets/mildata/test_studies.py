@@ -35,7 +35,8 @@ class TestStudies(MILDataTest):
 
     def notices(self):
         names = ("id", "sheet_id", "label", "target")
-        return [name for name in names if not getattr(self.widget, f"{name}_hint").isHidden()]
+        hints = vars(self.widget) | vars(self.widget.label_rows)
+        return [name for name in names if not hints[f"{name}_hint"].isHidden()]
 
     def tick(self, text, is_on):
         (item,) = self.widget.feature_list.model.findItems(text)
@@ -51,7 +52,7 @@ class TestStudies(MILDataTest):
         for hint in (self.widget.id_hint, self.widget.sheet_id_hint, self.widget.label_hint):
             hint.button.click()
         assert self.output() is bags and self.notices() == ["target"]
-        self.widget.target_hint.button.click()
+        self.widget.label_rows.target_hint.button.click()
         assert positive_class(self.output().domain.class_var) == ("fine", "")
         assert not self.notices() and "guess" not in self.audit()
         self.reopen()

@@ -268,12 +268,12 @@ class TestFigures(ViewerTest):
         assert "of 40" not in self.card(Source.FOLDS)
         self.cross_validate()
         training, held_out = (
-            self.board.cards[source].rates["accuracy"].bar.rate
+            self.board.cards[source].rates[2].bar.reading
             for source in (Source.TRAINING, Source.FOLDS)
         )
-        assert training.value >= 0.85
-        assert held_out.total == 40
-        assert 0.3 <= held_out.value <= 0.7
+        assert training.mark >= 0.85
+        assert " of 40," in held_out.detail
+        assert 0.3 <= held_out.mark <= 0.7
 
     def test_cross_validation_lists_recurring_features_until_the_data_changes(self):
         bags = planted_bags()

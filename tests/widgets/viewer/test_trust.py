@@ -28,8 +28,8 @@ class TestTrust(ViewerTest):
         self.board.trust.repeats.setValue(2)
         self.press(self.board.trust.folds_button)
         expected = cross_validate_front(QUICK, bags, repeats=2)
-        rate = self.board.cards[Source.FOLDS].rates["accuracy"].bar.rate
-        assert (rate.total, rate.value) == (10, expected.chosen.accuracy)
+        rate = self.board.cards[Source.FOLDS].rates[2].bar.reading
+        assert " of 10," in rate.detail and rate.mark == expected.chosen.accuracy
         assert f"AUC was {expected.auc:.2f}" in labels(self.board.trust)
         assert sum(map(int, cells(self.board.trust.fold_rules, "Folds"))) == 20
         self.reopen()

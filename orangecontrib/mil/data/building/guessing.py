@@ -1,6 +1,7 @@
 """A first guess at the columns of the bag id and the label, for a person to check."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -18,12 +19,13 @@ _ID_WORDS = {"id", "name", "molecule", "compound", "patient", "subject", "slide"
 _ID_WORDS |= {"sample", "case", "document", "recording", "smiles", "source", "person", "donor"}
 _ID_WORDS |= {"mouse", "animal", "filename"}
 _LABEL_WORDS = {"label", "class", "target", "outcome", "diagnosis", "response", "status", "active"}
+_AMOUNT_WORDS = {"potency", "activity", "affinity", "yield", "rul", *_LABEL_WORDS}
 _DESIGN_WORDS = {"group", "condition", "treatment", "disease", "genotype"}
 # How and when the data was collected, and from whom: seldom what is to be predicted.
 _NUISANCE_WORDS = {"batch", "plate", "run", "lot", "replicate", "rep", "operator", "site", "centre"}
 _NUISANCE_WORDS |= {"center", "lab", "scanner", "instrument", "day", "date", "fold", "split"}
 _NUISANCE_WORDS |= {"sex", "gender", "censored"}
-_HINTS = {"bag", *_ID_WORDS, *_LABEL_WORDS, *_DESIGN_WORDS}
+_HINTS = {"bag", *_ID_WORDS, *_AMOUNT_WORDS, *_DESIGN_WORDS}
 _AT_EACH_END = 12
 _MOST_CLASSES = 30
 
@@ -60,7 +62,8 @@ def guess_sheet_id(rows: Table, by: Sequence[str], sheet: Table) -> Keyed | None
 def guess_label(
     table: Table, by: Sequence[str], is_sheet: bool = False, taken: Sequence[str] = ()
 ) -> Variable | None:
-    """The class; else a column named like a label; else the only one that splits bags in two."""
+    """The class; else a column named like a label; else the only one that splits bags in two;
+    else a number that is named like a measured outcome."""
     candidates = [var for var in _candidates(table) if var.name not in (*by, *taken)]
     named = _named_labels(table, candidates)
     keys = [table.domain[name] for name in by if name in table.domain]
@@ -79,7 +82,14 @@ def guess_label(
     halving = [var for var in whole if n_classes[var] == 2]
     if is_sheet and len(table.domain) == len(by) + 1:
         halving = candidates
-    return next(iter(named or designed or halving[: len(halving) == 1]), None)
+    amounts = (
+        var
+        for var in candidates
+        if var.is_continuous
+        and name_words(var.name) & _AMOUNT_WORDS
+        and is_constant_within(read_texts(table, var).codes, ids)
+    )
+    return next(chain(named or designed or halving[: len(halving) == 1], amounts), None)
 
 
 def _candidates(table: Table) -> list[Variable]:

@@ -1,5 +1,9 @@
 """Each bag's label from the numbers of its rows: kept as a number, or cut into two classes."""
 
+from collections.abc import Sequence
+from math import isfinite
+from numbers import Real
+
 import numpy as np
 import pandas as pd
 from Orange.data import ContinuousVariable, DiscreteVariable, Variable
@@ -9,7 +13,7 @@ from orangecontrib.mil.data.building.sheets import Keyed
 from orangecontrib.mil.data.cleaning.numerals import read_numbers
 from orangecontrib.mil.data.findings import Finding
 from orangecontrib.mil.data.target import Target
-from orangecontrib.mil.data.texts import Texts
+from orangecontrib.mil.data.texts import Texts, is_plain_number
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.rules.text import number_text
 
@@ -53,15 +57,35 @@ def cut_numbers(
     return class_var, np.where(np.isnan(y), np.nan, y >= at_least)
 
 
+def round_middle(y: np.ndarray) -> float:
+    """A short number near the median, with labels on both sides of it if they differ at all."""
+    low, high = np.quantile(y, [0.35, 0.65], method="nearest")
+    if low == high:
+        return float(y[y > low].min(initial=np.inf) if y.min() == low < y.max() else low)
+    places = -int(np.floor(np.log10(high / 2 - low / 2))) - 2
+    rounded = (round(float(low / 2 + high / 2), places + finer) for finer in range(4))
+    return next((each for each in rounded if low < each <= high), float(high))
+
+
 def cut_classes(at_least: float) -> tuple[str, str]:
     return f"below {number_text(at_least)}", f"at least {number_text(at_least)}"
+
+
+def cut_of(classes: Sequence[str]) -> float | None:
+    """Where a label was cut, if these are the classes that it gave."""
+    text = classes[-1].rpartition(" ")[2]
+    return (
+        float(text)
+        if is_plain_number(text) and cut_classes(float(text)) == tuple(classes)
+        else None
+    )
 
 
 def check_request(numeric: object, at_least: object, target_class: str | None) -> None:
     if not isinstance(numeric, bool | np.bool_):
         raise MILError(f"numeric must be True or False, not {numeric!r}. Name the column in label.")
-    is_number = isinstance(at_least, int | float | np.number) and not isinstance(at_least, bool)
-    if at_least is not None and not (is_number and np.isfinite(at_least)):  # type: ignore[call-overload]
+    is_number = isinstance(at_least, Real) and not isinstance(at_least, bool) and isfinite(at_least)
+    if at_least is not None and not is_number:
         raise MILError(f"at_least must be the number at which the label is cut, not {at_least!r}.")
     if numeric and at_least is not None:
         raise MILError("Give numeric=True to keep the label a number, or at_least to cut it.")

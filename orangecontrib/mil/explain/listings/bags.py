@@ -26,7 +26,7 @@ def bag_listing(
     """The numbers of the bags that have `outcome`, or of all."""
     outcomes = verdicts.outcomes
     columns = [
-        Aspect("Bag", bags.ids.__getitem__, key=lambda bag: natural_key(bags.ids[bag])),
+        _id_column(bags),
         Aspect(
             "Outcome",
             lambda bag: Outcome(outcomes[bag]).word,
@@ -36,6 +36,38 @@ def bag_listing(
         evidence,
     ]
     return Listing(verdicts.bags_with(outcome).tolist(), columns)
+
+
+def error_listing(bags: BagSet, predicted: np.ndarray, decimals: int) -> Listing:
+    """The numbers of all the bags, for a numeric label."""
+    actual = bags.bags.Y if bags.labelled.any() else np.full(len(predicted), np.nan)
+
+    def column(title: str, values: np.ndarray, sign: str = "") -> Aspect:
+        def text(bag: int) -> str:
+            return "" if np.isnan(values[bag]) else f"{values[bag]:{sign}.{decimals}f}"
+
+        keys = np.nan_to_num(values, nan=-np.inf)
+        return Aspect(
+            title,
+            text,
+            f"-{text(np.abs(np.nan_to_num(values)).argmax())}",
+            keys.item,
+            align="right",
+        )
+
+    figures = (
+        column("Actual", actual),
+        column("Predicted", predicted),
+        column("Error", predicted - actual, "+"),
+    )
+    return Listing(
+        range(len(predicted)),
+        [_id_column(bags), *(figures if bags.labelled.any() else figures[1:2])],
+    )
+
+
+def _id_column(bags: BagSet) -> Aspect:
+    return Aspect("Bag", bags.ids.__getitem__, key=lambda bag: natural_key(bags.ids[bag]))
 
 
 def instance_listing(found: BagUnderRule, metas: dict[Variable, np.ndarray]) -> Listing:

@@ -32,7 +32,7 @@ def _effect_columns(rule: Rule, bags: BagSet) -> list[Aspect]:
             about="Heights go by the square root, so that rare values show",
         )
     ]
-    if bags.labelled.any():
+    if bags.labelled.any() and not bags.model.is_numeric:
         columns.append(_without("found", effects, whole, lambda counts: counts.tp))
         columns.append(_without("false alarms", effects, whole, lambda counts: counts.fp))
     return columns

@@ -10,7 +10,7 @@ from orangecontrib.mil.explain.rates import Rate, percent, rates_of
 from orangecontrib.mil.explain.wording import rule_summary
 
 NUMBER = Aspect("No.", lambda s: str(s.number + 1), "0000", lambda s: s.number, align="centre")
-TEXT = Aspect("Rule", lambda scored: str(scored.rule))
+TEXT = Aspect("Rule", lambda scored: scored.text)
 SUMMARISED = Aspect("Rule", lambda scored: str(scored.rule), tip=rule_summary)
 LENGTH = Aspect(
     "Length",
@@ -75,15 +75,16 @@ def weight_listing(
 ) -> Listing:
     weights = [0, *(scored.weight for scored in rules)]
     low, high = min(weights), max(weights)
+    widest = max(["+00.000", *map(points, weights)], key=len)
     columns = [
         NUMBER,
-        Aspect("Weight", lambda s: points(s.weight), "+00.000", lambda s: s.weight, align="right"),
+        Aspect("Weight", lambda s: points(s.weight), widest, lambda s: s.weight, align="right"),
         Aspect(
             " ",
             sample="0" * 12,
             key=lambda scored: abs(scored.weight),
             picture=lambda scored: Bar(scored.weight, low, high, Tone.TARGET),
-            about=f'To the right: for "{target}". To the left: against.',
+            about=f"To the right: for {target}. To the left: against.",
         ),
         LENGTH,
         TEXT,
@@ -95,13 +96,18 @@ def plain_listing(rules: Sequence[ScoredRule]) -> Listing:
     return Listing(rules, [NUMBER, LENGTH, TEXT] if rules else [])
 
 
-def leaderboard_listing(board: Sequence[Any]) -> Listing:
+def leaderboard_listing(board: Sequence[Any], measure: str) -> Listing:
     """The members of a blend."""
     about = "On bags that were held out within the training bags"
     columns = [
         Aspect("Method", lambda entry: entry.name),
         Aspect(
-            "AUC", lambda e: f"{e.auc:.3f}", "0.000", lambda e: e.auc, align="right", about=about
+            measure,
+            lambda e: f"{e.figure:.3f}",
+            "-0.000",
+            lambda e: e.figure,
+            align="right",
+            about=about,
         ),
         Aspect("Weight", lambda e: percent(e.weight), "100%", lambda e: e.weight, align="right"),
         Aspect(" ", key=lambda e: e.weight, picture=lambda e: Bar(e.weight, 0, 1, Source.TRAINING)),

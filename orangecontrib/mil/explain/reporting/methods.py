@@ -1,14 +1,12 @@
 """A paragraph for a paper's methods: the data, the learner, its settings and how it was scored."""
 
-from dataclasses import astuple
-
 from Orange import __version__ as orange_release
 
 from orangecontrib.mil.data.findings import counted
 from orangecontrib.mil.explain.bags import Source
 from orangecontrib.mil.explain.checks import Chance, Folds
 from orangecontrib.mil.explain.picks import Choice
-from orangecontrib.mil.explain.rates import percent, rates_of
+from orangecontrib.mil.explain.rates import readings
 from orangecontrib.mil.explain.reporting.trust import chance_figures, spread
 from orangecontrib.mil.explain.review import Review
 from orangecontrib.mil.modelling.counts import Counts
@@ -26,7 +24,7 @@ def methods_paragraph(choice: Choice, folds: Folds | None, chance: Chance | None
         choice.how_chosen,
         *(held_out or ["No held-out figures were computed; those on the bags in view flatter."]),
         _chance(chance) if chance else "",
-        "Intervals are Wilson's 95% confidence intervals.",
+        "Intervals are Wilson's 95% confidence intervals." * review.has_outcomes,
         _software(review, made),
     ]
     return " ".join(filter(None, sentences))
@@ -35,11 +33,17 @@ def methods_paragraph(choice: Choice, folds: Folds | None, chance: Chance | None
 def _data(review: Review, made: Provenance) -> str:
     classes = ", ".join(f'{n:,} "{name}"' for name, n in made.class_sizes.items())
     read = f" The files were read {made.recipe.scale}." * bool(made.recipe.scale)
+    label = f'The positive class was "{review.target}"'
+    label += ", against all others" * bool(review.model.per_class)
+    if review.member.is_numeric:
+        classes, label = (
+            f"with a median label of {review.member.middle:g}",
+            f'The label was "{review.target}"',
+        )
     return (
         f"The training data were {counted(sum(made.class_sizes.values()), 'bag')} ({classes}) of "
         f"{span(*made.bag_sizes)} instances each, {made.n_instances:,} in all, with "
-        f"{counted(len(review.member.features), 'feature')}. The positive class was "
-        f'"{review.target}"{", against all others" * bool(review.model.per_class)}.{read}'
+        f"{counted(len(review.member.features), 'feature')}. {label}.{read}"
     )
 
 
@@ -66,7 +70,7 @@ def _folds(choice: Choice, folds: Folds | None) -> str:
     text = (
         f"In stratified {folds.number}-fold cross-validation{bags}{repeated}, with {together} "
         "kept in one fold and the whole of the learning repeated in each, "
-        f"{_figures(part.chosen)}. {spread(part)}"
+        f"{_figures(review.held_out_figures(part))}. {spread(part)}"
     )
     is_own = review.is_learners_own(choice.picked)
     return text if is_own else f"{text} This scores the learner, not the rule chosen by hand."
@@ -84,7 +88,8 @@ def _test(choice: Choice) -> str:
     if counts is None:
         return ""
     review = choice.review
-    text = f"On {counted(sum(astuple(counts)), 'test bag')}, {_figures(counts)}."
+    n_bags = int(review.bag_sets[Source.TEST].labelled.sum())
+    text = f"On {counted(n_bags, 'test bag')}, {_figures(counts)}."
     if review.overlap or review.test_mirrors_training:
         return f"{text} These are optimistic, as the test bags overlap the training data."
     if choice.saw_test_bags(choice.picked):
@@ -93,9 +98,7 @@ def _test(choice: Choice) -> str:
 
 
 def _figures(counts: Counts) -> str:
-    first, second, third = (
-        f"{name} was {percent(rate.value)} ({rate})" for name, rate in rates_of(counts).items()
-    )
+    first, second, third = (f"{each.name} was {each}" for each in readings(counts))
     return f"{first}, {second} and {third}"
 
 

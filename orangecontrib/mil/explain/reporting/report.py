@@ -9,7 +9,7 @@ from orangecontrib.mil.explain.bags import Source
 from orangecontrib.mil.explain.checks import Chance, Folds
 from orangecontrib.mil.explain.listings.listing import Listing
 from orangecontrib.mil.explain.picks import Choice
-from orangecontrib.mil.explain.rates import percent, rates_of
+from orangecontrib.mil.explain.rates import capitalised, readings
 from orangecontrib.mil.explain.reporting.methods import methods_paragraph
 from orangecontrib.mil.modelling.counts import Counts
 
@@ -24,7 +24,7 @@ def summary_html(choice: Choice, folds: Any, warnings: Iterable[str]) -> str:
         heading(f'Model for "{review.target}"')
         + paragraphs(subject, *wording.feature_notes(review, scored), *warnings)
         + figures_html(wording.figures(review, scored, folds, choice.saw_test_bags(scored)))
-        + paragraphs(wording.figures_key(review))
+        + paragraphs(review.figures_key)
     )
 
 
@@ -46,12 +46,10 @@ def paragraphs(*texts: str) -> str:
 
 
 def figures_html(figures: Mapping[Source, tuple[Counts | None, str]]) -> str:
-    rows = [
-        [source.value, *(f"{percent(r.value)} ({r})" for r in rates_of(counts).values()), note]
-        for source, (counts, note) in figures.items()
-        if counts is not None
-    ]
-    return _table(["", "Sensitivity", "Specificity", "Accuracy", ""], rows) if rows else ""
+    known = {source: readings(counts) for source, (counts, _) in figures.items() if counts}
+    rows = [[source.value, *map(str, own), figures[source][1]] for source, own in known.items()]
+    titles = [capitalised(each.name) for each in next(iter(known.values()), ())]
+    return _table(["", *titles, ""], rows) if rows else ""
 
 
 def listing_html(listing: Listing) -> str:

@@ -1,6 +1,8 @@
 """What the viewer and the report say of cross-validation's spread, and of chance."""
 
 from collections import Counter
+from functools import singledispatch
+from typing import Any
 
 import numpy as np
 
@@ -9,12 +11,15 @@ from orangecontrib.mil.explain.checks import Chance
 from orangecontrib.mil.explain.listings.listing import Aspect, Listing
 from orangecontrib.mil.explain.rates import percent
 from orangecontrib.mil.modelling.validation.crossing import CrossValidation
+from orangecontrib.mil.modelling.validation.numbers import NumericValidation
 from orangecontrib.mil.modelling.validation.permuting import SIGNIFICANT
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.rules.tree import And
 
 
-def spread(result: CrossValidation | None) -> str:
+@singledispatch
+def spread(result: Any) -> str:
+    """Of the result of cross-validation, which may be None."""
     if result is None:
         return "Repeats deal the folds anew, and show how much the figures owe to one deal."
     area = f"Held-out AUC was {result.auc:.2f}" if result.aucs else "There is no held-out AUC"
@@ -25,6 +30,16 @@ def spread(result: CrossValidation | None) -> str:
         f"{area} ({min(result.aucs):.2f} to {max(result.aucs):.2f} over {len(result.aucs)} "
         f"repeats), and accuracy ran from {percent(least)} to {percent(most)}, with a standard "
         f"deviation of {100 * np.std(result.accuracies, ddof=1):.1f} points."
+    )
+
+
+@spread.register
+def _(result: NumericValidation) -> str:
+    if len(r2s := [each.r2 for each in result.repeats]) < 2:
+        return "The folds were dealt once."
+    return (
+        f"Held-out R² ran from {min(r2s):.2f} to {max(r2s):.2f} over {len(r2s)} repeats, with a "
+        f"standard deviation of {np.std(r2s, ddof=1):.3f}."
     )
 
 
@@ -48,7 +63,7 @@ def _unordered(rule: Rule) -> object:
 def chance_figures(chance: Chance) -> str:
     result = chance.result
     return (
-        f"Held-out AUC was {result.score:.2f} with the true labels, which "
+        f"Held-out {result.measure} was {result.score:.2f} with the true labels, which "
         f"{np.sum(result.null >= result.score):,} of {counted(len(result.null), 'permutation')} "
         f"reached: p = {result.p_value:.2g}."
     )

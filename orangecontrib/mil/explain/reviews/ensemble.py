@@ -68,7 +68,7 @@ class EnsembleReview(Review):
         return self._verdicts[bags]
 
     def rule_listing(self, rules: Sequence[ScoredRule]) -> Listing:
-        return weight_listing(rules, self.target, self._points)
+        return weight_listing(rules, f'"{self.target}"', self._points)
 
     def rule_numbers(self, rules: Sequence[ScoredRule]) -> dict[str, list[float]]:
         return {"Weight": [scored.weight for scored in rules]}
@@ -94,15 +94,15 @@ class EnsembleReview(Review):
             added = self.member.contributions(bags.bags[bag : bag + 1])[0]
             order = np.argsort(-np.abs(added), kind="stable")[: np.count_nonzero(added)]
             parts = {int(number): float(added[number]) for number in order}
-            story = self._score_story(bags.ids[bag], parts)
+            story = self._score_story(bags, bag, parts)
             self._last_account = {(bags, bag): Account(story, self._parts(bags, bag, parts))}
         return self._last_account[bags, bag]
 
-    def _score_story(self, bag_id: str, parts: dict[int, float]) -> str:
+    def _score_story(self, bags: BagSet, bag: int, parts: dict[int, float]) -> str:
         start, added = self.member.intercept, sum(parts.values())
         odds = " against the other classes" if self.model.per_class else ""
         return (
-            f"Bag {bag_id}: {start:+.2f} to start, {added:+.2f} from "
+            f"Bag {bags.ids[bag]}: {start:+.2f} to start, {added:+.2f} from "
             f"{counted(len(parts), 'rule')}, makes a score of {start + added:+.2f}: "
             f'{percent(float(expit(start + added)))} for "{self.target}"{odds}.'
         )
@@ -125,7 +125,7 @@ class EnsembleReview(Review):
                 picture=lambda number: Bar(parts[number], low, high, Tone.TARGET),
             ),
             Aspect("On instances", instances),
-            Aspect("Rule", lambda number: str(self.rules[number].rule)),
+            Aspect("Rule", lambda number: self.rules[number].text),
         ]
         return Listing(list(parts), columns)
 

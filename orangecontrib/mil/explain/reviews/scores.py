@@ -67,7 +67,7 @@ class ScoresReview(Review):
 
     def rule_listing(self, rules: Sequence[ScoredRule]) -> Listing:
         board = getattr(self.member, "leaderboard", ())
-        return leaderboard_listing(board) if board else plain_listing(rules)
+        return leaderboard_listing(board, self.member.measure) if board else plain_listing(rules)
 
     def rule_numbers(self, rules: Sequence[ScoredRule]) -> dict[str, list[float]]:
         return {}

@@ -78,8 +78,11 @@ class Gate:
             self.features[0 if bags.model.frame.by_name[features[0]].is_discrete else 1] = ""
         self.scales, (x, y) = zip(*(self._axis(axis, rule) for axis in (0, 1)), strict=True)
         matches = rule.matches(bags.columns(rule))
-        classes = {review.other: bags.labelled & ~bags.positive, review.target: bags.positive}
-        order = in_natural_order(review.model.domain.class_var.values)
+        classes = {
+            review.other: bags.labelled & ~bags.positive,
+            review.positive_name: bags.positive,
+        }
+        order = in_natural_order(review.class_names) if review.has_outcomes else review.class_names
         sides = sorted(classes.items(), key=lambda side: (*order, side[0]).index(side[0]))
         self.sides = []
         for name, some in (*sides, ("no label", ~bags.labelled)):

@@ -14,7 +14,7 @@ from orangecontrib.mil.modelling.ensemble.weighing import Linear
 from orangecontrib.mil.modelling.numbers.learner import RuleRegressionLearner
 from orangecontrib.mil.modelling.options import named_option
 from orangecontrib.mil.modelling.training import Training
-from orangecontrib.mil.rules.evidence import KINDS
+from orangecontrib.mil.rules.weighted.evidence import KINDS
 from orangecontrib.mil.search.problem import Checkpoint
 
 

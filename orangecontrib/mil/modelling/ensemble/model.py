@@ -18,11 +18,11 @@ from orangecontrib.mil.modelling.counts import Counts
 from orangecontrib.mil.modelling.ensemble.weighing import Linear
 from orangecontrib.mil.modelling.rule_based import RuleModel, feature_names, informed, rule_columns
 from orangecontrib.mil.modelling.training import require_table
-from orangecontrib.mil.rules import scorecard
 from orangecontrib.mil.rules.columns import BagColumns
-from orangecontrib.mil.rules.evidence import evidence
 from orangecontrib.mil.rules.rule import Rule
-from orangecontrib.mil.rules.stack import Stack
+from orangecontrib.mil.rules.weighted import scorecard
+from orangecontrib.mil.rules.weighted.evidence import evidence
+from orangecontrib.mil.rules.weighted.stack import Stack
 
 CELLS_PER_CHUNK = 1 << 23
 BAGS_PER_CHUNK = 2000

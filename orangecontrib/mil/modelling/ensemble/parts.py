@@ -14,9 +14,9 @@ from orangecontrib.mil.modelling.ensemble.weighing import Linear, one_blas_threa
 from orangecontrib.mil.modelling.jobs import run_jobs, stage
 from orangecontrib.mil.modelling.rule_based import rule_columns
 from orangecontrib.mil.modelling.training import Training
-from orangecontrib.mil.rules.evidence import KINDS, evidence
 from orangecontrib.mil.rules.rule import Rule
-from orangecontrib.mil.rules.stack import Stack
+from orangecontrib.mil.rules.weighted.evidence import KINDS, evidence
+from orangecontrib.mil.rules.weighted.stack import Stack
 from orangecontrib.mil.search import settings
 from orangecontrib.mil.search.index.build import Index
 from orangecontrib.mil.search.problem import Checkpoint

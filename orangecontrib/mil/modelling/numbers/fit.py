@@ -5,6 +5,7 @@ labels, and mixes in a scorecard as far as the held-out bags bear it out.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import cycle
 from typing import NamedTuple
 
@@ -22,12 +23,12 @@ from orangecontrib.mil.modelling.jobs import run_jobs, stage
 from orangecontrib.mil.modelling.mixing import shares_by_error
 from orangecontrib.mil.modelling.numbers.labels import Errors
 from orangecontrib.mil.modelling.numbers.model import RuleRegressionModel
-from orangecontrib.mil.modelling.numbers.tuning import tuned, weighed
+from orangecontrib.mil.modelling.numbers.tuning import Tuner, weighed
 from orangecontrib.mil.modelling.rule_based import rule_columns
 from orangecontrib.mil.modelling.training import Training
-from orangecontrib.mil.rules.stack import Stack
-from orangecontrib.mil.rules.sums import COUNT, FIRES, SHARE, Term, amounts_of
 from orangecontrib.mil.rules.tree import conditions_of
+from orangecontrib.mil.rules.weighted.stack import Stack
+from orangecontrib.mil.rules.weighted.sums import COUNT, FIRES, SHARE, Term, amounts_of
 from orangecontrib.mil.search import settings
 from orangecontrib.mil.search.index.build import Index
 from orangecontrib.mil.search.problem import Checkpoint
@@ -37,6 +38,7 @@ from orangecontrib.mil.search.sums.cards import Card, search_card
 FOLDS = 5
 MIXED_TERMS = 8
 MOST_BLIND = 1_800  # SQLite takes 2,000 sums in one query
+SURPLUS, FEW_BAGS, FEW_INSTANCES = 3, 2_000, 50_000  # small data gets more rules to choose among
 BLIND_FORMS = (("any", FIRES), ("count", COUNT), ("any", FIRES), ("share", SHARE))
 LEAST_SPREAD = {FIRES: 1.0, COUNT: 0.05, SHARE: 0.2}  # added to each amount's own, for its scale
 SEARCHED_BAGS, SEARCHED_INSTANCES = (500, 4_000), 200_000  # of large data, a sample is searched
@@ -84,9 +86,9 @@ class _Fitter:
         within = self.index.problem.steering.within
         n_fixed = len([*conditions_of(within)]) if within else 0
         instances = rule_columns(self.frame, self.training.bags[seen], [t.rule for t in terms])
-        terms = tuned(terms, n_fixed, instances, self.aims[seen], lambda: report(0))
+        terms = Tuner(instances, self.aims[seen], n_fixed, lambda: report(0)).finished(terms)
         amounts = self.amounts(terms, report)
-        return Sum(terms, amounts, *weighed(amounts, self.aims))
+        return Sum(terms, amounts, *weighed(terms, amounts, self.aims))
 
     def full(self, report: Checkpoint) -> Sum:
         bags, aims = self.training.bags, self.aims
@@ -104,7 +106,7 @@ class _Fitter:
         of_few = np.empty(len(aims))
         for fold, terms in zip(hidden, of_folds, strict=True):
             amounts = self.amounts(terms, stage(report, 0.65, 0.65))
-            weights, intercept = weighed(amounts[~fold], aims[~fold])
+            weights, intercept = weighed(terms, amounts[~fold], aims[~fold])
             of_few[fold] = amounts[fold] @ weights + intercept
         many, of_many = self.blind(hidden, stage(report, 0.65, 1))
         held_out = np.column_stack([of_few, of_many])
@@ -121,9 +123,12 @@ class _Fitter:
     def blind(self, hidden: list[np.ndarray], report: Checkpoint) -> tuple[Sum, np.ndarray]:
         """With its held-out answers."""
         words = [rule for tier in word_rules(self.index, self.rng)[:1] for rule in tier]
-        boxes = neighbourhoods(self.index, self.rng, settings.SUM_NEIGHBOURHOODS)
+        plan, n_instances = settings.SUM_NEIGHBOURHOODS, len(self.index.problem.rows)
+        if len(self.aims) <= FEW_BAGS and n_instances <= FEW_INSTANCES:
+            plan = replace(plan, n=SURPLUS * plan.n)
+        boxes = neighbourhoods(self.index, self.rng, plan)
         forms = cycle(form for needed, form in BLIND_FORMS if needed in self.quantifiers)
-        terms = [*dict.fromkeys(map(Term, [*words, *boxes], forms))][:MOST_BLIND]
+        terms = [*dict.fromkeys(map(Term, [*words, *boxes], forms))][: max(plan.n, MOST_BLIND)]
         amounts = self.amounts(terms, stage(report, 0, 0.6))
         form_of, centres = np.array([term.form for term in terms], str), amounts.mean(axis=0)
         factors, spreads = np.zeros(len(terms)), amounts.std(axis=0)
@@ -135,7 +140,13 @@ class _Fitter:
         with one_blas_thread():
             labels = Labels(self.aims, np.ones(len(inputs)), hidden)
             weights, held_out = ridge(inputs, labels, lambda: report(0.6))
-        return Sum(terms, amounts, weights * factors, -centres @ (weights * factors)), held_out
+            kept = np.argsort(-np.abs(weights) * factors * spreads, kind="stable")[:MOST_BLIND]
+            if len(kept) < len(terms):  # the weightiest learn to give the answers of all
+                answers = Labels(inputs @ weights, labels.weights, [])
+                weights[kept] = ridge(inputs[:, kept], answers, lambda: report(0.9))[0]
+        weights = (weights * factors)[kept]
+        whole = Sum([terms[i] for i in kept], amounts[:, kept], weights, -centres[kept] @ weights)
+        return whole, held_out
 
     def amounts(self, terms: Sequence[Term], report: Checkpoint) -> np.ndarray:
         bags, rules, forms = self.training.bags, [t.rule for t in terms], [t.form for t in terms]

@@ -9,8 +9,8 @@ from Orange.data import Table
 from orangecontrib.mil.modelling.ensemble.model import WeightedRules, scored_instances
 from orangecontrib.mil.modelling.numbers.labels import Errors
 from orangecontrib.mil.modelling.rule_based import counts_instances
-from orangecontrib.mil.rules import sums
-from orangecontrib.mil.rules.sums import COUNT, Term
+from orangecontrib.mil.rules.weighted import sums
+from orangecontrib.mil.rules.weighted.sums import COUNT, Term
 
 
 class RuleRegressionModel(WeightedRules):

@@ -4,22 +4,27 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import orth
 
 from orangecontrib.mil.rules.columns import BagColumns
 from orangecontrib.mil.rules.conditions import Comparison, Condition, numbers
-from orangecontrib.mil.rules.stack import Stack
-from orangecontrib.mil.rules.sums import Term, amounts_of
+from orangecontrib.mil.rules.rule import Rule
+from orangecontrib.mil.rules.weighted.stack import Stack
+from orangecontrib.mil.rules.weighted.sums import Term, amounts_of
 from orangecontrib.mil.search.index.decimals import short_decimal
-from orangecontrib.mil.search.sums.terms import DOUBT
+from orangecontrib.mil.search.sums.terms import DOUBT, TERM_COST, condition_cost
 
 REACHES = (0.03, 0.004, 0.0005)  # how far a threshold may move in each round, as a share of values
+LUCK = 4.0  # for a term and for each of its conditions, in units of χ²
 STEPS = 8  # each way
-LEAST_GAIN = 6.0  # in units of χ²
+LEAST_GAIN = 1.0  # of a move, and as much again for each character of the new threshold
 
 
-def weighed(amounts: np.ndarray, aims: np.ndarray) -> tuple[np.ndarray, float]:
-    """The weights and the intercept, by least squares. As far as the fit leaves noise, the weight
-    of a term that few bags have is shrunk."""
+def weighed(
+    terms: Sequence[Term], amounts: np.ndarray, aims: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The weights and the intercept, by least squares. As far as the fit leaves noise, a weight
+    is shrunk if few bags have its term, and by as much as a search for it could gain by luck."""
     centres = amounts.mean(axis=0)
     inputs, centred = amounts - centres, aims - aims.mean()
     usual = np.square(amounts).sum(axis=0) / np.maximum(np.count_nonzero(amounts, axis=0), 1)
@@ -27,40 +32,66 @@ def weighed(amounts: np.ndarray, aims: np.ndarray) -> tuple[np.ndarray, float]:
     for _ in range(4):
         weights = np.linalg.solve(gram + np.diag(noise * DOUBT * usual + 1e-9), along)
         noise = np.var(centred - inputs @ weights) / (np.var(centred) + 1e-12) + 1e-9
+    luck = LUCK * noise * centred.var() * np.array([1 + term.rule.n_conditions for term in terms])
+    weights *= 1 / (1 + luck / (weights**2 * gram.diagonal() + 1e-12))
     return weights, float(aims.mean() - centres @ weights)
 
 
-def tuned(
-    terms: Sequence[Term],
-    n_fixed: int,
-    instances: BagColumns,
-    aims: np.ndarray,
-    pause: Callable[[], None],
-) -> list[Term]:
-    """A threshold leaves its cut only for a clearly better fit. The first `n_fixed` conditions of
-    each rule are the user's own."""
+class Tuner:
+    """Finishes terms on the raw values. The first `n_fixed` conditions of each rule are the user's
+    own. Losses are in units of χ², with the costs of the search."""
 
-    def amounts(some: Sequence[Term]) -> np.ndarray:
-        rules, forms = zip(*some, strict=True)
-        return amounts_of(Stack(rules, {}), forms, instances, pause)
+    def __init__(
+        self, instances: BagColumns, aims: np.ndarray, n_fixed: int, pause: Callable[[], None]
+    ) -> None:
+        self._instances, self._aims, self._n_fixed, self._pause = instances, aims, n_fixed, pause
 
-    terms = list(terms)
-    for place, (rule, form) in enumerate(terms):
-        others = np.delete(amounts(terms), place, axis=1)
-        basis = np.linalg.qr(np.column_stack([np.ones(len(aims)), others]))[0]
-        left = aims - basis @ (aims @ basis)
-        for position in range(n_fixed, rule.n_conditions):
+    def finished(self, terms: Sequence[Term]) -> list[Term]:
+        """A threshold that is a little off leaves errors, which further terms were found to fit.
+        So the terms are taken anew, the weightiest first, and each only if it still pays."""
+        amounts = self._amounts(terms)
+        say = np.abs(weighed(terms, amounts, self._aims)[0]) * amounts.std(axis=0)
+        kept: list[Term] = []
+        for term in (terms[i] for i in np.argsort(-say, kind="stable")):
+            term, merit = self._tuned(term, kept)
+            kept += [term] if merit > 0 or not kept else []
+        for place, term in enumerate(kept):
+            kept[place] = self._tuned(term, kept[:place] + kept[place + 1 :])[0]
+        return kept
+
+    def _tuned(self, term: Term, others: Sequence[Term]) -> tuple[Term, float]:
+        """With what it gains beyond its cost. A threshold moves only for a clearly better fit."""
+        (rule, form), n_bags = term, len(self._aims)
+        basis = orth(np.column_stack([np.ones(n_bags), self._amounts(others)]))
+        left = self._aims - basis @ (self._aims @ basis)
+        total = left @ left + 1e-9
+
+        def gains(rules: Sequence[Rule]) -> np.ndarray:
+            new = self._amounts([Term(each, form) for each in rules])
+            new -= basis @ (basis.T @ new)
+            explained = (left @ new) ** 2 / (np.square(new).sum(axis=0) + 1e-6) / total
+            return -n_bags * np.log1p(-explained.clip(max=1 - 1e-6))
+
+        for position in range(self._n_fixed, rule.n_conditions):
             for reach in REACHES:
-                moved = _moved(rule.conditions[position], instances, reach)
+                moved = _moved(rule.conditions[position], self._instances, reach)
                 rivals = [rule, *(rule.replacing(position, each) for each in moved)]
-                new = amounts([Term(each, form) for each in rivals])
-                new -= basis @ (basis.T @ new)
-                squares = left @ left - (left @ new) ** 2 / (np.square(new).sum(axis=0) + 1e-9)
-                losses = len(aims) * np.log(np.maximum(squares, 1e-6))
-                losses[0] -= LEAST_GAIN
-                rule = rivals[int(losses.argmin())]
-        terms[place] = Term(rule, form)
-    return terms
+                costs = [0, *(LEAST_GAIN + len(str(each.threshold)) for each in moved)]
+                rule = rivals[int(np.argmax(gains(rivals) - costs))]
+        while True:
+            shorter = [*map(rule.without, range(self._n_fixed, rule.n_conditions))]
+            own, *without = gains([rule, *shorter])
+            rival = max(without, default=0.0)
+            unexplained = total / n_bags * np.exp(-rival / n_bags)
+            if rival <= 0 or rival < own - condition_cost(n_bags, unexplained):
+                break
+            rule = shorter[int(np.argmax(without))]
+        n_choices = TERM_COST + rule.n_conditions - self._n_fixed
+        return Term(rule, form), own - n_choices * condition_cost(n_bags, total / n_bags)
+
+    def _amounts(self, terms: Sequence[Term]) -> np.ndarray:
+        stack = Stack([term.rule for term in terms], {})
+        return amounts_of(stack, [term.form for term in terms], self._instances, self._pause)
 
 
 def _moved(condition: Condition, instances: BagColumns, reach: float) -> list[Comparison]:

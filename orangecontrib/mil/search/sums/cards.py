@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from orangecontrib.mil.rules.quantifiers import ANY, AtLeast
-from orangecontrib.mil.rules.sums import COUNT, FIRES, SHARE, Term
+from orangecontrib.mil.rules.weighted.sums import COUNT, FIRES, SHARE, Term
 from orangecontrib.mil.search.chains import literals_of
 from orangecontrib.mil.search.index.build import Index
 from orangecontrib.mil.search.problem import Checkpoint
@@ -23,7 +23,6 @@ from orangecontrib.mil.search.sums.terms import (
 )
 
 FORMS = {SOME: FIRES, MANY: FIRES, NUMBER: COUNT, PART: SHARE}
-LEAST_MERIT = 6.0  # of a term beyond the first, in units of χ²
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,20 +46,21 @@ def search_card(index: Index, card: Card, report: Checkpoint) -> list[Term]:
         card.settings,
         card.quantifiers,
         random_stream(*card.seeds),
-        lambda: report(done / n_steps),
+        lambda: report(min(done / n_steps, 1)),
     )
 
     def is_worthy(term: Found, others: list[Found]) -> bool:
-        return term.merits[0] > LEAST_MERIT or (not others and np.ptp(term.amounts) > 0)
+        return term.merits[0] > 0 or (not others and np.ptp(term.amounts) > 0)
 
-    while len(terms) < card.n_terms and (term := search.best_beside(terms)):
-        if not is_worthy(term, terms):
-            break
-        terms, done = [*terms, term], done + 1
-    for _ in range(len(terms) * card.settings.revisions):
-        (first, *terms), done = terms, done + 1
-        if (term := search.best_beside(terms, first)) and is_worthy(term, terms):
-            terms.append(term)
+    for n_revised in range(card.settings.revisions + 1):
+        for _ in range(len(terms) if n_revised else 0):
+            (first, *terms), done = terms, done + 1
+            if (term := search.best_beside(terms, first)) and is_worthy(term, terms):
+                terms.append(term)
+        while len(terms) < card.n_terms and (term := search.best_beside(terms)):
+            if not is_worthy(term, terms):
+                break
+            terms, done = [*terms, term], done + 1
     return [_stated(index, search, term) for term in terms]
 
 

@@ -20,7 +20,9 @@ from orangecontrib.mil.search.settings import Breeding
 # number; their share. With the quantifier that has to be allowed for each.
 SOME, MANY, NUMBER, PART = range(4)
 NEEDS = ("any", "count", "count", "share")
-CONDITION_COST = 6.0  # in units of χ²
+# A condition has to gain more than chance would, in units of χ², and to matter: to explain a share
+# of the labels' variance. A term costs as much as so many further conditions.
+CHANCE_COST, SHARE_COST, TERM_COST = 2.0, 0.001, 2
 DOUBT = 3.0  # a term counts as if so many more bags had it, and showed no effect
 N_PARENTS = 12
 
@@ -30,7 +32,7 @@ class Found(NamedTuple):
 
     chains: np.ndarray  # (n, chain)
     kinds: np.ndarray  # (n,) SOME, MANY, NUMBER or PART
-    merits: np.ndarray  # (n,) the gain in χ², less the cost of the conditions
+    merits: np.ndarray  # (n,) the gain in χ², less the costs
     amounts: np.ndarray  # (n, bags)
 
     def best(self, n: int) -> "Found":
@@ -41,6 +43,11 @@ class Found(NamedTuple):
 
     def __or__(self, other: "Found") -> "Found":
         return Found(*map(np.concatenate, zip(self, other, strict=True)))
+
+
+def condition_cost(n_bags: int, unexplained: float) -> float:
+    """In units of χ², where so much of the variance is left."""
+    return CHANCE_COST + n_bags * SHARE_COST / max(unexplained, 1e-9)
 
 
 class TermSearch:
@@ -73,7 +80,7 @@ class TermSearch:
         if left.std() < 1e-6:
             return None
         self._axes = np.column_stack([left / np.linalg.norm(left), basis])
-        best = None
+        self._cost, best = condition_cost(len(left), left.var()), None
         for side in (1, -1):  # conditions are grown towards the bags that lie above, or below
             self._votes[:] = side * left / left.std()
             odds = feature_odds(self._index, self._votes, lambda _: self._pause())
@@ -100,8 +107,8 @@ class TermSearch:
         new = np.maximum(squares - np.square(along[..., 1:]).sum(axis=2), 0)
         usual = squares / np.maximum(np.count_nonzero(amounts, axis=2), 1)
         explained = along[..., 0] ** 2 / (new + DOUBT * usual + 1e-6)
-        choices = chains[:, N_GENES] + np.equal(self._kinds, MANY)[:, None]
-        merits = -len(sizes) * np.log1p(-explained.clip(max=0.999)) - CONDITION_COST * choices
+        choices = TERM_COST + chains[:, N_GENES] + np.equal(self._kinds, MANY)[:, None]
+        merits = -len(sizes) * np.log1p(-explained.clip(max=0.999)) - self._cost * choices
         best, each = merits.argmax(axis=0), np.arange(len(chains))
         kinds = np.take(self._kinds, best)
         return Found(chains.copy(), kinds, merits[best, each], amounts[best, each])

@@ -12,6 +12,7 @@ from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
 from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
 from Orange.widgets.widget import Msg
 
+from orangecontrib.mil.data.amounts import has_numbers
 from orangecontrib.mil.data.findings import counted
 from orangecontrib.mil.data.target import positive_class
 from orangecontrib.mil.errors import MILError
@@ -22,6 +23,7 @@ from orangecontrib.mil.widgets.common.versions import VersionedWidget
 from orangecontrib.mil.widgets.learning.fields import ChoiceField, Field, NumberField
 
 MOST_LINES = 60
+FOR_CLASSES = {"target_class", "choose"}
 
 
 def fit(learner: BagLearner, bags: Table, state: TaskState) -> tuple[BagModel, list[str]]:
@@ -40,7 +42,7 @@ def fit(learner: BagLearner, bags: Table, state: TaskState) -> tuple[BagModel, l
 
 def guess_of(model: BagModel) -> str:
     """What was done about the positive class, if nobody named it."""
-    is_open = not model.per_class and model.learner.target_class is None
+    is_open = not (model.per_class or model.is_numeric) and model.learner.target_class is None
     return positive_class(model.frame.class_var).guess if is_open else ""
 
 
@@ -182,6 +184,9 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
         self.fields["target_class"].offer(self._classes(values["target_class"]))
         for name, field in self.fields.items():
             field.show_option(values[name])
+        is_numeric = self.data is not None and has_numbers(self.data)
+        for name in self.fields.keys() & FOR_CLASSES:
+            self.fields[name].setEnabled(not is_numeric)
         changed = len(self.options.keys() & self.fields.keys() - self._first_view)
         self.more_button.setText(f"More options ({changed} changed)" if changed else "More options")
         self.more_button.setArrowType(Qt.DownArrow if self.more_shown else Qt.RightArrow)

@@ -11,6 +11,8 @@ from Orange.data import Domain
 _MOST_CONTEXTS = 20
 _MOST_NAMES = 200
 
+CLASSES, NUMBER, CUT = "classes", "number", "cut"  # workflows store these
+
 Context = dict[str, Any]
 
 
@@ -32,6 +34,10 @@ class Choices:
     ignore: tuple[str, ...] = ()
     sheet: tuple[str, ...] = ()  # the columns of the Labels that the guesses were made for
     stale: tuple[str, ...] = ()  # the guesses that were made for another table
+    label_as: str = ""  # CLASSES, NUMBER or CUT; if empty, whichever of the first two suits
+    at_least: float | None = (
+        None  # where a label is CUT; if None, at a round number near its median
+    )
 
     def chosen(self, **changes: Any) -> "Choices":
         guessed = tuple(name for name in self.guessed if name not in changes)
@@ -90,5 +96,9 @@ def _names(domain: Domain) -> list[str]:
 
 
 def with_all_fields(contexts: list[Context]) -> list[Context]:
-    """Those of version 1, which knew no sheet id, no covariates and no ignored columns."""
-    return [context | {"choices": _stored(_choices_in(context))} for context in contexts]
+    """Those of earlier versions, in which every label had classes. Version 1 also knew no sheet id,
+    no covariates and no ignored columns."""
+    return [
+        context | {"choices": _stored(replace(_choices_in(context), label_as=CLASSES))}
+        for context in contexts
+    ]

@@ -61,7 +61,7 @@ def _with_label(choices: Choices, name: str, table: Table, keys: tuple[str, ...]
     if label is None and before and not is_sheet and before not in table.domain:
         return choices  # rows to predict: the audit says which label they lack
     if before is not None and label != before:
-        choices = replace(choices, target_class=None)
+        choices = replace(choices, target_class=None, label_as="", at_least=None)
     return choices.guessing(name, label)
 
 

@@ -1,21 +1,26 @@
 """MIL Data's background work: filling in the choices, making the bags, and auditing them."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 from Orange.data import Domain, Table, Variable
 from Orange.widgets.utils.concurrent import TaskState
 
 from orangecontrib.mil.data.audit.checks import audit_bags
 from orangecontrib.mil.data.building.grouping import build_bags, unpack_bags
-from orangecontrib.mil.data.building.labels import MOST_CLASSES, MixedLabelsError
+from orangecontrib.mil.data.building.labels import MOST_CLASSES, MixedLabelsError, NotClassesError
+from orangecontrib.mil.data.building.numbers import cut_classes, round_middle
 from orangecontrib.mil.data.building.stages.request import Request
 from orangecontrib.mil.data.cleaning.cells import read_texts
 from orangecontrib.mil.data.cleaning.headers import with_true_header
+from orangecontrib.mil.data.cleaning.numerals import is_quantity
 from orangecontrib.mil.data.findings import Finding, listed
 from orangecontrib.mil.data.instances import bag_cells, bag_columns
 from orangecontrib.mil.data.marks import WORD
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.widgets.mildata.choices import Choices
+from orangecontrib.mil.widgets.mildata.choices import CLASSES, CUT, NUMBER, Choices
 from orangecontrib.mil.widgets.mildata.guesses import completed
 
 
@@ -29,6 +34,9 @@ class Product:
     sheet_columns: list[Variable] | None = None
     features: list[Variable] = field(default_factory=list)  # that rules could use, of the rows
     classes: tuple[str, ...] = ()
+    label_as: str = ""  # as in `Choices`, but as it came out; empty if the label is not numbers
+    numbers: np.ndarray | None = None  # each bag's, if the label is kept as a number or cut
+    at_least: float | None = None
     bags: Table | None = None
     instances: Table | None = None
     findings: tuple[Finding, ...] = ()
@@ -91,7 +99,9 @@ def _group(
         message = f'The label "{label}" is not in {where}, so the bags have none.'
         product.findings, label = (Finding("absent-label", message),), ""
     if label:
-        product.classes = read_texts(sheet, sheet.domain[label]).values[:MOST_CLASSES]
+        texts = read_texts(sheet, sheet.domain[label])
+        product.classes = texts.values[:MOST_CLASSES]
+        product.label_as = _label_as(choices.label_as, texts.used().values)
     wanted = [name for name in choices.covariates if name not in (label, *choices.labels_by)]
     covariates = [name for name in wanted if labels is not None and name in labels.domain]
     if absent := [name for name in wanted if name not in covariates]:
@@ -110,10 +120,40 @@ def _group(
         group=choices.group or None,
         folds=folds,
     )
-    bags = build_bags(request)
-    product.classes = bags.domain.class_var.values if label else ()
+    bags = _labelled(product, request, choices)
+    product.classes = getattr(bags.domain.class_var, "values", ())
     product.features = _features(rows, choices, bag_cells(bags[:1])[0].origin.table.domain)
     return bags
+
+
+def _label_as(chosen: str, values: Sequence[str]) -> str:
+    if chosen in (NUMBER, CUT):
+        return chosen
+    return (
+        CLASSES
+        if len(values) > 2 and 2 * sum(map(is_quantity, values[:999])) > len(values[:999])
+        else ""
+    )
+
+
+def _labelled(product: Product, request: Request, choices: Choices) -> Table:
+    """Unless the user has said how to take it, a label that looks like a number is one."""
+    if product.label_as not in (NUMBER, CUT):
+        may_change = product.label_as and not choices.label_as
+        with suppress(NotClassesError) if may_change else nullcontext():
+            bags = build_bags(request)
+            notes = bag_cells(bags[:1])[0].origin.notes
+            if not (may_change and any(note.kind == "numeric-label" for note in notes)):
+                return bags
+        product.label_as = NUMBER
+    product.classes = ()
+    bags = build_bags(replace(request, numeric=True, target_class=None))
+    product.numbers = numbers = bags.Y[~np.isnan(bags.Y)]
+    if product.label_as == NUMBER or not len(numbers):
+        return bags
+    cut = product.at_least = round_middle(numbers) if choices.at_least is None else choices.at_least
+    target = choices.target_class if choices.target_class in cut_classes(cut) else None
+    return build_bags(replace(request, at_least=cut, target_class=target))
 
 
 def _require(ids: tuple[str, ...], table: Table, where: str) -> None:

@@ -15,7 +15,7 @@ from orangecontrib.mil.data.findings import UNUSED, Finding, counted, listed
 from orangecontrib.mil.data.instances import bag_sizes
 from orangecontrib.mil.data.target import evident_target
 from orangecontrib.mil.widgets.common.plot import StillPlot
-from orangecontrib.mil.widgets.common.theme import plain_tip
+from orangecontrib.mil.widgets.common.theme import BLUE, plain_tip
 
 _MOST_BINS = 24
 _MOST_IN_LEGEND = 8
@@ -47,7 +47,9 @@ def sizes_by_class(bags: Table) -> list[ClassSizes]:
         for code, (value, rgb) in enumerate(zip(class_var.values, class_var.colors, strict=False)):
             name = f"{value} (positive)" if value == target else value
             classes.append(ClassSizes(name, QColor(*map(int, rgb)), sizes[code == bags.Y]))
-        sizes = sizes[np.isnan(bags.Y)]
+    elif class_var:
+        classes.append(ClassSizes(f"with {class_var.name}", BLUE, sizes[~np.isnan(bags.Y)]))
+    sizes = sizes[np.isnan(bags.Y)] if class_var else sizes
     return [*classes, ClassSizes("no label", _UNLABELLED, sizes)] if len(sizes) else classes
 
 

@@ -20,6 +20,7 @@ from orangecontrib.mil.explain.bags import Source
 from orangecontrib.mil.explain.listings.listing import Listing
 from orangecontrib.mil.explain.picks import Choice, ScoredRule
 from orangecontrib.mil.explain.review import Review
+from orangecontrib.mil.explain.views.fit import scatters_of
 from orangecontrib.mil.explain.views.scales import in_natural_order
 from orangecontrib.mil.widgets.common.theme import column_of, plain_label, row_of
 from orangecontrib.mil.widgets.viewer.figures import Card
@@ -29,6 +30,7 @@ from orangecontrib.mil.widgets.viewer.panels.bags import BagsPanel
 from orangecontrib.mil.widgets.viewer.panels.conditions import ConditionsPanel
 from orangecontrib.mil.widgets.viewer.panels.search import SearchPanel
 from orangecontrib.mil.widgets.viewer.panels.trust import TrustPanel
+from orangecontrib.mil.widgets.viewer.plots.fit import FitPlot
 from orangecontrib.mil.widgets.viewer.plots.front import FrontPlot
 from orangecontrib.mil.widgets.viewer.plots.small import CurvesPlot, ImportancePlot
 from orangecontrib.mil.widgets.viewer.rule_box import RuleBox
@@ -50,11 +52,13 @@ class Dashboard(QSplitter):
         self._class_row = row_of(plain_label("Rules for class", wrap=False), self.class_box)
         self._class_row.layout().setStretch(1, 1)
         self.front_plot, self.importance_plot = FrontPlot(), ImportancePlot()
+        self.fit_plot = FitPlot()
         self.plots = QStackedWidget()
         self._plot_of = {
             "front": self.front_plot,
             "ensemble": self.importance_plot,
             "scores": CurvesPlot(),
+            "fit": self.fit_plot,
         }
         for plot in self._plot_of.values():
             self.plots.addWidget(plot)
@@ -88,6 +92,8 @@ class Dashboard(QSplitter):
         for signal in (self.front_plot.picked, self.rule_box.picked, self.bags.rule_picked):
             signal.connect(self.picked)
         self.frequencies.plot.bag_picked.connect(self.bags.select_bag)
+        self.fit_plot.bag_picked.connect(self.bags.select_bag)
+        self.fit_plot.bag_picked.connect(lambda: self.tabs.setCurrentWidget(self.bags))
         self.map.bag_picked.connect(self.bags.select_bag)
         self.bags.selection_changed.connect(self._show_selection)
 
@@ -120,12 +126,13 @@ class Dashboard(QSplitter):
         self.class_box.addItems(in_natural_order(list(review.model.per_class)))
         self.class_box.setCurrentIndex(self.class_box.findText(review.target))
         self._class_row.setVisible(bool(review.model.per_class))
-        self.plots.setCurrentWidget(self._plot_of[review.model.view])
+        self.plots.setCurrentWidget(self._plot_of[review.plot_name])
         self.filters.setVisible(review.takes_rules and review.is_learned)
         has_rule = review.takes_rules or choice.picked.is_rule
         self.rule_box.setVisible(has_rule)
         shown = dict.fromkeys((self.conditions, self.frequencies, self.gate), has_rule)
         shown |= {self.search: bool(review.origin_title), self.trust: review.is_learned}
+        shown[self.frequencies] = has_rule and review.has_outcomes
         shown[self.alternatives] = bool(review.alternatives)
         self.alternatives.show_review(review)
         for tab, is_shown in shown.items():
@@ -133,7 +140,7 @@ class Dashboard(QSplitter):
         self.heading.setText(review.heading)
         self.heading.setVisible(bool(review.heading))
         self.tabs.setTabText(self.tabs.indexOf(self.search), review.origin_title)
-        self.figures_key.setText(wording.figures_key(review))
+        self.figures_key.setText(review.figures_key)
         self.source_box.setVisible(len(review.bag_sets) > 1)
         self.rule_box.show_choice(choice)
 
@@ -149,6 +156,8 @@ class Dashboard(QSplitter):
         self.rules.setSelectionMode(QTableView.SingleSelection if rules else QTableView.NoSelection)
         self.trust.show_results(folds)
         self.plots.currentWidget().show_rules(review, rules, folds)
+        scatters = {} if review.has_outcomes else scatters_of(review, self.trust.folds)
+        self.fit_plot.show_scatters(scatters)
         self.search.show_review(review, folds)
 
     def show_rule(self, review: Review, scored: ScoredRule, source: Source, peeked: bool) -> None:
@@ -162,8 +171,11 @@ class Dashboard(QSplitter):
         self.conditions.show_rule(review, scored, source)
         self.bags.show_rule(review, scored, bags)
         self.frequencies.selected = self.map.selected = self.bags.selected
+        self.fit_plot.show_selection(bags, self.map.selected)
         for view in self.views:
-            view.show_rule(review, scored, bags if scored.is_rule or view is self.map else None)
+            is_shown = self.tabs.isTabVisible(self.tabs.indexOf(view))
+            has_picture = is_shown and (scored.is_rule or view is self.map)
+            view.show_rule(review, scored, bags if has_picture else None)
 
     def show_figures(self, review: Review, scored: ScoredRule, peeked: bool) -> None:
         figures = wording.figures(review, scored, self.folds_of(review), peeked)
@@ -173,8 +185,10 @@ class Dashboard(QSplitter):
                 card.show_counts(*figures[each])
 
     def _show_selection(self) -> None:
+        selected = self.bags.selected
+        self.fit_plot.show_selection(self.bags.bag_set, selected)
         for view in (self.frequencies, self.map):
-            view.selected = self.bags.selected
+            view.selected = selected
             view.invalidate()
 
     def forget_filters(self) -> None:
@@ -187,6 +201,7 @@ class Dashboard(QSplitter):
         """Lets go of the bags."""
         self.rule_box.clear()
         self.bags.clear()
+        self.fit_plot.show_scatters({})
         for view in self.views:
             view.clear()
         for table in (self.rules, self.conditions.table, self.alternatives.table):

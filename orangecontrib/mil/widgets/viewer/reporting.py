@@ -20,7 +20,7 @@ def report_html(board: Dashboard, choice: Choice, source: Source, warnings: Iter
     which = (
         ""
         if review.takes_rules or not picked.is_rule
-        else f"Rule {picked.number + 1}: {picked.rule}"
+        else f"Rule {picked.number + 1}: {picked.text}"
     )
     for view in board.views:
         view.refresh()

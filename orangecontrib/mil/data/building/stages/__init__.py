@@ -2,5 +2,6 @@
 
 Request → clean → Cleaned → label → Labelled → group → Grouped → summarise → Summarised → audit
 
-Only `clean` reads cells as they were typed. Each value carries the `notes` of all stages so far.
+Only `clean` reads cells as they were typed. It leaves a label as texts, whose numerals `label`
+reads once it knows which rows count. Each value carries the `notes` of all stages so far.
 """

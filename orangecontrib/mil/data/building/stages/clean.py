@@ -79,7 +79,7 @@ def clean(request: Request) -> Cleaned:
     sheet_keys = [] if sheet is None else _sheet_id_columns(sheet, request.labels_by, keys)
     covariates = [] if sheet is None else _columns(sheet, request.covariates, SHEET)
     labels = _label_columns(request, keys if sheet is None else [*sheet_keys, *covariates])
-    read = read_texts if request.reads_numbers else _read_classes
+    read = read_texts if request.numeric or request.at_least is not None else _read_classes
     classes = {var: read(rows if sheet is None else sheet, var) for var in labels[:2]}
     group = _read_group(request)
     aside = [var.name for var in _columns(rows, request.ignore, DATA)]

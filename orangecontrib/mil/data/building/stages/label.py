@@ -64,7 +64,7 @@ def label(cleaned: Cleaned) -> Labelled:
 def _settled(
     request: Request, var: Variable, texts: Texts, owners: Keyed
 ) -> tuple[Variable, np.ndarray, list[Finding]]:
-    if not request.reads_numbers:
+    if not request.numeric and request.at_least is None:
         return settle_labels(var, texts, owners, request.target_class, request.mixed_labels)
     class_var, y, notes = settle_numbers(var, texts, owners, request.mixed_labels)
     if request.at_least is None:
@@ -117,7 +117,7 @@ def _label_column(cleaned: Cleaned, owners: Keyed) -> Variable | None:
         )
     if not found and request.target_class is not None:
         raise MILError("A positive class is named, but the data has no class. Name the label.")
-    if not found and request.reads_numbers:
+    if not found and (request.numeric or request.at_least is not None):
         raise MILError("A numeric label is asked for, but the data has no class. Name the label.")
     if tuple(found) == owners.keys:
         raise MILError(f'"{owners.name}" cannot be both the bag id and the label. Change either.')

@@ -28,7 +28,3 @@ class Request:
     folds: int = 10
     numeric: bool = False
     at_least: float | None = None
-
-    @property
-    def reads_numbers(self) -> bool:
-        return self.numeric or self.at_least is not None

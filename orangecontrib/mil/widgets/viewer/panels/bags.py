@@ -6,7 +6,6 @@ from AnyQt.QtCore import Signal
 from AnyQt.QtWidgets import QSplitter, QTableView, QVBoxLayout, QWidget
 
 from orangecontrib.mil.explain.bags import BagSet, Outcome
-from orangecontrib.mil.explain.listings.bags import bag_listing
 from orangecontrib.mil.explain.listings.listing import Listing
 from orangecontrib.mil.explain.picks import ScoredRule
 from orangecontrib.mil.explain.review import Account, Review
@@ -59,6 +58,10 @@ class BagsPanel(QWidget):
     def selected(self) -> list[int]:
         return self.bags.selected_items()
 
+    @property
+    def bag_set(self) -> BagSet | None:
+        return self._shown[2] if self._shown else None
+
     def select_bag(self, bag: int) -> None:
         if self._shown:
             self.outcome, self.selected_ids = None, [self._shown[2].ids[bag]]
@@ -76,9 +79,10 @@ class BagsPanel(QWidget):
             return
         review, scored, bags = self._shown
         verdicts, ids = review.verdicts(bags, scored.rule), set(self.selected_ids)
+        self.outcome = self.outcome if review.has_outcomes else None
+        self.matrix.setVisible(review.has_outcomes)
         self.matrix.show_tally(verdicts.tally, (review.target, review.other), self.outcome)
-        evidence = review.evidence_column(bags, verdicts)
-        self.bags.show_listing(bag_listing(bags, verdicts, self.outcome, evidence))
+        self.bags.show_listing(review.bag_listing(bags, verdicts, self.outcome))
         self.bags.select(lambda bag: bags.ids[bag] in ids)
         self._show_bag()
 

@@ -42,7 +42,7 @@ class ConditionsPanel(QWidget):
         elif review.bag_sets[source].labelled.any():
             self.key.setText(
                 f"In {BAGS_OF[source]}: <font color='{TARGET.name()}'>▲</font> "
-                f'"{escape(review.target)}" bags, '
+                f'"{escape(review.positive_name)}" bags, '
                 f"<font color='{GREY.name()}'>▼</font> the others. {SOLID_BARS}"
             )
         else:

@@ -75,14 +75,18 @@ class NullPlot(StillPlot):
 
     def show_test(self, test: PermutationTest) -> None:
         self.plotItem.clear()
-        heights, edges = np.histogram(test.null, bins=25, range=(0, 1))
+        low = max(-1.0, min(0.0, test.score, test.null.min()))  # an R² has no lower limit
+        heights, edges = np.histogram(test.null.clip(low), bins=25, range=(low, 1))
+        self.plotItem.getAxis("bottom").setLabel(f"Held-out {test.measure}")
         bars = pg.BarGraphItem(
             x0=edges[:-1], x1=edges[1:], height=heights, brush=faded(GREY, 0.6), pen=GREY
         )
         self.plotItem.addItem(bars)
         line = pg.mkPen(TARGET, width=3)
-        self.plotItem.addItem(pg.PlotCurveItem([test.score] * 2, [0, heights.max()], pen=line))
-        self.plotItem.setRange(xRange=(0, 1), yRange=(0, heights.max()), padding=0.03)
+        self.plotItem.addItem(
+            pg.PlotCurveItem([max(low, test.score)] * 2, [0, heights.max()], pen=line)
+        )
+        self.plotItem.setRange(xRange=(low, 1), yRange=(0, heights.max()), padding=0.03)
 
 
 class CurvesPlot(StillPlot):

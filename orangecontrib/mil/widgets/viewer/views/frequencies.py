@@ -2,9 +2,7 @@
 
 import numpy as np
 import pyqtgraph as pg
-from AnyQt.QtCore import QEvent, QPoint, QPointF, Qt, Signal
-from AnyQt.QtGui import QMouseEvent
-from AnyQt.QtWidgets import QToolTip
+from AnyQt.QtCore import Qt
 
 from orangecontrib.mil.data.findings import counted
 from orangecontrib.mil.explain.bags import BagSet
@@ -12,29 +10,24 @@ from orangecontrib.mil.explain.picks import ScoredRule
 from orangecontrib.mil.explain.review import Review
 from orangecontrib.mil.explain.views.clouds import Points
 from orangecontrib.mil.explain.views.frequencies import Frequencies, frequencies_of
-from orangecontrib.mil.widgets.common.plot import StillPlot
-from orangecontrib.mil.widgets.common.theme import GREY, TARGET, faded, plain_tip
+from orangecontrib.mil.widgets.common.theme import GREY, TARGET, faded
+from orangecontrib.mil.widgets.viewer.plots.dots import DotPlot
 from orangecontrib.mil.widgets.viewer.views.base import View
 from orangecontrib.mil.widgets.viewer.views.marks import Dots, shortened
 
-REACH = 10  # pixels
 
-
-class FrequencyPlot(StillPlot):
-    bag_picked = Signal(int)
-
+class FrequencyPlot(DotPlot):
     def __init__(self) -> None:
         super().__init__(bottom="", left="Instances that match (%)")
         self.shown: Frequencies | None = None
-        self._dots = Points(np.empty(0), np.empty(0))
         self.plotItem.getAxis("bottom").setHeight(2 * self.fontMetrics().height() + 8)
 
     def show_frequencies(self, shown: Frequencies | None) -> None:
-        self.shown = shown
+        self.shown, self.dots = shown, Points(np.empty(0), np.empty(0))
         self.plotItem.clear()
         if shown is None:
             return
-        self._dots = x, y = Points(shown.places(), 100 * shown.shares)
+        self.dots = x, y = Points(shown.places(), 100 * shown.shares)
         self._draw_lines(shown, x)
         size, fires = float(np.interp(np.log10(len(x)), [1.5, 3.5], [10, 3])), shown.fires
         for colour, some in ((GREY, ~shown.bags.positive), (TARGET, shown.bags.positive)):
@@ -51,36 +44,8 @@ class FrequencyPlot(StillPlot):
         self.plotItem.setXRange(-0.5, len(names) - 0.5, padding=0)
         self.plotItem.setYRange(0, 100 * shown.top, padding=0.06)
 
-    def position_of(self, bag: int) -> QPoint:
-        place = QPointF(self._dots.x[bag], self._dots.y[bag])
-        return self.mapFromScene(self.plotItem.vb.mapViewToScene(place))
-
-    def bag_at(self, position: QPoint) -> int | None:
-        if self.shown is None:
-            return None
-        box = self.plotItem.vb
-        place, (wide, high) = box.mapSceneToView(self.mapToScene(position)), box.viewPixelSize()
-        far = np.hypot((self._dots.x - place.x()) / wide, (self._dots.y - place.y()) / high)
-        return int(far.argmin()) if far.min() <= REACH else None
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        if event.button() == Qt.LeftButton and (bag := self.bag_at(event.pos())) is not None:
-            self.bag_picked.emit(bag)
-
-    def viewportEvent(self, event: QEvent) -> bool:
-        if event.type() != QEvent.ToolTip:
-            return super().viewportEvent(event)
-        bag = self.bag_at(event.pos())
-        text = self.shown.about(bag) if self.shown and bag is not None else ""
-        QToolTip.showText(event.globalPos(), plain_tip(text), self)
-        return True
-
-    def ring(self, bags: list[int]) -> None:
-        pen = pg.mkPen(self.palette().text().color(), width=1.5)
-        x, y = self._dots
-        self.plotItem.addItem(
-            pg.ScatterPlotItem(x[bags], y[bags], size=15, pen=pen, brush=None, useCache=False)
-        )
+    def about(self, dot: int) -> str:
+        return self.shown.about(dot) if self.shown else ""
 
     def _draw_lines(self, shown: Frequencies, x: np.ndarray) -> None:
         ink, classes = self.palette().text().color(), np.arange(len(shown.classes))
@@ -98,7 +63,6 @@ class FrequencyPlot(StillPlot):
 
 class FrequenciesView(View):
     title = "Frequencies"
-    MOST_RINGS = 50
 
     def __init__(self) -> None:
         super().__init__(FrequencyPlot())
@@ -106,7 +70,7 @@ class FrequenciesView(View):
 
     def _draw(self, review: Review, scored: ScoredRule, bags: BagSet) -> str:
         self.plot.show_frequencies(frequencies_of(bags, scored.rule))
-        self.plot.ring(self.selected[: self.MOST_RINGS])
+        self.plot.ring(self.selected)
         self.has_picture = True
         self.legend = "Each dot is a bag."
         return f"{self.legend} Point at one for its name, and click to select it."

@@ -13,8 +13,8 @@ from orangecontrib.mil.rules.export import frames
 from orangecontrib.mil.rules.export.common import is_met
 from orangecontrib.mil.rules.export.sql import Query
 from orangecontrib.mil.rules.rule import Rule
-from orangecontrib.mil.rules.stack import Stack
 from orangecontrib.mil.rules.text import number_text
+from orangecontrib.mil.rules.weighted.stack import Stack
 
 FORMAT = "orange3-mil sum"
 # What a weight is added for: that the rule fires, each match, or each per cent of the bag that

@@ -6,7 +6,7 @@ import numpy as np
 
 from orangecontrib.mil.rules.columns import BagColumns
 from orangecontrib.mil.rules.quantifiers import ONE_DECIDES
-from orangecontrib.mil.rules.stack import Stack
+from orangecontrib.mil.rules.weighted.stack import Stack
 
 KINDS = ("fires", "firmness", "nearness", "matches")
 

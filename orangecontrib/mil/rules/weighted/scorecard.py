@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from orangecontrib.mil.rules import json_format
-from orangecontrib.mil.rules.evidence import KINDS
 from orangecontrib.mil.rules.export.sql import Query
 from orangecontrib.mil.rules.rule import Rule
+from orangecontrib.mil.rules.weighted.evidence import KINDS
 
 FORMAT = "orange3-mil ensemble"
 

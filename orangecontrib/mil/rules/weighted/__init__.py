@@ -1,0 +1,1 @@
+"""Many rules with weights: evaluating them together, and writing them out."""
