@@ -22,7 +22,7 @@ class TestNumericLabels(MILDataTest):
         self.send(table := self.molecules())
         self.widget.show()
         rows = self.widget.label_rows
-        bags = self.choose(rows.kind_combo, "Two classes, cut at a number")
+        bags = self.choose(rows.kind_combo, "Cut in two")
         assert (rows.cut_edit.text(), bags.Y.sum()) == ("7", 20)
         for typed, expected in (("8.5", "8.5"), ("high", "8.5")):
             rows.cut_edit.selectAll()

@@ -36,7 +36,7 @@ def spread(result: Any) -> str:
 @spread.register
 def _(result: NumericValidation) -> str:
     if len(r2s := [each.r2 for each in result.repeats]) < 2:
-        return "The folds were dealt once."
+        return f"Held-out R² was {result.r2:.2f} in a single deal of the folds."
     return (
         f"Held-out R² ran from {min(r2s):.2f} to {max(r2s):.2f} over {len(r2s)} repeats, with a "
         f"standard deviation of {np.std(r2s, ddof=1):.3f}."

@@ -16,6 +16,7 @@ from orangecontrib.mil.search.sums.terms import DOUBT, TERM_COST, condition_cost
 
 REACHES = (0.03, 0.004, 0.0005)  # how far a threshold may move in each round, as a share of values
 LUCK = 4.0  # for a term and for each of its conditions, in units of χ²
+STRICTER = 1.5  # than the search, which has to keep what may yet grow better
 STEPS = 8  # each way
 LEAST_GAIN = 1.0  # of a move, and as much again for each character of the new threshold
 
@@ -87,7 +88,7 @@ class Tuner:
                 break
             rule = shorter[int(np.argmax(without))]
         n_choices = TERM_COST + rule.n_conditions - self._n_fixed
-        return Term(rule, form), own - n_choices * condition_cost(n_bags, total / n_bags)
+        return Term(rule, form), own - n_choices * STRICTER * condition_cost(n_bags, total / n_bags)
 
     def _amounts(self, terms: Sequence[Term]) -> np.ndarray:
         stack = Stack([term.rule for term in terms], {})

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from orangecontrib.mil.rules.conditions import Condition, Equality
 from orangecontrib.mil.rules.quantifiers import ANY, AtLeast
 from orangecontrib.mil.rules.weighted.sums import COUNT, FIRES, SHARE, Term
 from orangecontrib.mil.search.chains import literals_of
@@ -67,5 +68,14 @@ def search_card(index: Index, card: Card, report: Checkpoint) -> list[Term]:
 def _stated(index: Index, search: TermSearch, term: Found) -> Term:
     (chain,), (kind,) = term.chains, term.kinds
     least = int(least_of_many(search.n_matches(term.chains)).item())
-    conditions = [*map(index.condition, literals_of(chain))]
+    conditions = [_plainly(index, index.condition(literal)) for literal in literals_of(chain)]
     return Term(index.rule(chain, conditions, AtLeast(least) if kind == MANY else ANY), FORMS[kind])
+
+
+def _plainly(index: Index, condition: Condition) -> Condition:
+    """Of two categories, it names the one that is meant."""
+    if isinstance(condition, Equality) and condition.negated:
+        column = next(i for i, name in index.problem.names.items() if name == condition.feature)
+        if len(others := {*index.problem.categories[column]} - {condition.value}) == 1:
+            return Equality(condition.feature, others.pop())
+    return condition

@@ -4,7 +4,7 @@ import numpy as np
 import pyqtgraph as pg
 from AnyQt.QtCore import QLocale, QSize, Qt, Signal
 from AnyQt.QtGui import QMouseEvent
-from AnyQt.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
+from AnyQt.QtWidgets import QComboBox, QFormLayout, QLineEdit, QSizePolicy, QWidget
 
 from orangecontrib.mil.data.amounts import are_wild
 from orangecontrib.mil.data.target import evident_target, marked_target
@@ -16,7 +16,7 @@ from orangecontrib.mil.widgets.mildata.choices import CLASSES, CUT, NUMBER
 from orangecontrib.mil.widgets.mildata.controls import GuessNotice
 from orangecontrib.mil.widgets.mildata.job import Product
 
-KINDS = {CLASSES: "Classes", NUMBER: "A number", CUT: "Two classes, cut at a number"}
+KINDS = {CLASSES: "Classes", NUMBER: "A number", CUT: "Cut in two"}
 MOST_BINS = 30
 
 
@@ -33,6 +33,7 @@ class LabelRows(QWidget):
         self.kind_combo.addItems(KINDS.values())
         self.kind_combo.activated.connect(lambda i: self.chosen.emit({"label_as": [*KINDS][i]}))
         self.cut_edit = QLineEdit(toolTip="Type it here, or click or drag in the histogram.")
+        self.cut_edit.setSizePolicy(QSizePolicy.Ignored, QSizePolicy.Fixed)
         self.cut_edit.editingFinished.connect(self._on_typed)
         self.histogram = LabelPlot()
         self.histogram.cut.connect(lambda value: self.chosen.emit({"at_least": value}))
@@ -42,6 +43,7 @@ class LabelRows(QWidget):
             signal.connect(
                 lambda: self.chosen.emit({"target_class": self.target_combo.currentText()})
             )
+        form.setRowWrapPolicy(QFormLayout.WrapLongRows)
         form.addRow("Take as:", self.kind_combo)
         form.addRow("Cut at:", self.cut_edit)
         form.addRow("Positive class:", self.target_combo)

@@ -151,7 +151,7 @@ class FindingList(QListWidget):
             self._add(
                 QStyle.SP_DialogApplyButton,
                 "Nothing found: no missing ids, mixed labels or duplicate bags, and neither bag "
-                "size nor a serial number gives the class away.",
+                "size nor a serial number gives the label away.",
             )
 
     def show_error(self, message: str) -> None:
