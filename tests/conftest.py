@@ -16,7 +16,10 @@ from orangecontrib.mil import load_dataset, make_bags
 from orangecontrib.mil.methods import InstanceForestLearner, blend
 from orangecontrib.mil.methods.by_bag import kernels, miles
 from orangecontrib.mil.methods.by_instance import diverse_density, emdd
+from orangecontrib.mil.modelling.running import helpers
 from orangecontrib.mil.search import settings as search
+
+helpers.PAYS_AFTER = float("inf")  # a helper process would not see what a test has patched
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -55,7 +55,7 @@ LEARNERS = {
 }
 WITHOUT_CHANCE = {
     LEARNERS[name]
-    for name in ("example", "apr", "multinst", "tree", "relic", "mi-svm", "citation", "bayesian")
+    for name in ("example", "apr", "multinst", "tree", "relic", "ripper", "citation", "bayesian")
 }
 # These weigh every feature alike, so that a few dozen bags leave them some errors.
 ROUGH = {

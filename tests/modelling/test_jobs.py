@@ -1,12 +1,22 @@
 """Independent searches give the serial result on threads and on a cluster."""
 
+import os
+import signal
+import time
+
 import joblib
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
-from orangecontrib.mil import MOG3PMILearner, RuleEnsembleLearner, cross_validate_front
-from orangecontrib.mil.modelling.jobs import _Parcel
+from orangecontrib.mil import (
+    MOG3PMILearner,
+    RuleEnsembleLearner,
+    cross_validate_front,
+    permutation_test,
+)
+from orangecontrib.mil.methods import BlendLearner, CitationKNNLearner
+from orangecontrib.mil.modelling.running import helpers, jobs
 from tests import planted
 from tests.cases import bags_of
 
@@ -26,6 +36,22 @@ def results(n_jobs):
     )
 
 
+def few_bags():
+    return bags_of(*planted.box(np.random.default_rng(0), 30, n_features=3))
+
+
+def studies(n_jobs):
+    """What goes to other processes, where no setting is patched."""
+    bags = few_bags()
+    learner = MOG3PMILearner(population_size=30, generations=2, n_jobs=n_jobs)
+    blend = BlendLearner(n_jobs=n_jobs)(bags)
+    return (
+        cross_validate_front(learner, bags, folds=3, repeats=2),
+        permutation_test(learner, bags, permutations=4, folds=2).null.tolist(),
+        blend(bags, blend.Probs).tolist(),
+    )
+
+
 @pytest.fixture
 def serial(brief_ensembles):
     return results(1)
@@ -41,18 +67,64 @@ def test_the_multiprocessing_backend_gives_the_serial_result(serial):
         assert results(2) == serial
 
 
-def test_a_cluster_gives_the_serial_result_and_gets_the_data_once_for_each_fit(serial, monkeypatch):
-    sent = []
-    monkeypatch.setattr(
-        _Parcel, "__reduce__", lambda p: sent.append(p) or (_Parcel, (p.data,)), raising=False
-    )
-    cluster = LocalCluster(
+@pytest.fixture(scope="module")
+def cluster():
+    local = LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     )
-    with cluster, Client(cluster), joblib.parallel_config(backend="dask"):
-        assert results(None) == serial
-    assert len({id(parcel) for parcel in sent}) == 4
-    assert len(sent) <= 2 * 4
+    with local, Client(local, set_as_default=False) as client:
+        yield client
+
+
+def on(client):
+    return joblib.parallel_config(backend="dask", client=client)
+
+
+def test_a_cluster_gives_the_serial_result_and_gets_the_data_once(cluster, monkeypatch):
+    expected, sent, send = studies(1), [], jobs.dumps
+    monkeypatch.setattr(jobs, "dumps", lambda data: sent.append(data) or send(data))
+    with on(cluster):
+        assert studies(None) == expected
+    assert len(sent) == len(expected)
+
+
+def test_a_run_survives_the_death_of_the_worker_that_has_its_data(cluster):
+    killed = []
+
+    def kill(done, status=""):
+        if done > 0.05 and not killed:
+            pids, held = cluster.run(os.getpid), cluster.who_has()
+            (holders,) = [workers for key, workers in held.items() if "unpack" in key]
+            killed.extend(pids[worker] for worker in holders)
+            for pid in killed:
+                os.kill(pid, signal.SIGTERM)
+
+    bags, learner = few_bags(), CitationKNNLearner()
+    with on(cluster):
+        found = cross_validate_front(learner, bags, folds=4, repeats=10, progress_callback=kill)
+    assert killed
+    assert found == cross_validate_front(learner, bags, folds=4, repeats=10)
+
+
+def pid_after_a_while(data, job, report):
+    time.sleep(0.05)
+    return data + job, os.getpid()
+
+
+def test_a_helper_takes_jobs_once_it_is_ready_and_its_death_loses_none(monkeypatch):
+    monkeypatch.setattr(helpers, "PAYS_AFTER", -1)
+    monkeypatch.setattr(jobs, "HELPERS", helpers.Helpers())
+
+    def others():
+        ends = jobs.run_jobs(pid_after_a_while, 10, range(4), 2, lambda _: None, light=True)
+        assert [total for total, _ in ends] == [10, 11, 12, 13]
+        return {pid for _, pid in ends} - {os.getpid()}
+
+    (helper,) = next(filter(None, (others() for _ in range(2000))))
+    expected = studies(1)
+    assert studies(2) == expected
+    os.kill(helper, signal.SIGTERM)
+    assert helper not in others()
 
 
 def test_cancelling_stops_every_worker(musk):

@@ -15,8 +15,8 @@ from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.explain.bags import short_digest
 from orangecontrib.mil.modelling.base_learner import BagLearner
 from orangecontrib.mil.modelling.counts import Counts
-from orangecontrib.mil.modelling.jobs import ProgressCallback
 from orangecontrib.mil.modelling.numbers.labels import Errors
+from orangecontrib.mil.modelling.running.jobs import ProgressCallback
 from orangecontrib.mil.modelling.training import labelled_bags
 from orangecontrib.mil.modelling.validation.crossing import CrossValidation, held_out
 from orangecontrib.mil.modelling.validation.numbers import NumericValidation

@@ -22,9 +22,9 @@ from orangecontrib.mil.methods.parts.base import (
     middle_of,
     sampling_note,
 )
+from orangecontrib.mil.modelling.base_learner import BagLearner
 from orangecontrib.mil.modelling.base_model import BagModel, Frame
 from orangecontrib.mil.modelling.ensemble.learner import RuleEnsembleLearner
-from orangecontrib.mil.modelling.jobs import ProgressCallback, stage
 from orangecontrib.mil.modelling.mixing import (
     auc,
     calibration,
@@ -33,6 +33,7 @@ from orangecontrib.mil.modelling.mixing import (
     weights_by_auc,
 )
 from orangecontrib.mil.modelling.numbers.labels import Errors, Numbers
+from orangecontrib.mil.modelling.running.jobs import ProgressCallback, is_light, run_jobs
 from orangecontrib.mil.modelling.training import Training
 from orangecontrib.mil.search.problem import Checkpoint
 
@@ -85,6 +86,28 @@ def blended_numbers(entries: dict[str, Entry], numbers: Numbers) -> dict[str, An
     }
 
 
+def _validated(
+    data: tuple[Lesson, list[str]], learner: BagLearner, report: Checkpoint
+) -> tuple[list[Entry], list[str]]:
+    """One member's entry for each target, or none if it cannot learn; and its notes."""
+    lesson, targets = data
+    frame = replace(lesson.frame, learner=learner)
+    if isinstance(learner, ScaledLearner):
+        return [Entry(*fit) for fit in learner.fit_lesson(lesson, frame, targets, report)], []
+    training, entries = lesson.training, []
+    try:
+        models = learner._fit_classes(training, frame, targets, lambda done, _="": report(done))
+    except MILError as error:
+        return [], [f"{ENSEMBLE} was left out. {error}"]
+    for target, model in zip(targets, models, strict=True):
+        if (own := training.held_out.get(target)) is None or training.is_numeric:
+            entries.append(Entry(model, own))
+        else:
+            line = calibration(own, training.has_class(target))
+            entries.append(Entry(model, line[0] * own + line[1], line))
+    return entries, []
+
+
 class BlendLearner(MethodLearner):
     """Each member scores training bags that it has not seen, in folds that keep groups and copies
     whole. Their calibrated log-odds are averaged. The weights start from the members' AUCs,
@@ -131,31 +154,28 @@ class BlendLearner(MethodLearner):
     def _fit_classes(
         self, training: Training, frame: Frame, targets: list[str], callback: ProgressCallback
     ) -> Sequence[BlendModel]:
-        lesson, entries = self._lesson(training, frame), {}
+        lesson = self._lesson(training, frame)
         methods, dropped = self._methods(training)
         if dropped:
             training.notes.append(
                 f"{listed(dropped, 10)} were left out: they are too slow beyond "
                 f"{MOST_BAGS:,} bags, and these are {len(training.bags):,}. Attention stands in."
             )
-        share = (0.4 if len(targets) <= MOST_CLASSES else 1) / len(methods)
-        for done, (name, learner) in enumerate(methods.items()):
-            callback(done * share, f"Validating {name}…")
-            report = stage(callback, done * share, (done + 1) * share)
-            fits = learner.fit_lesson(lesson, replace(frame, learner=learner), targets, report)
-            entries[name] = [Entry(*fit) for fit in fits]
-        if len(targets) <= MOST_CLASSES:
-            callback(0.4, f"Validating {ENSEMBLE}… (the very first time, its search is compiled)")
-            try:
-                entries[ENSEMBLE] = self._ensembles(lesson, targets, stage(callback, 0.4, 1))
-            except MILError as error:
-                training.notes.append(f"{ENSEMBLE} was left out. {error}")
+        members: dict[str, BagLearner] = dict(methods)
+        if len(targets) <= MOST_CLASSES:  # first, as it takes longest
+            either = RuleEnsembleLearner(random_state=self.random_state)
+            members = {ENSEMBLE: either.for_label(training.class_var)} | members
         else:
             dropped.append(ENSEMBLE)
             training.notes.append(
                 f"{ENSEMBLE} was left out: it is too slow beyond {MOST_CLASSES} classes, and "
                 f"these are {len(targets)}."
             )
+        callback(0.0, "Validating the methods… (the very first time, the search is compiled)")
+        data, light = (lesson, targets), is_light(training.bags)
+        done = run_jobs(_validated, data, [*members.values()], self.n_jobs, callback, light=light)
+        entries = {name: own for name, (own, _) in zip(members, done, strict=True) if own}
+        training.notes.extend(note for _, notes in done for note in notes)
         limit = min(learner.bag_limit(lesson) for learner in methods.values())
         training.notes.append(sampling_note("Part of the blend", lesson.sizes, limit))
         models = []
@@ -167,24 +187,6 @@ class BlendLearner(MethodLearner):
                 fitted = blended(own, training.has_class(target))
             models.append(BlendModel(frame, target, fitted | {"dropped": tuple(dropped)}))
         return models
-
-    def _ensembles(self, lesson: Lesson, targets: list[str], report: Checkpoint) -> list[Entry]:
-        either = RuleEnsembleLearner(random_state=self.random_state, n_jobs=self.n_jobs)
-        learner = either.for_label(lesson.training.class_var)
-        training, frame = lesson.training, replace(lesson.frame, learner=learner)
-        models = learner._fit_classes(training, frame, targets, lambda done, _="": report(done))
-        entries = []
-        for target, model in zip(targets, models, strict=True):
-            if (own := training.held_out.get(target)) is None:
-                entries.append(Entry(model, None))
-            elif training.is_numeric:
-                entries.append(
-                    Entry(model, training.numbers.centre + training.numbers.spread * own)
-                )
-            else:
-                line = calibration(own, training.has_class(target))
-                entries.append(Entry(model, line[0] * own + line[1], line))
-        return entries
 
     def _notes(self, model: BlendModel) -> list[str]:
         boards = {target: member.leaderboard for target, member in model._learned().items()}

@@ -19,9 +19,9 @@ from orangecontrib.mil.data.findings import listed
 from orangecontrib.mil.data.target import known_target, positive_class
 from orangecontrib.mil.errors import MILError, MILWarning
 from orangecontrib.mil.modelling.base_model import AbsentClassModel, BagModel, Frame
-from orangecontrib.mil.modelling.jobs import ProgressCallback, run_jobs
 from orangecontrib.mil.modelling.options import number_option
 from orangecontrib.mil.modelling.provenance import Provenance
+from orangecontrib.mil.modelling.running.jobs import ProgressCallback, run_jobs
 from orangecontrib.mil.modelling.training import Training, label_complaint, prepare
 from orangecontrib.mil.search.problem import Checkpoint
 from orangecontrib.mil.storage import Stored

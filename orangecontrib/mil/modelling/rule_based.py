@@ -8,7 +8,7 @@ from Orange.data import DiscreteVariable, Table, TimeVariable
 
 from orangecontrib.mil.modelling.base_learner import BagLearner
 from orangecontrib.mil.modelling.base_model import BagModel, Frame
-from orangecontrib.mil.modelling.jobs import ProgressCallback, stage
+from orangecontrib.mil.modelling.running.jobs import ProgressCallback, stage
 from orangecontrib.mil.modelling.steering import plain_steering, steered
 from orangecontrib.mil.modelling.training import Training
 from orangecontrib.mil.rules.columns import BagColumns

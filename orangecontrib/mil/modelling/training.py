@@ -20,7 +20,7 @@ from orangecontrib.mil.data.instances import (
     unseen_columns,
 )
 from orangecontrib.mil.data.marks import WORD
-from orangecontrib.mil.data.tables import assemble
+from orangecontrib.mil.data.tables import assemble, offsets_of
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.modelling.numbers.labels import Numbers
 from orangecontrib.mil.rules.columns import BagColumns
@@ -35,8 +35,8 @@ class Training:
 
     A learner may keep in `kept` what does not depend on the labels, for fits to other labels.
     If the fit is only `for_scores`, it may leave out all that `bag_scores` does not need.
-    A learner that scores every bag by a fit that never saw it leaves those log-odds in `held_out`,
-    by class, or on the scale of `numbers.aims`, for a blend to weigh it by.
+    A learner that scores every bag by a fit that never saw it leaves those log-odds or predictions
+    in `held_out`, by target, for a blend to weigh it by.
     """
 
     bags: Table
@@ -65,6 +65,13 @@ class Training:
 
     def with_labels(self, y: np.ndarray) -> Self:
         return replace(self, bags=with_labels(self.bags, y), notes=[], held_out={})
+
+    def of_bags(self, kept: np.ndarray) -> Self:
+        """Those that are flagged, with the same features."""
+        sizes = np.diff(self.problem.offsets)
+        rows, offsets = self.problem.rows[np.repeat(kept, sizes)], offsets_of(sizes[kept])
+        problem = replace(self.problem, rows=rows, offsets=offsets)
+        return replace(self, bags=self.bags[kept], problem=problem, kept={}, held_out={})
 
     def columns(self) -> BagColumns:
         """The features by name, as `Frame.columns` will give them for new bags."""

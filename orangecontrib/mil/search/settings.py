@@ -69,10 +69,10 @@ _ALL_FEATURES = PoolSettings(n_searches=1, population_size=200, generations=25, 
 
 # The batches of each fold.
 FULL_PLAN = (
-    _ALL_FEATURES,
-    PoolSettings(n_searches=3, population_size=300, generations=10),
-    PoolSettings(n_searches=6, population_size=60, generations=4),
-    PoolSettings(n_searches=5, population_size=60, generations=4, side=-1),
+    PoolSettings(n_searches=1, population_size=150, generations=16, feature_share=1.0),
+    PoolSettings(n_searches=2, population_size=200, generations=8),
+    PoolSettings(n_searches=3, population_size=60, generations=4),
+    PoolSettings(n_searches=3, population_size=60, generations=4, side=-1),
 )
 SCORECARD_PLAN = (
     _ALL_FEATURES,

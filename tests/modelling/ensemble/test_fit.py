@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from orangecontrib.mil import RuleEnsembleLearner
-from orangecontrib.mil.modelling.ensemble import fit
+from orangecontrib.mil.modelling.ensemble import fit, folds
 from tests import planted
 from tests.cases import accuracy, bags_of
 
@@ -72,18 +72,18 @@ def test_rules_that_polishing_makes_alike_enter_a_scorecard_once(monkeypatch):
 
 @pytest.mark.usefixtures("brief_ensembles")
 def test_each_bag_is_hidden_from_one_fold_of_searches_together_with_its_copies(monkeypatch):
-    hidden, search = [], fit.search_batch
+    hidden, search = [], folds.search_batch
 
     def recording(index, batch, report):
         hidden.append(batch.weights == 0)
         return search(index, batch, report)
 
-    monkeypatch.setattr(fit, "search_batch", recording)
+    monkeypatch.setattr(folds, "search_batch", recording)
     bags, labels = planted.easy(20)
     RuleEnsembleLearner()(bags_of(bags * 2, np.tile(labels, 2)))
-    folds = np.unique(hidden, axis=0)
-    assert (folds.sum(axis=0) == 1).all()
-    assert (folds[:, :20] == folds[:, 20:]).all()
+    dealt = np.unique(hidden, axis=0)
+    assert (dealt.sum(axis=0) == 1).all()
+    assert (dealt[:, :20] == dealt[:, 20:]).all()
 
 
 def text(rng, n_bags):

@@ -10,7 +10,7 @@ from orangecontrib.mil.search.chains import new_chains
 from orangecontrib.mil.search.index import bitsets
 from orangecontrib.mil.search.index.build import build_index
 from orangecontrib.mil.search.index.counting import matches_in_bags
-from orangecontrib.mil.search.index.decimals import short_decimal
+from orangecontrib.mil.search.index.decimals import short_decimal, shortest_between
 from orangecontrib.mil.search.published import evolution as published
 from orangecontrib.mil.search.published.derivation import derive_population
 from orangecontrib.mil.search.refined import evolution as refined
@@ -71,6 +71,7 @@ def test_a_search_on_a_sample_of_the_bags_sees_what_plain_evaluation_sees(seed):
 def test_a_threshold_lies_in_its_gap(gap):
     low, high = np.sort(gap)[:, None]
     assert low < short_decimal(low, high) <= high
+    assert shortest_between(low.item(), high.item()) == short_decimal(low, high)
 
 
 @pytest.mark.parametrize(

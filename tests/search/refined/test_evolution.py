@@ -119,7 +119,7 @@ def test_both_searches_breed_on_that_sample_and_by_the_features_odds(monkeypatch
     bags = bags_of([bag[:, ::-1] for bag in bags], labels)
     MOG3PMILearner(generations=1)(bags)
     RuleEnsembleLearner(max_rules=1)(bags)
-    assert set(seen) == {(10, 2)}
+    assert set(seen) == {(10, 2), (2, 2)}  # one of many searches takes a fifth of that
 
 
 def test_wrong_labels_seldom_add_conditions_to_the_chosen_rule():

@@ -38,12 +38,12 @@ def telling_features(bags: Table) -> tuple[str, ...]:
         return ()
     usable = {var.name for var in rule_features(bags, instances)}
     of_bags = {}
+    most_varying = _MOST_VARYING * np.bincount(y, several)
     for place in _steady_columns(instances):
         var = instances.table.domain.attributes[place]
         if var.name in usable:
             low, high = _column_extremes(instances, place)
-            varying = np.bincount(y, low < high)
-            if (varying <= _MOST_VARYING * np.bincount(y, several)).all():
+            if (np.bincount(y, low < high) <= most_varying).all():
                 of_bags[var] = low
     chance = _RUN_CHANCE / max(len(of_bags), 1)
     return tuple(var.name for var, values in of_bags.items() if _tells(var, values, y, chance))

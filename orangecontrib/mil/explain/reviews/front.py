@@ -19,8 +19,8 @@ from orangecontrib.mil.explain.picks import Choice, Pick, ScoredRule
 from orangecontrib.mil.explain.review import Review
 from orangecontrib.mil.modelling.counts import Counts, FrontEntry
 from orangecontrib.mil.modelling.front.model import MOG3PMIModel
-from orangecontrib.mil.modelling.jobs import ProgressCallback
 from orangecontrib.mil.modelling.rule_based import informed
+from orangecontrib.mil.modelling.running.jobs import ProgressCallback
 from orangecontrib.mil.rules.rule import Rule, parse_rule
 
 FIGURES = ("sensitivity", "specificity", "tp", "fp", "tn", "fn")

@@ -11,7 +11,7 @@ from orangecontrib.mil.methods.parts.points import Points
 from orangecontrib.mil.methods.parts.ridge import Spectrum, fit_ridge, spectra_of
 from orangecontrib.mil.methods.parts.task import Task
 from orangecontrib.mil.modelling.base_model import Frame
-from orangecontrib.mil.modelling.jobs import stage
+from orangecontrib.mil.modelling.running.jobs import stage
 from orangecontrib.mil.search.problem import Checkpoint
 
 PENALTIES = (0.003, 0.02, 0.1, 0.5)

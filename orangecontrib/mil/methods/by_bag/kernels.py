@@ -12,7 +12,7 @@ from Orange.util import dummy_callback
 from orangecontrib.mil.methods.parts.distances import blocks, squared_distances
 from orangecontrib.mil.methods.parts.forest import Forest, extra_tree
 from orangecontrib.mil.methods.parts.points import Points, runs
-from orangecontrib.mil.modelling.jobs import stage
+from orangecontrib.mil.modelling.running.jobs import stage
 from orangecontrib.mil.search.problem import Checkpoint
 from orangecontrib.mil.storage import StoredRecord
 

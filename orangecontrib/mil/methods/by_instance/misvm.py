@@ -17,7 +17,7 @@ from orangecontrib.mil.search.problem import Checkpoint
 
 VARIANTS = {"MI-SVM": "MI-SVM: one witness in each bag", "mi-SVM": "mi-SVM: label every instance"}
 COSTS = (0.01, 1000.0)
-GAMMA = 2.0  # the mean squared distance between instances is 2
+GAMMA = 1.5  # the mean squared distance between instances is 2
 FIRST_COST = 3.0
 MOST_ROUNDS, FOLDS = 20, 4
 SLOPE = 3.0  # log-odds for a unit of margin, if no bags can be held out

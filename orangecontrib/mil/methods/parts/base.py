@@ -16,7 +16,7 @@ from orangecontrib.mil.methods.parts.points import Points, size_limit
 from orangecontrib.mil.methods.parts.task import Dealer, NumberTask, Task
 from orangecontrib.mil.modelling.base_learner import BagLearner
 from orangecontrib.mil.modelling.base_model import BagModel, Frame
-from orangecontrib.mil.modelling.jobs import ProgressCallback, run_jobs, stage
+from orangecontrib.mil.modelling.running.jobs import ProgressCallback, run_jobs, stage
 from orangecontrib.mil.modelling.training import Training
 from orangecontrib.mil.search.problem import Checkpoint
 

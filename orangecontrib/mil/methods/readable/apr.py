@@ -14,7 +14,7 @@ from orangecontrib.mil.methods.parts.points import Points
 from orangecontrib.mil.methods.parts.task import Task
 from orangecontrib.mil.methods.readable.base import MOST_CONDITIONS, ReadableLearner, Sheet
 from orangecontrib.mil.methods.readable.boxes import bounding, standardised
-from orangecontrib.mil.modelling.jobs import stage
+from orangecontrib.mil.modelling.running.jobs import stage
 from orangecontrib.mil.search.problem import Checkpoint
 
 MARGIN = 1.0  # in standard deviations: so far outside, a feature excludes an instance strongly

@@ -15,8 +15,8 @@ from orangecontrib.mil.methods.parts.points import Points
 from orangecontrib.mil.methods.parts.task import Task
 from orangecontrib.mil.methods.readable.splits import Split
 from orangecontrib.mil.modelling.base_model import Frame
-from orangecontrib.mil.modelling.jobs import ProgressCallback, run_jobs, stage
 from orangecontrib.mil.modelling.rule_based import RuleModel, informed, rule_columns
+from orangecontrib.mil.modelling.running.jobs import ProgressCallback, run_jobs, stage
 from orangecontrib.mil.modelling.training import Training
 from orangecontrib.mil.rules.conditions import Comparison, Condition, Contains, Equality
 from orangecontrib.mil.rules.rule import Rule

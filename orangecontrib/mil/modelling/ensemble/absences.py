@@ -40,7 +40,7 @@ def as_absences(
     places = np.flatnonzero(against | (frame.learner.allowed == (ABSENCE,))).tolist()
     shares = {i: rules[i] for i in places if isinstance(rules[i].quantifier, AtLeastShare)}
     n_matches, sizes = {i: np.empty(len(bags), np.int64) for i in shares}, bag_sizes(bags)
-    for some in chunks(bags, [*shares.values()]) if shares else ():
+    for some in chunks(sizes, [*shares.values()]) if shares else ():
         instances = rule_columns(frame, bags[some], shares.values())
         for i, rule in shares.items():
             report(some.start / len(bags))

@@ -17,7 +17,7 @@ from orangecontrib.mil.modelling.base_model import Frame
 from orangecontrib.mil.modelling.counts import Counts
 from orangecontrib.mil.modelling.ensemble.weighing import Linear
 from orangecontrib.mil.modelling.rule_based import RuleModel, feature_names, informed, rule_columns
-from orangecontrib.mil.modelling.training import require_table
+from orangecontrib.mil.modelling.training import Training, require_table
 from orangecontrib.mil.rules.columns import BagColumns
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.rules.weighted import scorecard
@@ -84,7 +84,9 @@ class WeightedRules(RuleModel):
     def _instances(self, bags: Table) -> Iterator[BagColumns]:
         """Of a few bags at a time."""
         names, words = feature_names(self.rules)
-        return (self.frame.columns(bags[some], names, words) for some in chunks(bags, self.rules))
+        require_table(bags)
+        runs = chunks(bag_sizes(bags), self.rules)
+        return (self.frame.columns(bags[some], names, words) for some in runs)
 
     def _contributions(self, bags: Table, pause: Callable[[], None]) -> Iterator[np.ndarray]:
         raise NotImplementedError
@@ -140,6 +142,11 @@ class RuleEnsembleModel(WeightedRules):
     def counts(self) -> Counts:
         """On the training bags."""
         return self._own("counts")
+
+    def scored_on(self, training: Training, totals: np.ndarray) -> Self:
+        """With the training figures of these bags, whose totals are given."""
+        counts = Counts.of(totals > 0, training.has_class(self.target_class))
+        return type(self)(self.frame, self.target_class, self._fitted | {"counts": counts})
 
     def log_odds(self, bags: Table, on_step: Callable[[], None] = lambda: None) -> np.ndarray:
         return self.totals(bags, on_step)
@@ -210,13 +217,12 @@ def scored_instances(bags: Table, scores: np.ndarray) -> Table:
     return table.add_column(score, scores[scores != 0], to_metas=True)
 
 
-def chunks(bags: Table, rules: Sequence[Rule]) -> list[slice]:
+def chunks(sizes: np.ndarray, rules: Sequence[Rule]) -> list[slice]:
     """Runs of bags whose columns, for all these rules, take little memory. At least one."""
-    require_table(bags)
-    n_features = len({name for rule in rules for name in rule.features})
-    rows = np.cumsum(bag_sizes(bags)) // (CELLS_PER_CHUNK // max(n_features, 200))
+    n_features = len({each.feature for rule in rules for each in rule.conditions})
+    rows = np.cumsum(sizes) // (CELLS_PER_CHUNK // max(n_features, 200))
     starts = np.flatnonzero(np.diff(rows + np.arange(len(rows)) // BAGS_PER_CHUNK)) + 1
-    return [slice(*ends) for ends in pairwise([0, *starts.tolist(), len(bags)])]
+    return [slice(*ends) for ends in pairwise([0, *starts.tolist(), len(sizes)])]
 
 
 def evidence_of(

@@ -1,26 +1,57 @@
 """The parts of a full ensemble: sets of rules that are weighed by themselves, and then mixed."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from orangecontrib.mil.memory import require_memory
 from orangecontrib.mil.modelling.base_model import Frame
+from orangecontrib.mil.modelling.columns import columns_of
 from orangecontrib.mil.modelling.ensemble.absences import ABSENCE, as_absences
 from orangecontrib.mil.modelling.ensemble.model import chunks
 from orangecontrib.mil.modelling.ensemble.ridge import Labels, weigh_evenly, weigh_in_chorus
-from orangecontrib.mil.modelling.ensemble.weighing import Linear, one_blas_thread
-from orangecontrib.mil.modelling.jobs import run_jobs, stage
-from orangecontrib.mil.modelling.rule_based import rule_columns
+from orangecontrib.mil.modelling.ensemble.weighing import Linear
+from orangecontrib.mil.modelling.running.jobs import stage
 from orangecontrib.mil.modelling.training import Training
+from orangecontrib.mil.rules.columns import BagColumns
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.rules.weighted.evidence import KINDS, evidence
 from orangecontrib.mil.rules.weighted.stack import Stack
-from orangecontrib.mil.search import settings
 from orangecontrib.mil.search.index.build import Index
 from orangecontrib.mil.search.problem import Checkpoint
 from orangecontrib.mil.search.refined.blind import neighbourhoods, word_rules
+from orangecontrib.mil.search.settings import Neighbourhoods
+
+
+class Shared(NamedTuple):
+    """What all the jobs of one fit read."""
+
+    indexed: Index
+    training: Training
+    frame: Frame
+
+    def runs(self, rules: Sequence[Rule]) -> Iterator[tuple[slice, BagColumns]]:
+        """A few training bags at a time, with their instances."""
+        problem = self.training.problem
+        for some in chunks(np.diff(problem.offsets), rules):
+            offsets = problem.offsets[some.start : some.stop + 1]
+            yield (
+                some,
+                columns_of(problem, problem.rows[offsets[0] : offsets[-1]], np.diff(offsets)),
+            )
+
+
+class Wording(list[Rule]):
+    """Rules on their way from another process. As parts they are quicker than in stored form."""
+
+    def __reduce__(self) -> tuple:
+        return _rules, ([(rule.antecedent, rule.quantifier) for rule in self],)
+
+
+def _rules(parts: list[tuple]) -> list[Rule]:
+    return [Rule(*each) for each in parts]
 
 
 class Part(NamedTuple):
@@ -47,55 +78,43 @@ def mixed(parts: Sequence[Part], weights: np.ndarray) -> Part:
 
 
 def blind_parts(
-    index: Index,
-    labels: Labels,
-    training: Training,
-    frame: Frame,
-    seeds: tuple[int, int],
-    report: Checkpoint,
-) -> Iterator[Part]:
+    shared: Shared, labels: Labels, plan: Neighbourhoods, seeds: tuple[int, int], report: Checkpoint
+) -> list[Part]:
     """Those whose rules were made without the labels."""
-    rng, high = np.random.default_rng(seeds), labels.aims > labels.aims.mean()
-    if rules := neighbourhoods(index, rng, settings.NEIGHBOURHOODS):
-        rules, seen = worded(rules, high, training, frame, stage(report, 0, 0.5))
-        with one_blas_thread():
-            linear, held_out = weigh_evenly(seen, labels, lambda: report(0.5))
-        yield Part(rules, linear, seen, held_out)
-    if tiers := word_rules(index, rng):
+    rng, high, parts = np.random.default_rng(seeds), labels.aims > 0, []
+    if rules := neighbourhoods(shared.indexed, rng, plan):
+        rules, seen = worded(rules, high, shared, stage(report, 0, 0.5))
+        linear, held_out = weigh_evenly(seen, labels, lambda: report(0.5))
+        parts.append(Part(Wording(rules), linear, seen, held_out))
+    if tiers := word_rules(shared.indexed, rng):
         rules = [rule for tier in tiers for rule in tier]
-        rules, seen = worded(rules, high, training, frame, stage(report, 0.5, 1))
+        rules, seen = worded(rules, high, shared, stage(report, 0.5, 1))
         tier_of = np.repeat(np.arange(len(tiers)), [*map(len, tiers)])
         signs = np.array([rule.quantifier.sign for rule in rules])
-        with one_blas_thread():
-            linear, held_out = weigh_in_chorus(seen, tier_of, signs, labels, lambda: report(1))
-        yield Part(rules, linear, seen, held_out)
+        linear, held_out = weigh_in_chorus(seen, tier_of, signs, labels, lambda: report(1))
+        parts.append(Part(Wording(rules), linear, seen, held_out))
+    return parts
 
 
 def worded(
-    rules: list[Rule], high: np.ndarray, training: Training, frame: Frame, report: Checkpoint
+    rules: list[Rule], high: np.ndarray, shared: Shared, report: Checkpoint
 ) -> tuple[list[Rule], np.ndarray]:
     """The rules and their evidence. Where absences are allowed, a rule that fires less on the bags
     flagged as `high` is denied."""
-    seen = training_evidence(rules, training, frame, report)
-    if ABSENCE not in frame.learner.allowed:
+    seen = training_evidence(rules, shared, report)
+    if ABSENCE not in shared.frame.learner.allowed:
         return rules, seen
     against = seen[high, :, 0].mean(axis=0) < seen[~high, :, 0].mean(axis=0)
-    rules = as_absences(rules, against, training.bags, frame, stage(report, 1, 1))
-    return rules, training_evidence(rules, training, frame, stage(report, 1, 1))
+    rules = as_absences(rules, against, shared.training.bags, shared.frame, stage(report, 1, 1))
+    return rules, training_evidence(rules, shared, stage(report, 1, 1))
 
 
-def training_evidence(
-    rules: list[Rule], training: Training, frame: Frame, report: Checkpoint
-) -> np.ndarray:
-    require_room(len(training.bags), len(rules))
-    out = np.empty((len(training.bags), len(rules), len(KINDS)), np.float32)
-
-    def read(stack: Stack, some: slice, report: Checkpoint) -> None:
-        instances = rule_columns(frame, training.bags[some], rules)
-        out[some] = evidence(stack, instances, lambda: report(0))
-
-    stack, n_jobs = Stack(rules, frame.scales), frame.learner.n_jobs
-    run_jobs(read, stack, chunks(training.bags, rules), n_jobs, report, local=True)
+def training_evidence(rules: list[Rule], shared: Shared, report: Checkpoint) -> np.ndarray:
+    n_bags, stack = len(shared.training.bags), Stack(rules, shared.frame.scales)
+    require_room(n_bags, len(rules))
+    out = np.empty((n_bags, len(rules), len(KINDS)), np.float32)
+    for some, instances in shared.runs(rules):
+        out[some] = evidence(stack, instances, partial(report, some.start / n_bags))
     return out
 
 

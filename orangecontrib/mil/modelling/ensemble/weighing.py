@@ -5,17 +5,14 @@ Evidence is an array of bags by rules by kinds, of which the first kind is wheth
 If a fit is `balanced`, the two classes weigh the same in it, whatever their numbers of bags.
 """
 
-import threading
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
+from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from threadpoolctl import ThreadpoolController
 
 KIND_SHARES = np.array([0.1, 0.3, 0.3, 0.3])  # of the variance that the linear model sees
 FULL_C, SCORECARD_C = 100.0, 1.3  # of scikit-learn's logistic regression: higher shrinks less
@@ -25,9 +22,8 @@ CONDITION_COSTS = (0.002, 0.015, 0.06)  # as shares of the labels' variance
 ERRORS_PER_CONDITION = 0.25  # what a condition has to save, in training bags
 MAX_SLOPE = 5.0  # of the calibration
 MAX_ITERATIONS = 200
+MOST_FOR_NEWTON = 120  # bags or inputs
 CELLS_PER_ROUND = 500_000_000
-
-_LOCK = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,18 +41,6 @@ class Linear:
 
     def __add__(self, other: "Linear") -> "Linear":
         return Linear(self.coefficients + other.coefficients, self.intercept + other.intercept)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """More threads only spin on matrices this small, and they change the order of the sums."""
-    with _LOCK, _thread_pools().limit(limits=1, user_api="blas"):
-        yield
 
 
 def bag_weights(positive: np.ndarray, balanced: bool) -> np.ndarray:
@@ -178,8 +162,10 @@ def calibrate(
     aims = np.where(positive, (n_positive + 1) / (n_positive + 2), 1 / (n_negative + 2))
     slopes = np.geomspace(0.02, MAX_SLOPE, 120)
     weights = bag_weights(positive, balanced)
-    losses = [weights @ (np.logaddexp(0, s * log_odds) - aims * s * log_odds) for s in slopes]
-    return float(slopes[np.argmin(losses)]), float(min(losses))
+    losses = np.logaddexp(0, np.outer(slopes, log_odds)) @ weights - slopes * (
+        aims * log_odds @ weights
+    )
+    return float(slopes[losses.argmin()]), float(losses.min())
 
 
 def _logistic(
@@ -192,6 +178,8 @@ def _logistic(
     """A large fit goes in rounds, and `pause`, between them, may cancel it."""
     if not inputs.shape[1]:
         return np.empty(0), 0.0 if balanced else float(np.log(positive.sum() / (~positive).sum()))
+    if min(inputs.shape) <= MOST_FOR_NEWTON:
+        return _by_newton(inputs, positive, c, bag_weights(positive, balanced))
     per_round = int(np.clip(CELLS_PER_ROUND // inputs.size, 5, MAX_ITERATIONS))
     fitted = LogisticRegression(
         C=c, max_iter=per_round, warm_start=True, class_weight="balanced" if balanced else None
@@ -202,3 +190,26 @@ def _logistic(
             if fitted.fit(inputs, positive).n_iter_[0] < per_round:
                 break
     return fitted.coef_[0].astype(float), float(fitted.intercept_[0])
+
+
+def _by_newton(
+    inputs: np.ndarray, positive: np.ndarray, c: float, weights: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The same fit where it is so small that scikit-learn's checks would take longer. Few bags
+    span few directions, and the fit is made in those."""
+    x, back = inputs.astype(float), None
+    if len(x) < len(x.T):
+        values, vectors = np.linalg.eigh(x @ x.T)
+        roots, vectors = np.sqrt(values[values > 1e-9]), vectors[:, values > 1e-9]
+        x, back = vectors * roots, vectors / roots
+    x = np.column_stack([x, np.ones(len(x))])
+    line, ridge = np.zeros(len(x.T)), np.append(np.full(len(x.T) - 1, 1 / c), 1e-9)
+    for _ in range(MAX_ITERATIONS):
+        chances = expit(x @ line)
+        curvature = (x.T * (weights * chances * (1 - chances))) @ x + np.diag(ridge)
+        step = np.linalg.solve(curvature, (weights * (positive - chances)) @ x - ridge * line)
+        longest = np.abs(x @ step).max()
+        line += step / max(1, longest / 4)  # in log-odds: a longer step can overshoot
+        if longest < 1e-3:
+            break
+    return line[:-1] if back is None else back @ line[:-1] @ inputs, float(line[-1])

@@ -5,10 +5,11 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
+from orangecontrib.mil.modelling.columns import columns_of
 from orangecontrib.mil.modelling.counts import Counts, FrontEntry
 from orangecontrib.mil.modelling.front.choosing import Preference
 from orangecontrib.mil.modelling.front.cutting import Goal, Rank, threshold_in
-from orangecontrib.mil.modelling.front.stand_ins import columns_of, stand_ins
+from orangecontrib.mil.modelling.front.stand_ins import stand_ins
 from orangecontrib.mil.rules.columns import BagColumns
 from orangecontrib.mil.rules.conditions import Comparison, Condition, numbers
 from orangecontrib.mil.rules.quantifiers import ANY

@@ -23,7 +23,7 @@ from orangecontrib.mil.rules.quantifiers import (
     Share,
 )
 from orangecontrib.mil.rules.times import Time
-from orangecontrib.mil.search.index.decimals import LARGEST, short_decimal
+from orangecontrib.mil.search.index.decimals import LARGEST, shortest_between
 
 TIME_STEPS = (86400, 3600, 60, 1)
 LEAST_PERCENT = 10.0**-SHARE_DECIMALS
@@ -155,4 +155,4 @@ def best_quantifier(goal: Goal, kind: str, matches: np.ndarray, sizes: np.ndarra
 
 
 def _short(low: float, high: float) -> float:
-    return float(short_decimal(np.array([low]), np.array([high]))[0])
+    return shortest_between(float(low), float(high))

@@ -13,8 +13,8 @@ from orangecontrib.mil.modelling.front.alternatives import alternatives_to
 from orangecontrib.mil.modelling.front.choosing import Preference
 from orangecontrib.mil.modelling.front.model import MOG3PMIModel
 from orangecontrib.mil.modelling.front.options import preference, search_settings, upgraded
-from orangecontrib.mil.modelling.jobs import run_jobs, stage
 from orangecontrib.mil.modelling.rule_based import RuleLearner
+from orangecontrib.mil.modelling.running.jobs import run_jobs, stage
 from orangecontrib.mil.modelling.steering import require_some_inside
 from orangecontrib.mil.modelling.training import Training
 from orangecontrib.mil.rules.rule import Rule

@@ -17,9 +17,9 @@ from orangecontrib.mil.modelling.counts import Counts, FrontEntry
 from orangecontrib.mil.modelling.front.choosing import Preference
 from orangecontrib.mil.modelling.front.options import preference
 from orangecontrib.mil.modelling.front.refitting import refitted, scales_of
-from orangecontrib.mil.modelling.jobs import ProgressCallback
 from orangecontrib.mil.modelling.provenance import Provenance
 from orangecontrib.mil.modelling.rule_based import RuleModel, informed, rule_columns
+from orangecontrib.mil.modelling.running.jobs import ProgressCallback
 from orangecontrib.mil.modelling.training import class_complaint, labelled_bags
 from orangecontrib.mil.rules.columns import BagColumns, Categories
 from orangecontrib.mil.rules.conditions import Contains, named_categories

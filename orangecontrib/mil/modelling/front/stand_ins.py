@@ -2,13 +2,11 @@
 surrogate splits of a decision tree."""
 
 from collections.abc import Collection, Iterator
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from orangecontrib.mil.data.tables import offsets_of
-from orangecontrib.mil.rules.columns import BagColumns, Categories, Column
+from orangecontrib.mil.rules.columns import BagColumns, Categories
 from orangecontrib.mil.rules.conditions import (
     MAX_VALUES,
     Comparison,
@@ -17,7 +15,7 @@ from orangecontrib.mil.rules.conditions import (
     Equality,
     Membership,
 )
-from orangecontrib.mil.search.index.decimals import short_decimal
+from orangecontrib.mil.search.index.decimals import shortest_between
 from orangecontrib.mil.search.problem import Problem
 
 LOOK_ALIKES, LEAST_CORRELATION = 4, 0.4  # features that go with the conditions' own
@@ -25,30 +23,6 @@ RIVALS = 2  # features that go with the bags' labels
 MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 1000, 200, 200_000  # that features are compared on
 MOST_SPARSE_COLUMNS = 200
 LEEWAY = 0.05  # a round threshold may pass this share more or fewer of the rarer side
-
-
-class _Columns(dict[str, Column]):
-    """Reads each feature when it is first asked for."""
-
-    def __init__(self, problem: Problem, rows: np.ndarray) -> None:
-        super().__init__()
-        self._problem, self._rows = problem, rows
-        self._places = {name: place for place, name in problem.names.items()}
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._places
-
-    def __missing__(self, name: str) -> Column:
-        x: Any = self._problem.X
-        place = self._places[name]
-        values = (x[:, [place]].toarray()[:, 0] if sp.issparse(x) else x[:, place])[self._rows]
-        categories = self._problem.categories.get(place)
-        self[name] = Categories(values, categories) if categories else values.astype(float)
-        return self[name]
-
-
-def columns_of(problem: Problem, rows: np.ndarray, sizes: np.ndarray) -> BagColumns:
-    return BagColumns(_Columns(problem, rows), offsets_of(sizes))
 
 
 def stand_ins(
@@ -143,7 +117,7 @@ def _by_order(
         start, stop = np.searchsorted(known, low), np.searchsorted(known, low, "right")
         edge = start if stop == len(known) or 0 < start >= 2 * below - stop else stop
         low, high = known[edge - 1], known[edge]
-    threshold = float(short_decimal(np.array([low]), np.array([high]))[0])
+    threshold = shortest_between(float(low), float(high))
     return Comparison(name, ">=" if is_high else "<", threshold)
 
 

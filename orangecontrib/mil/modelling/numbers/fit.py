@@ -4,8 +4,9 @@ A scorecard is searched for. The full ensemble weighs a great many rules that we
 labels, and mixes in a scorecard as far as the held-out bags bear it out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import cycle
 from typing import NamedTuple
 
@@ -15,16 +16,15 @@ from orangecontrib.mil.data.amounts import label_codes
 from orangecontrib.mil.data.folds import deal_folds, groups_of
 from orangecontrib.mil.modelling.base_model import Frame
 from orangecontrib.mil.modelling.ensemble.absences import searched
-from orangecontrib.mil.modelling.ensemble.model import chunks
-from orangecontrib.mil.modelling.ensemble.parts import require_room
+from orangecontrib.mil.modelling.ensemble.parts import Shared, require_room
 from orangecontrib.mil.modelling.ensemble.ridge import Labels, ridge
-from orangecontrib.mil.modelling.ensemble.weighing import one_blas_thread
-from orangecontrib.mil.modelling.jobs import run_jobs, stage
 from orangecontrib.mil.modelling.mixing import shares_by_error
 from orangecontrib.mil.modelling.numbers.labels import Errors
 from orangecontrib.mil.modelling.numbers.model import RuleRegressionModel
 from orangecontrib.mil.modelling.numbers.tuning import Tuner, weighed
 from orangecontrib.mil.modelling.rule_based import rule_columns
+from orangecontrib.mil.modelling.running.helpers import one_blas_thread
+from orangecontrib.mil.modelling.running.jobs import call, is_light, run_jobs, stage
 from orangecontrib.mil.modelling.training import Training
 from orangecontrib.mil.rules.tree import conditions_of
 from orangecontrib.mil.rules.weighted.stack import Stack
@@ -59,11 +59,12 @@ def fit_sum(
     index: Index, training: Training, frame: Frame, seeds: tuple[int, int], report: Checkpoint
 ) -> RuleRegressionModel:
     fitter = _Fitter(index, training, frame, seeds)
-    if frame.learner.max_rules is None:
-        return _model(fitter.full(report), training, frame)
-    card = fitter.card(frame.learner.max_rules, settings.CARD_SEARCH, 0)
-    terms = search_card(index, card, stage(report, 0, 0.9))
-    return _model(fitter.finished(terms, card.seen, stage(report, 0.9, 1)), training, frame)
+    with one_blas_thread():
+        if frame.learner.max_rules is None:
+            return _model(fitter.full(report), training, frame)
+        card = fitter.card(frame.learner.max_rules, settings.CARD_SEARCH, 0)
+        terms = fitter.search(card, stage(report, 0, 0.9))
+        return _model(fitter.finished(terms, card.seen, stage(report, 0.9, 1)), training, frame)
 
 
 class _Fitter:
@@ -72,9 +73,9 @@ class _Fitter:
     ) -> None:
         self.index, self.training, self.frame, self.seeds = index, training, frame, seeds
         self.aims, self.quantifiers = training.numbers.aims, searched(frame.learner.allowed)
-        self.rng, n = np.random.default_rng(seeds), len(self.aims)
+        n = len(self.aims)
         enough = np.clip(n * SEARCHED_INSTANCES // len(index.problem.rows), *SEARCHED_BAGS)
-        self.sample = self.rng.permutation(n) < enough
+        self.sample = np.random.default_rng(seeds).permutation(n) < enough
 
     def card(
         self, n_terms: int, how: settings.CardSettings, number: int, seen: np.ndarray | bool = True
@@ -99,19 +100,25 @@ class _Fitter:
             for number, seen in enumerate([True, *(~fold for fold in hidden)])
         ]
         n_jobs = self.frame.learner.n_jobs
-        whole, *of_folds = run_jobs(search_card, self.index, cards, n_jobs, stage(report, 0, 0.6))
-        few = self.finished(whole, self.sample, stage(report, 0.6, 0.65))
+        jobs: list[Callable] = [
+            partial(_Fitter.blind, hidden=hidden, plan=settings.SUM_NEIGHBOURHOODS)
+        ]
+        jobs += [partial(_Fitter.search, card=card) for card in cards]
+        (many, of_many), whole, *of_folds = run_jobs(
+            call, self, jobs, n_jobs, stage(report, 0, 0.9), light=is_light(bags)
+        )
+        few = self.finished(whole, self.sample, stage(report, 0.9, 0.95))
         if not hidden:  # one group has all the bags
             return few
         of_few = np.empty(len(aims))
         for fold, terms in zip(hidden, of_folds, strict=True):
-            amounts = self.amounts(terms, stage(report, 0.65, 0.65))
+            amounts = self.amounts(terms, stage(report, 0.95, 0.95))
             weights, intercept = weighed(terms, amounts[~fold], aims[~fold])
             of_few[fold] = amounts[fold] @ weights + intercept
-        many, of_many = self.blind(hidden, stage(report, 0.65, 1))
         held_out = np.column_stack([of_few, of_many])
         shares = shares_by_error(held_out, aims)
-        self.training.held_out[bags.domain.class_var.name] = held_out @ shares
+        numbers, name = self.training.numbers, bags.domain.class_var.name
+        self.training.held_out[name] = numbers.centre + numbers.spread * (held_out @ shares)
         parts = [(share, part) for share, part in zip(shares, (few, many), strict=True) if share]
         return Sum(
             [term for _, part in parts for term in part.terms],
@@ -120,13 +127,19 @@ class _Fitter:
             sum(share * part.intercept for share, part in parts),
         )
 
-    def blind(self, hidden: list[np.ndarray], report: Checkpoint) -> tuple[Sum, np.ndarray]:
+    def search(self, card: Card, report: Checkpoint) -> list[Term]:
+        return search_card(self.index, card, report)
+
+    def blind(
+        self, hidden: list[np.ndarray], plan: settings.Neighbourhoods, report: Checkpoint
+    ) -> tuple[Sum, np.ndarray]:
         """With its held-out answers."""
-        words = [rule for tier in word_rules(self.index, self.rng)[:1] for rule in tier]
-        plan, n_instances = settings.SUM_NEIGHBOURHOODS, len(self.index.problem.rows)
+        rng = np.random.default_rng((*self.seeds, 1))
+        words = [rule for tier in word_rules(self.index, rng)[:1] for rule in tier]
+        n_instances = len(self.index.problem.rows)
         if len(self.aims) <= FEW_BAGS and n_instances <= FEW_INSTANCES:
             plan = replace(plan, n=SURPLUS * plan.n)
-        boxes = neighbourhoods(self.index, self.rng, plan)
+        boxes = neighbourhoods(self.index, rng, plan)
         forms = cycle(form for needed, form in BLIND_FORMS if needed in self.quantifiers)
         terms = [*dict.fromkeys(map(Term, [*words, *boxes], forms))][: max(plan.n, MOST_BLIND)]
         amounts = self.amounts(terms, stage(report, 0, 0.6))
@@ -137,27 +150,25 @@ class _Fitter:
             factors[own] = 1 / (spreads[own] * (form != FIRES) + least)
             factors[own] *= np.sqrt(own.mean() / (np.sum((factors * spreads)[own] ** 2) + 1e-12))
         inputs = ((amounts - centres) * factors).astype(np.float32)
-        with one_blas_thread():
-            labels = Labels(self.aims, np.ones(len(inputs)), hidden)
-            weights, held_out = ridge(inputs, labels, lambda: report(0.6))
-            kept = np.argsort(-np.abs(weights) * factors * spreads, kind="stable")[:MOST_BLIND]
-            if len(kept) < len(terms):  # the weightiest learn to give the answers of all
-                answers = Labels(inputs @ weights, labels.weights, [])
-                weights[kept] = ridge(inputs[:, kept], answers, lambda: report(0.9))[0]
+        labels = Labels(self.aims, np.ones(len(inputs)), hidden)
+        weights, held_out = ridge(inputs, labels, lambda: report(0.6))
+        kept = np.argsort(-np.abs(weights) * factors * spreads, kind="stable")[:MOST_BLIND]
+        if len(kept) < len(terms):  # the weightiest learn to give the answers of all
+            answers = Labels(inputs @ weights, labels.weights, [])
+            weights[kept] = ridge(inputs[:, kept], answers, lambda: report(0.9))[0]
         weights = (weights * factors)[kept]
         whole = Sum([terms[i] for i in kept], amounts[:, kept], weights, -centres[kept] @ weights)
         return whole, held_out
 
     def amounts(self, terms: Sequence[Term], report: Checkpoint) -> np.ndarray:
-        bags, rules, forms = self.training.bags, [t.rule for t in terms], [t.form for t in terms]
-        require_room(len(bags), len(terms))
-
-        def read(stack: Stack, some: slice, report: Checkpoint) -> np.ndarray:
-            instances = rule_columns(self.frame, bags[some], rules)
-            return amounts_of(stack, forms, instances, lambda: report(0))
-
-        stack, n_jobs = Stack(rules, self.frame.scales), self.frame.learner.n_jobs
-        return np.vstack(run_jobs(read, stack, chunks(bags, rules), n_jobs, report, local=True))
+        rules, forms = [term.rule for term in terms], [term.form for term in terms]
+        require_room(len(self.aims), len(terms))
+        stack, shared = (
+            Stack(rules, self.frame.scales),
+            Shared(self.index, self.training, self.frame),
+        )
+        parts = shared.runs(rules)
+        return np.vstack([amounts_of(stack, forms, own, lambda: report(0)) for _, own in parts])
 
 
 def _model(fitted: Sum, training: Training, frame: Frame) -> RuleRegressionModel:

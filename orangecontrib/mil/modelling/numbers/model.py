@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from Orange.data import Table
@@ -9,6 +10,7 @@ from Orange.data import Table
 from orangecontrib.mil.modelling.ensemble.model import WeightedRules, scored_instances
 from orangecontrib.mil.modelling.numbers.labels import Errors
 from orangecontrib.mil.modelling.rule_based import counts_instances
+from orangecontrib.mil.modelling.training import Training
 from orangecontrib.mil.rules.weighted import sums
 from orangecontrib.mil.rules.weighted.sums import COUNT, Term
 
@@ -38,6 +40,11 @@ class RuleRegressionModel(WeightedRules):
     @property
     def counts_instances(self) -> bool:
         return COUNT in self.forms or any(map(counts_instances, self.rules))
+
+    def scored_on(self, training: Training, totals: np.ndarray) -> Self:
+        """With the training figures of these bags, whose totals are given."""
+        figures = {"errors": Errors.of(totals, training.bags.Y), "middle": training.numbers.middle}
+        return type(self)(self.frame, self.target_class, self._fitted | figures)
 
     def bag_scores(self, bags: Table) -> np.ndarray:
         return self.totals(bags)

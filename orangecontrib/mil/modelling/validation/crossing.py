@@ -15,9 +15,9 @@ from orangecontrib.mil.modelling.base_learner import BagLearner
 from orangecontrib.mil.modelling.base_model import BagModel
 from orangecontrib.mil.modelling.counts import Counts
 from orangecontrib.mil.modelling.describing import held_out_table
-from orangecontrib.mil.modelling.jobs import ProgressCallback, run_jobs
 from orangecontrib.mil.modelling.mixing import auc
 from orangecontrib.mil.modelling.options import number_option
+from orangecontrib.mil.modelling.running.jobs import ProgressCallback, is_light, run_jobs
 from orangecontrib.mil.modelling.training import labelled_bags
 from orangecontrib.mil.modelling.validation.numbers import NumericFold, pooled_numbers, wild_note
 from orangecontrib.mil.modelling.validation.scoring import frequencies, mean_auc, require_ours
@@ -120,7 +120,9 @@ def held_out(
     seeds = [None if seed is None else int(seed) + (repeat << 32) for repeat in range(repeats)]
     fold_of = np.array([assign_folds(bags, folds, seed) for seed in seeds])
     tests = [dealt == fold for dealt in fold_of for fold in range(folds)]
-    results = run_jobs(_fold, (learner, bags), tests, learner.n_jobs, callback)
+    results = run_jobs(
+        _fold, (learner, bags), tests, learner.n_jobs, callback, light=is_light(bags)
+    )
     giveaway = max((fold.giveaway for fold in results), key=len)
     notes = [learner.guess_note(bags.domain.class_var), giveaway, wild_note(bags)]
     pooled = pooled_numbers if has_numbers(bags) else _pooled_classes

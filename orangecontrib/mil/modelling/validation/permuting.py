@@ -19,8 +19,8 @@ from orangecontrib.mil.data.amounts import are_wild, has_numbers
 from orangecontrib.mil.data.folds import assign_folds, deal_folds, groups_of
 from orangecontrib.mil.errors import MILWarning
 from orangecontrib.mil.modelling.base_learner import BagLearner
-from orangecontrib.mil.modelling.jobs import ProgressCallback, run_jobs
 from orangecontrib.mil.modelling.options import number_option
+from orangecontrib.mil.modelling.running.jobs import ProgressCallback, is_light, run_jobs
 from orangecontrib.mil.modelling.training import labelled_bags, prepare, with_labels
 from orangecontrib.mil.modelling.validation.numbers import wild_note
 from orangecontrib.mil.modelling.validation.scoring import require_ours
@@ -95,7 +95,11 @@ def permuted(
     n_parts = math.lcm(folds, joblib.effective_n_jobs(learner.n_jobs)) // folds
     parts = np.array_split(np.array([None, *seeds]), min(n_parts, permutations))
     jobs = [(fold_of == fold, part) for part in parts for fold in range(folds)]
-    results = iter(run_jobs(_scores, (learner, bags, shuffler), jobs, learner.n_jobs, callback))
+    results = iter(
+        run_jobs(
+            _scores, (learner, bags, shuffler), jobs, learner.n_jobs, callback, light=is_light(bags)
+        )
+    )
     by_fold, areas = np.argsort(fold_of, kind="stable"), []
     for part in parts:
         scores = np.concatenate([next(results) for _ in range(folds)], axis=1)

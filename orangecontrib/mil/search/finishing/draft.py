@@ -1,5 +1,7 @@
 """Finishing one chain: pruning it, and placing its thresholds exactly, on the raw values."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from orangecontrib.mil.rules.quantifiers import AtLeastShare, Quantifier
@@ -33,7 +35,7 @@ from orangecontrib.mil.search.grammar import (
 from orangecontrib.mil.search.index.bitsets import combine, literal_bits
 from orangecontrib.mil.search.index.build import Index
 from orangecontrib.mil.search.index.counting import matches_in_bags
-from orangecontrib.mil.search.index.decimals import short_decimal
+from orangecontrib.mil.search.index.decimals import shortest_between
 from orangecontrib.mil.search.index.layout import bit_set, positions_in
 from orangecontrib.mil.search.problem import Gate
 
@@ -41,12 +43,19 @@ MAX_PASSES = 3  # over the thresholds
 SETTLED = 0.01  # a pass that changes no more than this share of the bags is the last
 REACH = 3  # the cuts that a threshold may move by
 LARGE = 50_000  # instances, from which the reach is one cut: there the raw values cost most
-MOST_BANDS = 16  # that are kept at a time
+MOST_BANDS = 16  # that are kept at a time, if the table is large
 
 
-# By feature and level: the positions of the instances between that cut and the next, and their
-# raw values. Both are (instances in the band,).
-Bands = dict[tuple[int, int], tuple[np.ndarray, np.ndarray]]
+class Band(NamedTuple):
+    """The instances between one cut of a feature and the next."""
+
+    positions: np.ndarray  # (instances in the band,)
+    values: np.ndarray  # (instances in the band,) raw
+    below: np.ndarray  # (blocks,) the instances below the band
+    above: np.ndarray  # (blocks,)
+
+
+Bands = dict[tuple[int, int], Band]  # by feature and level
 
 
 class Draft:
@@ -97,9 +106,9 @@ class Draft:
     def gate(self) -> Gate:
         return Gate(self._chain, self._n_matches())
 
-    def refine(self) -> None:
+    def refine(self, passes: int = MAX_PASSES) -> None:
         grammar = self._index.grammar
-        for _ in range(MAX_PASSES):
+        for _ in range(passes):
             tp, fp = self.tp, self.fp
             for literal, slot in self._conditions():
                 if is_numeric(grammar, feature_of(grammar, literal)):
@@ -208,8 +217,8 @@ class Draft:
             limits=(max(reached.max(), critical.max()), min(reached.min(), critical.min())),
             may_lose=self._may_lose(),
         )
-        if gap is not None:
-            threshold = float(short_decimal(*np.sort(sign * gap)[:, None])[0])
+        threshold = None if gap is None else shortest_between(*sorted((sign * gap).tolist()))
+        if threshold is not None and threshold != self._thresholds.get(slot):
             self._thresholds[slot] = threshold
             self._bits[slot] = self._bits_at(feature, threshold, cuts, negated)
 
@@ -222,13 +231,15 @@ class Draft:
     ) -> np.ndarray:
         """Only the instances between the two cuts around the threshold need their raw values."""
         level = int(np.searchsorted(cuts, threshold, "right"))
-        below = self._level_bits(feature, level, negated=True)
-        above = self._level_bits(feature, level + 1, negated=False)
         if (feature, level) not in self._bands:
-            if len(self._bands) == MOST_BANDS:
+            if len(self._bands) >= MOST_BANDS * (1 + LARGE // len(self._index.problem.rows)):
                 self._bands.clear()
+            below = self._level_bits(feature, level, negated=True)
+            above = self._level_bits(feature, level + 1, negated=False)
             between = positions_in(self._level_bits(feature, level, negated=False) & ~above)
-            self._bands[feature, level] = between, self._index.raw_values(feature, between)
-        between, values = self._bands[feature, level]
+            self._bands[feature, level] = Band(
+                between, self._index.raw_values(feature, between), below, above
+            )
+        between, values, below, above = self._bands[feature, level]
         passes = (values >= threshold) != negated
         return (below if negated else above) | bit_set(self._index.layout, between[passes])

@@ -8,7 +8,7 @@ import numpy as np
 from orangecontrib.mil.rules.quantifiers import ANY
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.rules.tree import Constant
-from orangecontrib.mil.search.finishing.draft import Bands, Draft
+from orangecontrib.mil.search.finishing.draft import MAX_PASSES, Bands, Draft
 from orangecontrib.mil.search.finishing.gaps import positives
 from orangecontrib.mil.search.finishing.stating import stated
 from orangecontrib.mil.search.index.build import Index
@@ -60,7 +60,7 @@ def polished_front(
     others = [] if aim.only_choice else kept[n_contenders:]
     for i, candidate in enumerate(contenders + others):
         report(0.2 + 0.8 * i / len(kept))
-        candidate.draft.refine()
+        candidate.draft.refine(MAX_PASSES if i < len(contenders) else 1)
     contenders = _best(contenders, sizes)
     found = []
     for each in _best(contenders + _behind(contenders, others, costs, sizes), sizes):

@@ -1,5 +1,6 @@
 """Short thresholds."""
 
+import math
 from contextlib import suppress
 
 import numpy as np
@@ -20,6 +21,20 @@ def short_decimal(low: np.ndarray, high: np.ndarray) -> np.ndarray:
             fits = (np.abs(rounded - middle) <= quarter) & (low < rounded) & (rounded <= high)
             best[fits] = rounded[fits]
     return best + 0.0
+
+
+def shortest_between(low: float, high: float) -> float:
+    """`short_decimal` for one gap, without the cost of arrays."""
+    middle, quarter = low / 2 + high / 2, high / 4 - low / 4
+    if not 1e-15 < quarter < 1e15:
+        return float(short_decimal(np.array([low]), np.array([high]))[0])
+    coarsest = -math.floor(math.log10(quarter * 4)) - 1
+    for places in range(coarsest, coarsest + 3):
+        power = 10.0 ** abs(places)
+        rounded = round(middle * power) / power if places >= 0 else round(middle / power) * power
+        if abs(rounded - middle) <= quarter and low < rounded <= high:
+            return float(rounded) + 0.0
+    return float(high) + 0.0
 
 
 def _rounded(values: np.ndarray, places: np.ndarray) -> np.ndarray:

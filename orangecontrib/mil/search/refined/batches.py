@@ -23,6 +23,7 @@ from orangecontrib.mil.search.streams import random_stream
 IMPORTANCES = (0.35, 0.5, 0.65)  # of sensitivity, against specificity
 NICHES_PER_LENGTH = 2 * len(IMPORTANCES)  # those of ANY, and then those of counting
 LEAST_FEATURES = 6
+SAMPLE_SHARE = 0.2  # of the sample that a lone search takes of a large table
 # Flatter odds make the searches differ, but one word in thousands needs steep ones. So the odds
 # are raised to a power that goes with the number of features: its logarithms, and the powers.
 FLATTENING = (2.5, 4), (0.5, 1)
@@ -41,7 +42,8 @@ class Batch:
 def search_batch(index: Index, batch: Batch, report: Checkpoint) -> np.ndarray:
     """(n, chain): what the batch's searches find, each on its own sample of the features."""
     settings, rng = batch.settings, np.random.default_rng(batch.seeds)
-    breeder = Breeder(*search_sample(index, batch.weights, random_stream(*batch.seeds)), settings)
+    sample = search_sample(index, batch.weights, random_stream(*batch.seeds), SAMPLE_SHARE)
+    breeder = Breeder(*sample, settings)
     found = []
     for i in range(settings.n_searches):
         odds = odds_of_sample(batch.odds, settings.feature_share, rng)

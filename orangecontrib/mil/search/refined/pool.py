@@ -23,8 +23,9 @@ from orangecontrib.mil.search.settings import Breeding
 
 
 class Pool:
-    """`lengths` is (rules,): the conditions of each. `found_by` has, for each batch, the places
-    in the pool of the chains that it found. `quantifiers` names those that rules may have."""
+    """`lengths` and `times_found` are (rules,): the conditions of each, and its finds.
+    `found_by` has, for each batch, the places in the pool of the chains that it found.
+    `quantifiers` names those that rules may have."""
 
     def __init__(
         self,
@@ -38,6 +39,7 @@ class Pool:
         _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
         self.index, self._chains, self.quantifiers = index, chains[firsts], quantifiers
         self.lengths = self._chains[:, N_GENES]
+        self.times_found = np.bincount(places, minlength=len(firsts))
         self._store = new_store(index, self.lengths.max(initial=0))
         self.found_by = np.split(places, np.cumsum([len(batch) for batch in batches])[:-1])
 

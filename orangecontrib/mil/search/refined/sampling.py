@@ -13,12 +13,13 @@ LEAST_INSTANCES = 200_000
 
 
 def search_sample(
-    index: Index, weights: np.ndarray, stream: np.ndarray
+    index: Index, weights: np.ndarray, stream: np.ndarray, shrink: float = 1.0
 ) -> tuple[Index, np.ndarray]:
-    """The same share of both classes, and its weights; or all, if that would save little."""
+    """The same share of both classes, and its weights; or all, if that would save little.
+    A search that is one of many can `shrink` its sample."""
     classes = np.flatnonzero(weights > 0), np.flatnonzero(weights < 0)
     share = max(LEAST_BAGS / min(map(len, classes)), LEAST_INSTANCES / index.layout.sizes.sum())
-    if share > 0.5:
+    if (share := share * shrink) > 0.5:
         return index, weights
     rng, kept = np.random.default_rng(stream), np.zeros(len(weights), dtype=bool)
     for bags in classes:

@@ -8,7 +8,7 @@ from AnyQt.QtWidgets import QPushButton
 from Orange.widgets.utils.concurrent import ConcurrentMixin, TaskState
 
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.modelling.jobs import ProgressCallback
+from orangecontrib.mil.modelling.running.jobs import ProgressCallback
 
 Work = Callable[[ProgressCallback], Any]
 

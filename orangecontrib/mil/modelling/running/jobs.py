@@ -1,0 +1,173 @@
+"""Running independent jobs through joblib, with progress and cancelling."""
+
+import threading
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+from pickle import loads
+from typing import Any
+
+import joblib
+from joblib.externals.loky.backend.reduction import dumps
+from joblib.parallel import get_active_backend
+from Orange.data import Table
+
+from orangecontrib.mil.data.instances import bag_cells, bag_sizes
+from orangecontrib.mil.modelling.running.helpers import HELPERS, NOT_DONE, one_blas_thread
+from orangecontrib.mil.search.problem import Checkpoint
+
+ProgressCallback = Callable[..., None]  # Orange's: the share done, and perhaps a status
+Work = Callable[[Any, Any, Checkpoint], Any]
+
+LIGHT_BAGS, LIGHT_CELLS = 3_000, 3_000_000
+_IN_A_JOB = ContextVar("in a job", default=False)
+
+
+def stage(report: Checkpoint, start: float, end: float) -> Checkpoint:
+    return lambda done: report(start + done * (end - start))
+
+
+def call(data: Any, job: Callable, report: Checkpoint) -> Any:
+    """The work for jobs of several kinds, of which each is a function."""
+    return job(data, report=report)
+
+
+def is_light(bags: Table) -> bool:
+    """Whether a copy for another process costs little, and Python's lock much."""
+    if len(bags) > LIGHT_BAGS:
+        return False
+    table = bag_cells(bags[:1])[0].origin.table
+    return bag_sizes(bags).sum() * table.X.size / len(table) <= LIGHT_CELLS
+
+
+def run_jobs(
+    work: Work,
+    data: Any,
+    jobs: Sequence[Any],
+    n_jobs: int | None,
+    report: Checkpoint,
+    *,
+    local: bool = False,
+    light: bool = False,
+) -> list[Any]:
+    """`work(data, job, report)` for each job, in order. Jobs run on threads unless joblib is told
+    otherwise, and then `data` travels to each worker once. `local` jobs stay on threads. If the
+    data is `light`, threads may hand jobs on to `helpers`. A job's own jobs run one by one."""
+    if len(jobs) == 1:
+        return [work(data, jobs[0], report)]
+    backend, usual = get_active_backend(prefer="threads")
+    on_threads = local or getattr(backend, "uses_threads", False)
+    with joblib.parallel_config(backend="threading" if on_threads else backend):
+        wanted = n_jobs or (1 if local else usual)
+        n_workers = 1 if _IN_A_JOB.get() else joblib.effective_n_jobs(wanted)
+    parcel, tally = _Parcel(data), _Tally(len(jobs), report)
+    orders = [_Order(work, job, place) for place, job in enumerate(jobs)]
+    start, n_helped = time.monotonic(), n_workers if on_threads and light else 0
+    try:
+        if n_workers == 1 and (on_threads or _IN_A_JOB.get()):
+            return [tally.ended(order.place, _run(parcel, order, tally, 0)) for order in orders]
+        parallel = joblib.Parallel(
+            wanted,
+            backend="threading" if on_threads else None,
+            # The multiprocessing backend yields nothing until all jobs are done.
+            return_as="generator" if on_threads or backend.supports_return_generator else "list",
+            batch_size=1,
+            max_nbytes=None,  # a large array would arrive read-only, and need kernels of its own
+        )
+        sent = parcel if on_threads else _sent(parcel, backend)
+        ends = parallel(joblib.delayed(_run)(sent, order, tally, n_helped) for order in orders)
+        return [tally.ended(place, result) for place, result in enumerate(ends)]
+    finally:
+        tally.closed = True
+        HELPERS.count((time.monotonic() - start) * (n_helped > 1))
+
+
+def _sent(parcel: "_Parcel", backend: Any) -> Any:
+    """Data that Dask scatters dies with its worker. The result of a task is made again."""
+    if not hasattr(backend, "client"):
+        return parcel
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # it advises to scatter
+        return backend.client.submit(_unpack, parcel.packed, pure=False)
+
+
+@dataclass(slots=True)
+class _Order:
+    """Dask leaves in the task what it cannot refer to weakly."""
+
+    work: Work
+    job: Any
+    place: int
+
+
+def _run(parcel: "_Parcel", order: _Order, tally: "_Tally | None", n_helped: int) -> Any:
+    report = partial(tally.update, order.place) if tally else lambda _: None
+    if n_helped > 1:
+        errand = _Errand(parcel, order)
+        if (result := HELPERS.run(errand, n_helped, partial(report, 0.0))) is not NOT_DONE:
+            return result
+    token = _IN_A_JOB.set(True)
+    try:
+        with one_blas_thread():
+            return order.work(parcel.data, order.job, report)
+    finally:
+        _IN_A_JOB.reset(token)
+
+
+@dataclass(eq=False)
+class _Parcel:
+    data: Any
+
+    @cached_property
+    def packed(self) -> bytes:
+        return bytes(dumps(self.data))
+
+
+@dataclass
+class _Errand:
+    """A job for a helper, which unpacks the data once for all the jobs of a run."""
+
+    parcel: _Parcel
+    order: _Order
+
+    def __call__(self) -> Any:
+        return _run(self.parcel, self.order, None, 0)
+
+    def __reduce__(self) -> tuple:
+        return _unpacked_errand, (self.parcel.packed, self.order)
+
+
+def _unpacked_errand(packed: bytes, order: _Order) -> _Errand:
+    return _Errand(_unpack_once(packed), order)
+
+
+def _unpack(packed: bytes) -> _Parcel:
+    return _Parcel(loads(packed))
+
+
+_unpack_once = lru_cache(1)(_unpack)
+
+
+class _Tally:
+    """Adds up the progress of jobs in this process, and stops them once their run has ended."""
+
+    def __init__(self, n_jobs: int, report: Checkpoint) -> None:
+        self.closed = False
+        self._done, self._report, self._lock = [0.0] * n_jobs, report, threading.Lock()
+
+    def update(self, place: int, done: float) -> None:
+        with self._lock:
+            if self.closed:
+                raise InterruptedError
+            self._done[place] = max(done, self._done[place])
+            self._report(sum(self._done) / len(self._done))
+
+    def ended(self, place: int, result: Any) -> Any:
+        self.update(place, 1.0)
+        return result
+
+    def __reduce__(self) -> tuple:
+        return type(None), ()  # a job in another process reports to nobody
