@@ -93,7 +93,8 @@ class Canvas:
     def _is_busy(self) -> bool:
         manager = self.scheme.signal_manager
         for node in self.scheme.nodes:
-            buttons = self.scheme.widget_for_node(node).findChildren(QPushButton)
+            widget = self.scheme.widget_for_node(node)
+            buttons = [*widget.findChildren(QPushButton), getattr(widget, "courier", None)]
             is_working = manager.is_invalidated(node) or manager.is_active(node)
             if is_working or any(getattr(button, "task", None) for button in buttons):
                 return True

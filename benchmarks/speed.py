@@ -14,6 +14,7 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -25,7 +26,14 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from threadpoolctl import threadpool_limits
 from workloads import planted_box, planted_word
 
-from orangecontrib.mil import MOG3PMILearner, RuleEnsembleLearner, make_bags, permutation_test
+from orangecontrib.mil import (
+    MOG3PMILearner,
+    RuleEnsembleLearner,
+    cross_validate_front,
+    make_bags,
+    permutation_test,
+)
+from orangecontrib.mil.modelling.running import helpers
 from orangecontrib.mil.modelling.training import with_labels
 from orangecontrib.mil.search import compiled
 from orangecontrib.mil.search.chains import GENES, N_GENES, literal_in
@@ -162,12 +170,28 @@ def text(_: Path) -> None:
 def cores(data_dir: Path) -> None:
     tables = {name: read_bags(data_dir, name) for name in ("musk1", "elephant", "musk2")}
     tables["100,000 x 100"] = make_bags(planted_box(100_000, 100, 1000), by="bag")
-    for name, bags in tables.items():
-        one, two = (
-            least(partial(RuleEnsembleLearner(n_jobs=n), bags), 3, time.perf_counter)
-            for n in (1, 2)
-        )
-        show(f"{name}: full ensemble on two cores", f"{one / two:.2f} x as fast ({two:.2f} s wall)")
+    works = {
+        "full ensemble": lambda n, bags: RuleEnsembleLearner(n_jobs=n)(bags),
+        "cross-validation": lambda n, bags: cross_validate_front(MOG3PMILearner(n_jobs=n), bags),
+    }
+    for stage in "before", "after":
+        for (name, bags), (what, work) in product(tables.items(), works.items()):
+            with mock.patch.object(helpers, "PAYS_AFTER", np.inf if stage == "before" else -1):
+                one, two = (least(partial(work, n, bags), 3, time.perf_counter) for n in (1, 2))
+            show(f"{name}: {what} on two cores, {stage} helpers", f"{one / two:.2f} x as fast")
+        if stage == "before":
+            with mock.patch.object(helpers, "PAYS_AFTER", -1):
+                for _ in range(15):  # until a helper is ready
+                    works["full ensemble"](2, tables["musk1"])
+
+
+def small_bags(_: Path) -> None:
+    for n_bags in 2000, 20_000, 200_000:
+        bags = make_bags(planted_box(10 * n_bags, 10, n_bags), by="bag")
+        rule = least(partial(MOG3PMILearner(), bags), 2)
+        ensemble = least(partial(RuleEnsembleLearner(), bags), 2 if n_bags == 2000 else 1)
+        figure = f"{ensemble / rule:.1f} x one rule ({ensemble:.1f} s, {rule:.2f} s)"
+        show(f"{n_bags:,} bags of 10 x 10: full ensemble", figure)
 
 
 def permutations(data_dir: Path) -> None:
@@ -205,7 +229,7 @@ def start(_: Path) -> None:
 def main() -> None:
     parts = {
         part.__name__: part
-        for part in (classics, million, scaling, text, cores, permutations, start)
+        for part in (classics, million, scaling, text, cores, small_bags, permutations, start)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data_dir", type=Path)

@@ -6,6 +6,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
+from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 
@@ -18,8 +19,12 @@ from orangecontrib.mil.methods.by_bag import kernels, miles
 from orangecontrib.mil.methods.by_instance import diverse_density, emdd
 from orangecontrib.mil.modelling.running import helpers
 from orangecontrib.mil.search import settings as search
+from orangecontrib.mil.widgets.learning import warm_up
 
 helpers.PAYS_AFTER = float("inf")  # a helper process would not see what a test has patched
+WARM = Future()  # and a rehearsal in the background would
+WARM.set_result(None)
+warm_up.really_started, warm_up.started = warm_up.started, lambda: WARM
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

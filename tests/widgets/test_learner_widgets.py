@@ -5,6 +5,7 @@ import re
 import tempfile
 import threading
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
@@ -21,6 +22,7 @@ from orangecanvas.scheme.readwrite import literal_dumps
 from orangecontrib.mil import MOG3PMILearner, load_dataset, make_bags
 from orangecontrib.mil.modelling.front import learner
 from orangecontrib.mil.search.settings import DEFAULTS
+from orangecontrib.mil.widgets.learning import warm_up
 from orangecontrib.mil.widgets.owmog3pmi import OWMOG3PMI
 from orangecontrib.mil.widgets.owruleensemble import OWRuleEnsemble
 from tests.cases import bags_of
@@ -40,6 +42,18 @@ class LearnerWidgetTests:
 
     def setUp(self):
         self.widget = self.create_widget(self.WIDGET)
+
+    def test_once_placed_it_compiles_in_the_background_and_says_so(self):
+        go_on = threading.Event()
+        with (
+            patch.object(warm_up, "started", cache(warm_up.really_started.__wrapped__)),
+            patch.object(warm_up, "rehearse", lambda pause: go_on.wait(60)),
+        ):
+            label = self.create_widget(self.WIDGET).state_label
+            assert "being compiled" in label.text()
+            go_on.set()
+            self.process_events(lambda: "compiled" not in label.text(), timeout=PATIENCE)
+        assert label.text().startswith("Connect bags")
 
     def output(self, name="Model"):
         self.wait_until_finished(self.widget, timeout=PATIENCE)
@@ -65,7 +79,7 @@ class LearnerWidgetTests:
         return ast.literal_eval(literal_dumps(self.widget.settingsHandler.pack_data(self.widget)))
 
     def test_with_no_clicks_it_gives_what_a_script_gives(self):
-        assert self.output("Learner").params == self.WIDGET.LEARNER().params
+        assert self.output("Learner").params == self.WIDGET.LEARNER(n_jobs=-1).params
         assert self.output() is None
         assert str(self.send(BAGS)) == str(self.WIDGET.LEARNER()(BAGS))
         assert self.saved_settings()["options"] == {}
@@ -110,7 +124,7 @@ class LearnerWidgetTests:
         assert self.options("target_class", "n_jobs", "random_state") == ("no", -1, None)
         assert self.widget.fields["target_class"].text() == "no"
         self.widget.defaults_button.click()
-        assert self.output("Learner").params == self.WIDGET.LEARNER().params
+        assert self.output("Learner").params == self.WIDGET.LEARNER(n_jobs=-1).params
 
     def tick(self, feature, column=0):
         view = self.widget.fields["features"].view

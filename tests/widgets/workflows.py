@@ -42,7 +42,8 @@ class Workflow:
         while quiet < 5:
             assert time.monotonic() < deadline, "The workflow does not finish."
             QTest.qWait(20)
-            busy = any(manager.is_invalidated(n) or manager.is_active(n) for n in self.scheme.nodes)
+            signs = manager.is_invalidated, manager.is_active, manager.has_invalidated_inputs
+            busy = any(sign(node) for sign in signs for node in self.scheme.nodes)
             quiet = 0 if busy or manager.has_pending() else quiet + 1
 
     def output(self, title, name):

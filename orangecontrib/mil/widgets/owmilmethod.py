@@ -13,7 +13,7 @@ from orangecontrib.mil.methods.parts.base import COMMON_OPTIONS, MethodLearner
 from orangecontrib.mil.methods.readable import tree
 from orangecontrib.mil.modelling.base_model import BagModel
 from orangecontrib.mil.widgets.common.theme import plain_label
-from orangecontrib.mil.widgets.learning.base import BagLearnerWidget
+from orangecontrib.mil.widgets.learning.base import ALL_CORES, BagLearnerWidget
 from orangecontrib.mil.widgets.learning.fields import ChoiceField, NumberField
 
 # Workflows store these keys.
@@ -101,10 +101,10 @@ class OWMILMethod(BagLearnerWidget):
         super().migrate_settings(settings, version if is_known else cls.settings_version + 1)
 
     def defaults(self, options: dict[str, Any]) -> dict[str, Any]:
-        return METHODS[self.method]().params | {"n_jobs": 1}
+        return METHODS[self.method]().params | ALL_CORES
 
     def create_learner(self) -> MethodLearner:
-        return METHODS[self.method](preprocessors=self.preprocessors, **self.options)
+        return METHODS[self.method](preprocessors=self.preprocessors, **ALL_CORES | self.options)
 
     @property
     def reference(self) -> str:
@@ -141,7 +141,7 @@ class OWMILMethod(BagLearnerWidget):
         form.addRow(both)
 
     def add_more(self, parent: QWidget) -> None:
-        tip = "With three classes or more, so many are learned at once. The model is the same."
+        tip = "So many classes, folds or members of the blend run at once. The model is the same."
         self.add_common_fields(self.add_form(parent, "General"), tip)
 
     def set_method(self, method: str) -> None:

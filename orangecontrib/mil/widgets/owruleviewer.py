@@ -26,6 +26,7 @@ from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.widgets.common.theme import for_message_bar, plain_label, row_of
 from orangecontrib.mil.widgets.common.versions import VersionedWidget
 from orangecontrib.mil.widgets.viewer.checks import stop_if_asked
+from orangecontrib.mil.widgets.viewer.courier import Courier
 from orangecontrib.mil.widgets.viewer.dashboard import Dashboard
 from orangecontrib.mil.widgets.viewer.images import WRITERS
 from orangecontrib.mil.widgets.viewer.outputs import bag_outputs
@@ -108,6 +109,7 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
         self._sent: tuple | None = None
         self._sent_checks: tuple = (None, None)
         self._messages: dict[Msg, Any] = {}
+        self._is_large, self.courier = False, Courier(self)
 
         self.placeholder = plain_label()
         self.placeholder.setAlignment(Qt.AlignCenter)
@@ -168,7 +170,8 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
         self._drop_what_was_meant_for_other_bags()
         kept = {} if trust.folds else self.validation, {} if trust.chance else self.chance
         job = partial(opened, self.model, self.data, self.test_data, self.shown_class, kept)
-        if count_instances(self.data) + count_instances(self.test_data) < BACKGROUND_FROM:
+        self._is_large = sum(map(count_instances, (self.data, self.test_data))) >= BACKGROUND_FROM
+        if not self._is_large:
             self._adopt(job(lambda: None))
         else:
             self.choice = None
@@ -324,16 +327,15 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
                 selected, annotated, witnesses, instances = bag_outputs(
                     choice, model, bags, outcome, self.selected_ids, trust.folds
                 )
-        self.Outputs.selected_bags.send(selected)
-        self.Outputs.annotated_data.send(annotated)
+        tables = {self.Outputs.selected_bags: selected, self.Outputs.annotated_data: annotated}
         # A click on a bag must not make other widgets work through all the instances again.
         subject = (choice, choice.pick, self._source) if choice else ()
         if subject != self._sent:
             self._sent = subject
             self.Outputs.model.send(model)
-            self.Outputs.witnesses.send(witnesses)
-            self.Outputs.instances.send(instances)
             self.Outputs.rules.send(rules)
+            tables |= {self.Outputs.witnesses: witnesses, self.Outputs.instances: instances}
+        self.courier.send(tables, are_large=self._is_large)
         checks = (trust.folds, trust.chance) if choice else (None, None)
         if any(map(is_not, checks, self._sent_checks)):
             self._sent_checks = checks
@@ -350,6 +352,7 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
     def onDeleteWidget(self) -> None:
         self.dashboard.trust.shutdown()
         self.dashboard.rule_box.tune_button.shutdown()
+        self.courier.close()
         self.shutdown()
         super().onDeleteWidget()
 

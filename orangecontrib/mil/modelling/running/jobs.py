@@ -23,6 +23,7 @@ ProgressCallback = Callable[..., None]  # Orange's: the share done, and perhaps 
 Work = Callable[[Any, Any, Checkpoint], Any]
 
 LIGHT_BAGS, LIGHT_CELLS = 3_000, 3_000_000
+MOST_HEAVY_JOBS = 4  # at once, unless a number is asked for: each may copy a large table
 _IN_A_JOB = ContextVar("in a job", default=False)
 
 
@@ -62,6 +63,8 @@ def run_jobs(
     on_threads = local or getattr(backend, "uses_threads", False)
     with joblib.parallel_config(backend="threading" if on_threads else backend):
         wanted = n_jobs or (1 if local else usual)
+        if wanted == -1 and on_threads and not light:
+            wanted = min(joblib.cpu_count(), MOST_HEAVY_JOBS)
         n_workers = 1 if _IN_A_JOB.get() else joblib.effective_n_jobs(wanted)
     parcel, tally = _Parcel(data), _Tally(len(jobs), report)
     orders = [_Order(work, job, place) for place, job in enumerate(jobs)]

@@ -8,7 +8,7 @@ from AnyQt.QtWidgets import QFormLayout, QLabel, QToolButton, QWidget
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
-from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
+from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, FutureWatcher, TaskState
 from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
 from Orange.widgets.widget import Msg
 
@@ -20,9 +20,11 @@ from orangecontrib.mil.modelling.base_learner import BagLearner
 from orangecontrib.mil.modelling.base_model import BagModel
 from orangecontrib.mil.widgets.common.theme import for_message_bar, plain_label
 from orangecontrib.mil.widgets.common.versions import VersionedWidget
+from orangecontrib.mil.widgets.learning import warm_up
 from orangecontrib.mil.widgets.learning.fields import ChoiceField, Field, NumberField
 
 MOST_LINES = 60
+ALL_CORES = {"n_jobs": -1}
 FOR_CLASSES = {"target_class", "choose"}
 
 
@@ -88,6 +90,7 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
         self._labels: dict[str, QLabel] = {}
         self._adopt(self.defaults_in_force | self.options)
         VersionedWidget.__init__(self)
+        FutureWatcher(warm_up.started(), self).done.connect(self._ask_for_bags)
 
     @classmethod
     def migrate_settings(cls, settings: dict[str, Any], version: int | None) -> None:
@@ -108,7 +111,7 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
 
     def defaults(self, options: dict[str, Any]) -> dict[str, Any]:
         """What the learner does about each option that is left out of `options`."""
-        return self.LEARNER().params | {"n_jobs": 1}
+        return self.LEARNER().params | ALL_CORES
 
     def field_values(self) -> dict[str, Any]:
         return self.defaults(self.options) | self.options
@@ -208,7 +211,7 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
         self.show_options()
 
     def create_learner(self) -> BagLearner:
-        return self.LEARNER(preprocessors=self.preprocessors, **self.options)
+        return self.LEARNER(preprocessors=self.preprocessors, **ALL_CORES | self.options)
 
     def update_learner(self) -> None:
         self.Error.bad_option.clear()
@@ -229,12 +232,14 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
         self.Information.copies.clear()
         self.model = None
         self.Outputs.model.send(None)
-        if self.Error.bad_option.is_shown():
-            return
-        if self.data is None:
-            self.state_label.setText("Connect bags from MIL Data to get a model.")
-        else:
+        self._ask_for_bags()
+        if self.data is not None and not self.Error.bad_option.is_shown():
             self.start(fit, self.learner, self.data)
+
+    def _ask_for_bags(self) -> None:
+        if self.data is None and not self.Error.bad_option.is_shown():
+            notice = "" if warm_up.started().done() else f" {warm_up.NOTICE}"
+            self.state_label.setText(f"Connect bags from MIL Data to get a model.{notice}")
 
     def on_done(self, result: tuple[BagModel, list[str]]) -> None:
         self.model, notes = result

@@ -13,12 +13,20 @@ from AnyQt.QtCore import (
     Signal,
 )
 from AnyQt.QtGui import QFont, QPainter, QResizeEvent
-from AnyQt.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+from AnyQt.QtWidgets import (
+    QApplication,
+    QHeaderView,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+)
 
 from orangecontrib.mil.explain.listings.listing import Aspect, Listing, shared_ends
 from orangecontrib.mil.widgets.common.theme import COLOURS, faded, plain_tip
 from orangecontrib.mil.widgets.viewer.plots.pictures import paint_picture
 
+MOST_RUNS = 100  # of selected rows: Qt takes time by the square of their number
 ALIGNMENTS = {"left": Qt.AlignLeft, "centre": Qt.AlignHCenter, "right": Qt.AlignRight}
 
 
@@ -67,9 +75,14 @@ class CellDelegate(QStyledItemDelegate):
     """Paints pictures. A text that does not fit loses first the ends that all its column has."""
 
     shared_ends = ("", "")
+    scattered: frozenset[int] = frozenset()  # the selected rows, if Qt has not been told of them
 
     def initStyleOption(self, option: QStyleOptionViewItem, index: QModelIndex) -> None:
         super().initStyleOption(option, index)
+        if self.scattered:
+            option.state &= ~QStyle.State_Selected
+            if index.row() in self.scattered:
+                option.state |= QStyle.State_Selected
         if option.fontMetrics.horizontalAdvance(f" {option.text} ") > option.rect.width():
             (start, end), text = self.shared_ends, option.text
             if text.startswith(start) and text.endswith(end):
@@ -86,6 +99,10 @@ class CellDelegate(QStyledItemDelegate):
             painter.setPen(option.palette.text().color())
             paint_picture(picture(model.items[index.row()]), painter, QRectF(option.rect))
             painter.restore()
+
+
+def _rows_in(selection: QItemSelection) -> set[int]:
+    return {row for each in selection for row in range(each.top(), each.bottom() + 1)}
 
 
 class ItemsTable(QTableView):
@@ -109,10 +126,12 @@ class ItemsTable(QTableView):
         self._lines = lines
         self._updating = False
         self._sorting: tuple[str, Any] | None = None
+        self._cells = CellDelegate(self)
         self.setModel(ItemsModel(self))
-        self.setItemDelegate(CellDelegate(self))
+        self.setItemDelegate(self._cells)
         self.verticalHeader().hide()
         header = self.horizontalHeader()
+        header.setSelectionModel(QItemSelectionModel(self.model(), self))  # it would ask each row
         header.setHighlightSections(False)
         header.setMinimumSectionSize(16)
         header.setSectionsClickable(sortable)
@@ -138,6 +157,7 @@ class ItemsTable(QTableView):
             items = sorted(items, key=key, reverse=order == Qt.DescendingOrder)
         self._updating = True
         model = self.model()
+        self._cells.scattered = frozenset()
         model.beginResetModel()
         model.items, model.columns = items, columns
         model.endResetModel()
@@ -152,18 +172,23 @@ class ItemsTable(QTableView):
         fixed = sum(self.columnWidth(i) for i, column in enumerate(columns) if column.sample)
         wanted = min(metrics.horizontalAdvance(max(texts, key=len)), 11 * metrics.height())
         self.setMinimumWidth(fixed + wanted + 3 * metrics.height())
-        self.itemDelegate().shared_ends = shared_ends(texts)
+        self._cells.shared_ends = shared_ends(texts)
 
     def selected_items(self) -> list[Any]:
-        ranges = self.selectionModel().selection()
-        rows = {row for each in ranges for row in range(each.top(), each.bottom() + 1)}
-        return [self.items[row] for row in sorted(rows)]
+        rows = self._cells.scattered or _rows_in(self.selectionModel().selection())
+        items = self.items
+        return [items[row] for row in sorted(rows)]
 
     def select(self, wanted: Callable[[Any], bool]) -> None:
         model, selection = self.model(), QItemSelection()
         rows = [row for row, item in enumerate(self.items) if wanted(item)]
-        for row in rows:
-            selection.select(model.index(row, 0), model.index(row, model.columnCount() - 1))
+        known = frozenset(rows)
+        tops = [row for row in rows if row - 1 not in known]
+        self._cells.scattered = known if len(tops) > MOST_RUNS else frozenset()
+        if len(tops) <= MOST_RUNS:
+            for top, end in zip(tops, (row for row in rows if row + 1 not in known), strict=True):
+                selection.select(model.index(top, 0), model.index(end, model.columnCount() - 1))
+        self.viewport().update()
         self._updating = True
         self.selectionModel().select(selection, QItemSelectionModel.ClearAndSelect)
         if rows:
@@ -186,6 +211,12 @@ class ItemsTable(QTableView):
     def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
         super().selectionChanged(selected, deselected)
         if not self._updating:
+            if rows := self._cells.scattered:
+                clicked = _rows_in(selected) | _rows_in(deselected)
+                is_toggle = QApplication.keyboardModifiers() & Qt.ControlModifier
+                is_toggle = is_toggle and len(clicked) == 1
+                self._cells.scattered = rows ^ clicked if is_toggle else frozenset()
+                self.viewport().update()
             self.picked.emit(self.selected_items())
 
     def _sort(self, section: int, order: Any) -> None:
