@@ -97,3 +97,22 @@ def of_checks(validation, chance):
 
 def plain(values):
     return json.loads(json.dumps(values))
+
+
+def of_numeric_model(model, bags):
+    by_instance = model.instance_scores(bags[:2])
+    return plain(
+        {
+            "text": str(model),
+            "settings": model.learner.settings,
+            "scores": _numbers(model(bags)),
+            "instance_scores": [] if by_instance is None else _numbers(by_instance),
+            "json": model.to_json() if hasattr(model, "to_json") else None,
+        }
+    )
+
+
+def of_numeric_checks(validation, chance):
+    figures = [validation.r2, validation.rmse, validation.mae, chance.score, *chance.null]
+    predictions = validation.predictions.get_column("Prediction")
+    return {"figures": _numbers([*figures, *predictions]), "measure": chance.measure}
