@@ -67,8 +67,8 @@ def rows_of(n_bags: int, size: int) -> Table:
 
 
 class Canvas:
-    def __init__(self, over: float) -> None:
-        self.scheme, self.over = WidgetsScheme(), over
+    def __init__(self, over: float, skipped: list[str]) -> None:
+        self.scheme, self.over, self.skipped = WidgetsScheme(), over, skipped
         self.blocks: dict[str, float] = {}
 
     def add(self, kind: Any) -> Any:
@@ -116,6 +116,8 @@ class Canvas:
         return float(np.diff(beats).max())
 
     def time(self, name: str, action: Callable[[], Any]) -> None:
+        if any(word in name for word in self.skipped):
+            return
         self.blocks[name] = block = self.settle(action)
         if block >= self.over:
             print(f"  {block:6.2f} s  {name}", flush=True)
@@ -189,9 +191,9 @@ def use_files(canvas: Canvas, rows: Table) -> None:
             canvas.time("MIL Files: report", widget.create_report_html)
 
 
-def measure(n_bags: int, size: int, over: float) -> None:
+def measure(n_bags: int, size: int, over: float, skipped: list[str]) -> None:
     print(f"{n_bags:,} bags of {size:,}")
-    canvas, rows = Canvas(over), rows_of(n_bags, size)
+    canvas, rows = Canvas(over, skipped), rows_of(n_bags, size)
     source, data = canvas.add(Source), canvas.add("OWMILData")
     source.Outputs.data.send(rows)
     canvas.time("MIL Data: connect", lambda: canvas.link(source, "Data", data))
@@ -220,11 +222,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--over", type=float, default=0.1, help="print blocks from this length")
+    parser.add_argument("--skip", nargs="+", default=[], help="words of actions to leave out")
     arguments = parser.parse_args()
     application = QApplication([])
     MOG3PMILearner()(make_bags(rows_of(60, 5), by="bag"))  # compiling is timed in speed.py
     for shape in arguments.shapes:
-        measure(*SHAPES[shape], arguments.over)
+        measure(*SHAPES[shape], arguments.over, arguments.skip)
     application.quit()
 
 

@@ -1,6 +1,7 @@
 """What is released stays: public names and signatures, and the direction of imports."""
 
 import ast
+import contextlib
 import inspect
 import re
 import subprocess
@@ -194,6 +195,15 @@ def test_imports_point_one_way(layer):
     draws |= {name for name in modules if name.startswith("Orange.widgets")}
     assert bool(draws) == (layer == "widgets")
     assert ("Orange" in libraries) == (layer not in ("rules", "search"))
+
+
+def test_the_guide_to_numbers_runs():
+    root = Path(__file__).parents[1]
+    guide = (root / "docs" / "numbers.md").read_text(encoding="utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", guide, re.DOTALL)
+    with contextlib.chdir(root / "orangecontrib" / "mil" / "tutorials"):
+        exec(example, names := {})
+    assert names["held_out"].r2 > 0.5
 
 
 def test_the_scripting_guide_runs(tmp_path):
