@@ -206,7 +206,7 @@ def measure(n_bags: int, size: int, over: float, skipped: list[str]) -> None:
     }.items():
         if learner := canvas.add(kind):
             if name == "method":
-                learner.set_method("instance forest")
+                learner.set_method("attention")
             canvas.time(f"{name}: fit", lambda to=learner: canvas.link(data, "Bags", to))
             canvas.time(f"{name}: report the learner", learner.create_report_html)
             use_viewer(canvas, name, data, learner)

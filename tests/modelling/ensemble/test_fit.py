@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from orangecontrib.mil import RuleEnsembleLearner
-from orangecontrib.mil.modelling.ensemble import fit, folds
+from orangecontrib.mil.modelling.ensemble import fit, folds, options
 from tests import planted
 from tests.cases import accuracy, bags_of
 
@@ -110,3 +110,15 @@ def test_on_few_bags_many_weak_features_add_up():
 
     rng = np.random.default_rng(0)
     assert accuracy(RuleEnsembleLearner()(shifted(rng, 30)), shifted(rng, 300)) > 0.85
+
+
+@pytest.mark.usefixtures("brief_ensembles")
+def test_of_very_many_bags_a_sample_is_learned_from_and_all_are_counted(monkeypatch):
+    monkeypatch.setattr(options, "ENOUGH_BAGS", 50)
+    monkeypatch.setattr(options, "ENOUGH_OF_A_CLASS", 10)
+    sizes, plan = [], fit._plan
+    monkeypatch.setattr(fit, "_plan", lambda *given: sizes.append(len(given[1])) or plan(*given))
+    bags = bags_of(*planted.easy(200))
+    model = RuleEnsembleLearner()(bags)
+    assert 25 < sizes[0] < 80
+    assert (model.counts.tp, model.counts.tn) == (100, 100)
