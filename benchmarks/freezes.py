@@ -161,7 +161,8 @@ def use_viewer(canvas: Canvas, name: str, data: Any, learner: Any) -> None:
             use_bags_tab(canvas, name, board.bags)
         if board.rules.isVisible():
             time(f"pick a rule on {title}", lambda tab=tab: click_row(board.rules, tab + 1))
-    for output in "Selected Bags", "Data", "Witnesses", "Instances", "Rules":
+    outputs = canvas.scheme.node_for_widget(viewer).output_channels()
+    for output in (each.name for each in outputs if each.name != "Model"):
         time(f"connect {output}", lambda output=output: canvas.link(viewer, output, sink))
         if board.rules.isVisible():
             time(f"pick a rule with {output}", lambda o=output: click_row(board.rules, len(o) % 5))
