@@ -60,7 +60,7 @@ class TestMILMethod(QuietTest):
         learner = self.output("Learner")
         assert (learner.variant, learner.random_state) == ("MI-SVM", 7)
         self.widget.defaults_button.click()
-        assert self.output("Learner").params == methods.MISVMLearner().params
+        assert self.output("Learner").params == methods.MISVMLearner(n_jobs=-1).params
 
     def test_settings_are_literals_that_keep_the_defaults_in_force(self):
         self.click("Citation-kNN")
