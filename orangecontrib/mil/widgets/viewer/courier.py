@@ -26,7 +26,7 @@ class Courier(QObject, ConcurrentMixin):
         self._widget = widget
         self._lazy: dict[Output, Any] = {}
         self._held: set[Output] = set()
-        self._scheme = getattr(widget.signalManager, "workflow", lambda: None)()
+        self._scheme: Any = getattr(widget.signalManager, "workflow", lambda: None)()
         if self._scheme is not None:
             self._scheme.link_added.connect(self._on_link)
 
