@@ -7,6 +7,8 @@ reference counting, which would cost more than evaluating a rule on a small tabl
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +16,14 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, register_jitable
+from numba.core.compiler import Flags, compile_extra
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin
 
-from orangecontrib.mil.search.cache import HealingCache
+from orangecontrib.mil.search.compiler.cache import HealingCache
+from orangecontrib.mil.search.compiler.pipeline import Pipeline
+from orangecontrib.mil.search.compiler.records import by_address as by_address
 
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
@@ -38,7 +45,7 @@ def kernel(function: Any) -> Any:
     """Compile a function that Python calls, and keep it on disk for later processes."""
     # numba watches only a kernel's own file, and would miss a change in what the kernel calls.
     function.__qualname__ += f"_{_SOURCES:08x}"
-    compiled = _njit(**_OPTIONS)(function)
+    compiled = _njit(pipeline_class=Pipeline, forceinline=False, **_OPTIONS)(function)
     with suppress(RuntimeError):  # if neither the installation nor the user's cache is writable
         compiled._cache = HealingCache(function)  # where `cache=True` would put numba's own
     return compiled
@@ -46,7 +53,31 @@ def kernel(function: Any) -> Any:
 
 def part(function: Callable) -> Any:
     """A function that is compiled into the kernels that call it. In Python it runs as Python."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    parameters = signature(function)
+
+    @cache
+    def translated(*args: Any) -> Any:
+        options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True, "nopython": True}
+        flags = cpu_target.options.parse_as_flags(Flags(), options)
+        flags.no_compile = True
+        contexts = cpu_target.typing_context, cpu_target.target_context
+        return compile_extra(*contexts, function, args, None, flags, {}, pipeline_class=Pipeline)
+
+    class Call(AbstractTemplate):
+        key = function
+
+        def generic(self, args: Any, keywords: Any) -> Any:
+            args = map(types.unliteral, parameters.bind(*args, **keywords).args)
+            return translated(*args).signature.replace(pysig=parameters)
+
+    @lower_builtin(function, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, called: Any, args: Any) -> Any:
+        code = translated(*called.args)
+        context.add_linking_libs([code.library])
+        return context.call_internal(builder, code.fndesc, called, args)
+
+    infer_global(function, types.Function(Call))
+    return function
 
 
 @_instruction

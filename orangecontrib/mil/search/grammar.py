@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.mil.search.compiled import int64, part
+from orangecontrib.mil.search.compiled import by_address, int64, part
 from orangecontrib.mil.search.streams import below
 
 N_SENTINELS = 2
@@ -25,6 +25,7 @@ BASE_BITS = 30
 SET_LEVELS = 32  # the first levels, which are the commonest categories, can be members
 
 
+@by_address
 class Grammar(NamedTuple):
     first_cut: np.ndarray  # (features + 1,) each feature's cut of level 0; the number of all cuts
     feature_of: np.ndarray  # (cuts,)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.mil.search.compiled import part
+from orangecontrib.mil.search.compiled import by_address, part
 
 OWN, OTHER = 0, 1
 LARGE_BAG = 100  # instances: from here on a frequency tells more than a presence does
@@ -17,6 +17,7 @@ LEAST_HALFWAY = 0.05  # of a large bag
 HALFWAY_FACTOR = 2  # times the usual share of matches. Below 1, any thinning would seem a gain
 
 
+@by_address
 class Scale(NamedTuple):
     side: np.ndarray  # (bags,) OWN or OTHER
     halfway: np.ndarray  # (bags,) the matches that earn half of the full worth

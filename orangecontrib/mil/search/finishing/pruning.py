@@ -10,12 +10,13 @@ import numpy as np
 
 from orangecontrib.mil.rules.quantifiers import ANY, Quantifier
 from orangecontrib.mil.search.chains import N_GENES, copy_row, remove_genes
-from orangecontrib.mil.search.compiled import kernel, part
+from orangecontrib.mil.search.compiled import by_address, kernel, part
 from orangecontrib.mil.search.index.bitsets import combine
 from orangecontrib.mil.search.index.counting import MatchCounts, count_matches, new_match_counts
 from orangecontrib.mil.search.index.layout import Layout
 
 
+@by_address
 class Trial(NamedTuple):
     """A chain that is tried in place of another, and what it takes to count its bags."""
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.mil.search.compiled import ZERO, int64, kernel, lowest_bit, part
+from orangecontrib.mil.search.compiled import ZERO, by_address, int64, kernel, lowest_bit, part
 from orangecontrib.mil.search.finishing.enrichment import (
     OTHER,
     OWN,
@@ -20,6 +20,7 @@ from orangecontrib.mil.search.index.counting import matches_in_bags
 from orangecontrib.mil.search.index.layout import bit_of, positions_in, without_first
 
 
+@by_address
 class Undecided(NamedTuple):
     """The instances that match the gate just if the literal holds, and the bags that have some."""
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orangecontrib.mil.search.chains import GENES, N_GENES, joins_by_or, literal_in
-from orangecontrib.mil.search.compiled import ZERO, bytes_between, int64, kernel, part
+from orangecontrib.mil.search.compiled import ZERO, by_address, bytes_between, int64, kernel, part
 from orangecontrib.mil.search.grammar import (
     SET_LEVELS,
     Grammar,
@@ -28,6 +28,7 @@ LEAST_SLOTS = 256  # whatever their size: the longest chain has to fit
 NO_SLOT = -1
 
 
+@by_address
 class Store(NamedTuple):
     """The bit sets of the literals in use: made on demand, and dropped when the store is full."""
 

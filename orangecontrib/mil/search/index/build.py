@@ -18,6 +18,7 @@ from orangecontrib.mil.rules.quantifiers import Quantifier
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.rules.tree import And
 from orangecontrib.mil.search.chains import to_antecedent
+from orangecontrib.mil.search.compiled import by_address
 from orangecontrib.mil.search.grammar import (
     Grammar,
     feature_of,
@@ -39,6 +40,7 @@ MAX_CATEGORIES = MISSING - 1
 WORKING_BYTES = 80  # for each instance, beside its codes: votes, positions and bit sets in use
 
 
+@by_address
 class Values(NamedTuple):
     """The code of a number is how many cuts it passes. That of a category is its level, or 0 for
     one too rare to have any. Missing values and guards have the code MISSING."""

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.mil.search.compiled import ZERO, kernel, part, popcount
+from orangecontrib.mil.search.compiled import ZERO, by_address, kernel, part, popcount
 from orangecontrib.mil.search.index.layout import Layout, bits_before, block_of
 
 
+@by_address
 class MatchCounts(NamedTuple):
     in_bag: np.ndarray  # (bags,) the matches in each
     before_block: np.ndarray  # (blocks,) the matches in all earlier blocks

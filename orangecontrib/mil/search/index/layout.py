@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orangecontrib.mil.search.compiled import ONE, kernel, lowest_bit, part
+from orangecontrib.mil.search.compiled import ONE, by_address, kernel, lowest_bit, part
 
 BLOCK = 64  # positions
 
 
+@by_address
 class Layout(NamedTuple):
     body: np.ndarray  # (blocks,) the instances that a rule may match: under steering, not all
     guards: np.ndarray  # (bags,) the position after each bag

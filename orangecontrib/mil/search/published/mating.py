@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orangecontrib.mil.search.chains import N_GENES, copy_row, new_chains
-from orangecontrib.mil.search.compiled import kernel, part
+from orangecontrib.mil.search.compiled import by_address, kernel, part
 from orangecontrib.mil.search.grammar import Grammar
 from orangecontrib.mil.search.published.crossover import cross
 from orangecontrib.mil.search.published.mutation import mutate
@@ -13,11 +13,13 @@ from orangecontrib.mil.search.settings import Breeding
 from orangecontrib.mil.search.streams import below, uniform
 
 
+@by_address
 class Parents(NamedTuple):
     chains: np.ndarray  # (members, chain)
     fitness: np.ndarray  # (members,) lower is better
 
 
+@by_address
 class Mating(NamedTuple):
     grammar: Grammar
     crossover_rate: float
@@ -40,7 +42,7 @@ def new_mating(grammar: Grammar, settings: Breeding) -> Mating:
 @part
 def tournament(parents: Parents, stream: np.ndarray) -> int:
     """The fitter of two random members. An exact tie goes to the shorter rule."""
-    chains, fitness = parents
+    chains, fitness = parents.chains, parents.fitness
     a, b = below(stream, len(fitness)), below(stream, len(fitness))
     if fitness[a] == fitness[b]:
         return a if chains[a, N_GENES] <= chains[b, N_GENES] else b

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.mil.search.compiled import kernel, part
+from orangecontrib.mil.search.compiled import by_address, kernel, part
 from orangecontrib.mil.search.pareto import squared_distance
 
 REMOVED = -1
 
 
+@by_address
 class Crowd(NamedTuple):
     """The members at each point have a stretch of `turns`, and leave from its end."""
 

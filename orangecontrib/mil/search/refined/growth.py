@@ -15,7 +15,7 @@ from orangecontrib.mil.search.chains import (
     literal_in,
     new_gene,
 )
-from orangecontrib.mil.search.compiled import kernel, part
+from orangecontrib.mil.search.compiled import by_address, kernel, part
 from orangecontrib.mil.search.grammar import (
     Grammar,
     feature_of,
@@ -37,6 +37,7 @@ UNGUIDED_RATE = 0.5  # of starting from such a word untried: words of a pair giv
 NO_WORD = -1
 
 
+@by_address
 class Growth(NamedTuple):
     ballot: Ballot
     weights: np.ndarray  # (bags,) signed

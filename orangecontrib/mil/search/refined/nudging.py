@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from orangecontrib.mil.search.compiled import kernel, part
-from orangecontrib.mil.search.grammar import Grammar, literal_at, n_levels, n_literals
+from orangecontrib.mil.search.grammar import literal_at, n_literals
 from orangecontrib.mil.search.index.build import Index
 
 MARGIN = 0.2  # in standard deviations
@@ -16,40 +15,21 @@ def nudged_literals(index: Index) -> np.ndarray:
     Those of categories and words stay as they are."""
     margin = MARGIN * min(1.0, (MARGIN_BAGS / len(index.layout.sizes)) ** 0.5)
     nudged = np.tile(np.arange(n_literals(index.grammar)), (2, 1))
-    _nudge(index.grammar, index.cuts.gap_starts, index.cuts.gap_ends, margin, nudged)
+    grammar, counts = index.grammar, index.cuts.counts
+    starts, ends = index.cuts.gap_starts, index.cuts.gap_ends
+    features, gaps = np.nonzero(np.arange(starts.shape[1]) < counts[:, None])
+    first, last = starts[features, 0], ends[features, counts[features] - 1]
+    starts, ends = starts[features, gaps], ends[features, gaps]
+    # A gap is the nearest one up to halfway to the next. Complex numbers sort by their real part
+    # first, so one search serves all features.
+    is_last = gaps == counts[features] - 1
+    borders = features + 1j * np.where(is_last, ends + 2 * margin, (ends + np.roll(starts, -1)) / 2)
+    earlier = np.arange(len(gaps)) - gaps
+    low, high = (starts + ends) / 2 - margin, (starts + ends) / 2 + margin
+    down = 1 + np.searchsorted(borders, features + 1j * low, "right") - earlier
+    up = 1 + np.searchsorted(borders, features + 1j * high, "left") - earlier
+    down[low < first], up[high > last] = 0, counts[features][high > last] + 1  # the sentinels
+    for negated, levels in (False, (down, up)), (True, (up, down)):
+        literals = literal_at(grammar, features, gaps + 1, negated)
+        nudged[:, literals] = [literal_at(grammar, features, each, negated) for each in levels]
     return nudged
-
-
-@kernel
-def _nudge(
-    grammar: Grammar,
-    gap_starts: np.ndarray,  # (numeric features, MAX_CUTS) as in `Cuts`
-    gap_ends: np.ndarray,  # likewise
-    margin: float,
-    nudged: np.ndarray,  # (2, literals) out
-) -> None:
-    for feature in range(grammar.n_numeric):
-        levels = n_levels(grammar, feature)
-        starts, ends = gap_starts[feature, :levels], gap_ends[feature, :levels]
-        for i in range(levels):
-            middle = (starts[i] + ends[i]) / 2
-            down = _nearest_level(starts, ends, i, middle - margin)
-            up = _nearest_level(starts, ends, i, middle + margin)
-            for negated in (False, True):
-                literal = literal_at(grammar, feature, i + 1, negated)
-                looser, tighter = (up, down) if negated else (down, up)
-                nudged[LOOSER, literal] = literal_at(grammar, feature, looser, negated)
-                nudged[TIGHTER, literal] = literal_at(grammar, feature, tighter, negated)
-
-
-@part
-def _nearest_level(starts: np.ndarray, ends: np.ndarray, i: int, place: float) -> int:
-    """Searching from gap i, which is that of level i + 1. Beyond the outer gaps lie sentinels.
-    `starts` and `ends` are (levels,): one feature's gaps."""
-    if place < starts[0] or place > ends[-1]:
-        return 0 if place < starts[0] else len(starts) + 1
-    while i > 0 and place < (starts[i] + ends[i - 1]) / 2:
-        i -= 1
-    while i + 1 < len(starts) and place > (ends[i] + starts[i + 1]) / 2:
-        i += 1
-    return i + 1

@@ -23,7 +23,7 @@ from orangecontrib.mil.search.chains import (
     thousandths_in,
     with_literal,
 )
-from orangecontrib.mil.search.compiled import int64, kernel, part
+from orangecontrib.mil.search.compiled import by_address, int64, kernel, part
 from orangecontrib.mil.search.grammar import is_set
 from orangecontrib.mil.search.index.bitsets import Store, match
 from orangecontrib.mil.search.index.build import Index
@@ -38,6 +38,7 @@ LARGEST_HANDICAP = 0.04
 MEMBER_HANDICAP = 0.15  # of each further category in a set, as a share of that of counting
 
 
+@by_address
 class Scorer(NamedTuple):
     """Arrays of bags are float32, of which a vector instruction takes twice as many."""
 

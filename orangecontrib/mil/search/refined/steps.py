@@ -19,7 +19,7 @@ from orangecontrib.mil.search.chains import (
     remove_genes,
     with_literal,
 )
-from orangecontrib.mil.search.compiled import kernel, part
+from orangecontrib.mil.search.compiled import by_address, kernel, part
 from orangecontrib.mil.search.grammar import (
     Grammar,
     feature_of,
@@ -48,6 +48,7 @@ LONGEST_MOVE = 8  # in cuts
 REFIT_RATE = 0.7  # of a count or a share
 
 
+@by_address
 class Variation(NamedTuple):
     grammar: Grammar
     cumulative_odds: np.ndarray  # (features,)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.mil.search.compiled import ONE, kernel, part
+from orangecontrib.mil.search.compiled import ONE, by_address, kernel, part
 from orangecontrib.mil.search.grammar import literal_at, n_levels
 from orangecontrib.mil.search.index.bitsets import NO_SLOT, Store, add_literal, make_room
 from orangecontrib.mil.search.index.build import Index
@@ -28,6 +28,7 @@ POSITIVE, NEGATIVE = 0, 1
 LEAST_VOTERS, VOTER_SHARE = 10_000, 1 / 32
 
 
+@by_address
 class Ballot(NamedTuple):
     """The voters are the matches of some bags, the positive bags' first."""
 

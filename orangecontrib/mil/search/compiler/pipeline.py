@@ -1,0 +1,98 @@
+"""numba's compiler, less the work that it repeats and the work that plain loops do not need.
+
+numba optimises each function three times and makes machine code of it, and does all that again
+within each of its callers. Here that happens once, for a whole kernel.
+"""
+
+import gc
+from typing import Any
+
+from llvmlite import binding
+from numba.core import typed_passes, untyped_passes
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import CompilerBase
+from numba.core.compiler_machinery import PassManager
+
+from orangecontrib.mil.search.compiler.recall import remembering
+
+KERNEL, PART = "kernel of MIL", "part of MIL"  # the names of libraries, which the cache keeps
+# Kernels have no closures, `with`, `raise`, printing or array expressions, which need the others.
+PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+    typed_passes.IRLegalization,
+    typed_passes.AnnotateTypes,
+    typed_passes.NativeLowering,
+    typed_passes.NoPythonBackend,
+)
+
+
+class _Library(JITCodeLibrary):
+    """A function's own code, as it was written out, and a list of all that it calls."""
+
+    def __init__(self, codegen: Any, name: str) -> None:
+        super().__init__(codegen, name)
+        self.called: dict[Any, None] = {}
+        self.enable_object_caching()
+
+    def add_linking_library(self, library: Any) -> None:
+        for each in library, *(library.called if library.name == PART else ()):
+            self.called[each] = self.called.pop(each, None)  # it goes after all of its callers
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def finalize(self) -> None:
+        if self.name == KERNEL:
+            self._take_in([library for library in self.called if library.name != KERNEL])
+            self._optimise()
+            self._take_in([library for library in self.called if library.name == KERNEL])
+            self._finalize_final_module()
+        self._finalized = True
+
+    def _take_in(self, libraries: list[Any]) -> None:
+        for library in libraries:  # of each, only what is called so far is taken
+            self._final_module.link_in(library._get_module_for_linking(), preserve=True)
+
+    def _optimise(self) -> None:
+        for function in self._final_module.functions:
+            if function.name.startswith("_ZN7cpython"):  # it only unpacks Python's arguments
+                function.add_function_attribute("optnone")
+            if function.linkage == binding.Linkage.external and not function.is_declaration:
+                function.add_function_attribute("noinline")
+        tuning = binding.create_pipeline_tuning_options(speed_level=2)
+        # Unrolling would add a tenth to the time of compiling, and no speed.
+        tuning.loop_vectorization, tuning.loop_unrolling = True, False
+        builder = binding.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+class Pipeline(CompilerBase):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        state = self.state
+        name = PART if state.flags.no_compile else KERNEL
+        state.library = _Library(state.targetctx.codegen(), name)
+        state.typingctx = state.targetctx.typing_context = remembering(state.typingctx)
+
+    def define_pipelines(self) -> list[PassManager]:
+        manager = PassManager("plain loops")
+        for each in PASSES:
+            manager.add_pass(each)
+        manager.finalize()
+        return [manager]
+
+    def compile_extra(self, function: Any) -> Any:
+        """Garbage is left until the end. Collected sooner, it would seem to be long-lived, and
+        make Python walk all of Orange's objects again and again."""
+        collects = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collects:
+                gc.enable()
