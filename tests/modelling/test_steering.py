@@ -16,7 +16,7 @@ from orangecontrib.mil import (
 )
 from orangecontrib.mil.data.marks import WORD
 from orangecontrib.mil.rules.conditions import Comparison, Contains
-from orangecontrib.mil.search.refined import sampling
+from orangecontrib.mil.search.index import sampling
 from tests import planted
 from tests.cases import bags_of
 

@@ -7,14 +7,13 @@ from hypothesis import strategies as st
 
 from orangecontrib.mil import Rule
 from orangecontrib.mil.search.chains import new_chains
-from orangecontrib.mil.search.index import bitsets
+from orangecontrib.mil.search.index import bitsets, sampling
 from orangecontrib.mil.search.index.build import build_index
 from orangecontrib.mil.search.index.counting import matches_in_bags
 from orangecontrib.mil.search.index.decimals import short_decimal, shortest_between
 from orangecontrib.mil.search.published import evolution as published
 from orangecontrib.mil.search.published.derivation import derive_population
 from orangecontrib.mil.search.refined import evolution as refined
-from orangecontrib.mil.search.refined import sampling
 from orangecontrib.mil.search.settings import DEFAULTS
 from orangecontrib.mil.search.streams import random_stream
 from tests.search.problems import awkward_problem, quiet, rule_of

@@ -6,8 +6,9 @@ import pytest
 from orangecontrib.mil import MOG3PMILearner, RuleEnsembleLearner
 from orangecontrib.mil.search.chains import N_GENES, new_chains
 from orangecontrib.mil.search.history import History
+from orangecontrib.mil.search.index import sampling
 from orangecontrib.mil.search.published.mating import Parents
-from orangecontrib.mil.search.refined import evolution, sampling
+from orangecontrib.mil.search.refined import evolution
 from orangecontrib.mil.search.refined.breeder import Breeder
 from orangecontrib.mil.search.settings import DEFAULTS
 from orangecontrib.mil.search.streams import random_stream

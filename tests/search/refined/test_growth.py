@@ -102,6 +102,6 @@ def test_a_pair_of_words_is_found_although_neither_tells_anything_alone():
 @pytest.mark.parametrize("words", [(), range(30)], ids=["numbers", "words"])
 def test_a_feature_that_tells_the_classes_apart_has_the_best_odds(words):
     x = np.random.default_rng(0).integers(2, size=(60, 1, 30))
-    odds = feature_odds(index_of(x, words), signs(x[:, 0, 17]), quiet)
+    odds = feature_odds(index_of(x, words), signs(x[:, 0, 17]), quiet)[1]
     assert odds.argmax() == 17
     assert odds.max() > 3 * np.median(odds)

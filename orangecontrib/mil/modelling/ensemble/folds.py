@@ -42,7 +42,7 @@ def search_fold(shared: Shared, fold: Fold, report: Checkpoint) -> Searched:
     learner, seen, positive = frame.learner, ~fold.hidden, fold.positive
     quantifiers = searched(learner.allowed)
     signs = (np.where(positive, 1, -1) * seen).astype(np.float32)
-    odds = {side: feature_odds(index, side * signs, stage(report, 0, 0)) for side in (1, -1)}
+    odds = feature_odds(index, signs, stage(report, 0, 0))
     batches = []
     for i, batch in enumerate(fold.plan):
         settings, step = replace(batch, quantifiers=quantifiers), 0.7 / len(fold.plan)

@@ -117,14 +117,15 @@ class _Trial:
         instances, sign = self._instances, 1 if condition.is_lower_bound else -1
         sure, possible = (self._with(rule.antecedent, [condition], v) for v in (False, True))
         values = sign * numbers(instances, condition.feature)
-        open_ = np.flatnonzero(possible & ~sure & ~np.isnan(values))
+        n_open = instances.count(is_open := possible & ~sure & ~np.isnan(values))
         lacking = rule.quantifier.needed(instances.sizes) - instances.count(sure)
-        owners = np.searchsorted(instances.offsets, open_, "right") - 1
-        found, bags = critical_values(values[open_], owners, lacking)
+        is_decided, values = (lacking > 0) & (lacking <= n_open), values[is_open]
         critical = np.where(lacking > 0, -np.inf, np.inf)
-        critical[bags] = found
+        critical[is_decided] = critical_values(
+            values[np.repeat(is_decided, n_open)], n_open[is_decided], lacking[is_decided]
+        )
         gaps, typed = self._goal.best_gaps(critical), sign * condition.threshold
-        threshold = sign * threshold_in(gaps, typed, critical, values[open_], sign < 0) + 0.0
+        threshold = sign * threshold_in(gaps, typed, critical, values, sign < 0) + 0.0
         moved = Comparison(condition.feature, condition.operator, threshold)
         return self._rule(_replaced(rule.antecedent, {condition: moved}))
 

@@ -199,14 +199,14 @@ class Draft:
         sure = self._matches(slot, self._level_bits(feature, tight, negated))
         possible = self._matches(slot, self._level_bits(feature, loose, negated))
         lacking = self.quantifier.needed(layout.sizes) - matches_in_bags(layout, sure)
-        pivotal = positions_in(possible & ~sure)
-        pivotal = pivotal[lacking[index.bag_at[pivotal]] > 0]
-
-        sign = -1 if negated else 1
-        values = sign * index.raw_values(feature, pivotal)
-        critical, bags = critical_values(values, index.bag_at[pivotal], lacking)
-        if not len(critical):
+        n_open = matches_in_bags(layout, undecided := possible & ~sure)
+        bags = np.flatnonzero(is_decided := (lacking > 0) & (lacking <= n_open))
+        if not len(bags):
             return
+
+        sign, pivotal = -1 if negated else 1, positions_in(undecided)[np.repeat(is_decided, n_open)]
+        values = sign * index.raw_values(feature, pivotal)
+        critical = critical_values(values, n_open[bags], lacking[bags])
         now = sign * self._thresholds.get(slot, cuts[level - 1])
         # A gap that is open to one side ends at the last cut within reach, if that is no nearer.
         reached = sign * cuts[[max(low, 1) - 1, min(high, len(cuts)) - 1]]

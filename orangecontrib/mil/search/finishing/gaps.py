@@ -9,17 +9,20 @@ EXCHANGE_RATE = 4  # a threshold may give up a bag of one class for this many of
 
 
 def critical_values(
-    values: np.ndarray,  # (instances,) of those whose match depends on the threshold
-    bags: np.ndarray,  # (instances,) ascending
-    lacking: np.ndarray,  # (bags,) the matches that each needs from these instances
-) -> tuple[np.ndarray, np.ndarray]:
-    """The k-th largest value of each bag that lacks k and has as many, and those bags."""
-    sizes = np.bincount(bags, minlength=len(lacking))
-    having = np.flatnonzero((lacking > 0) & (lacking <= sizes))
+    values: np.ndarray,  # (instances,) of those whose match depends on the threshold, bag by bag
+    sizes: np.ndarray,  # (bags,) how many of them each bag has
+    lacking: np.ndarray,  # (bags,) the matches that it needs from them: from 1 to all
+) -> np.ndarray:
+    """(bags,): the k-th largest value of each that lacks k."""
+    ends, n = np.cumsum(sizes), len(values)
+    if lacking.max(initial=1) == 1:  # as under ANY, and then nothing has to be sorted
+        return np.maximum.reduceat(values, ends - sizes)
     by_value = np.argsort(values)
-    n = len(values)  # sorting a bag and a rank in one number is quicker than `np.lexsort`
-    keys = np.sort(bags[by_value].astype(np.int64) * n + np.arange(n))
-    return values[by_value[keys[np.cumsum(sizes)[having] - lacking[having]] % n]], having
+    # Sorting a bag and a rank in one number is quicker than `np.lexsort`.
+    keys = np.sort(
+        np.repeat(np.arange(len(sizes), dtype=np.int64) * n, sizes)[by_value] + np.arange(n)
+    )
+    return values[by_value[keys[ends - lacking] % n]]
 
 
 def positives(fires: np.ndarray, positive: np.ndarray) -> tuple[int, int]:

@@ -7,15 +7,22 @@ import numpy as np
 from orangecontrib.mil.search.chains import N_GENES, capacity
 from orangecontrib.mil.search.finishing.climbing import Climber, chain_of, genes_of
 from orangecontrib.mil.search.finishing.enrichment import new_scale
+from orangecontrib.mil.search.index.bitsets import match, new_store
 from orangecontrib.mil.search.index.build import Index
+from orangecontrib.mil.search.index.counting import matches_in_bags
+from orangecontrib.mil.search.index.sampling import of_bags, sampled_bags
 from orangecontrib.mil.search.problem import Gate
+from orangecontrib.mil.search.streams import random_stream
 
 LEAST_BAG = 10  # instances in the usual bag: among fewer, there is little to get wrong
 INSTANCES_PER_FEATURE = 50  # with fewer, the best of all conditions is mostly luck
 # What a sharper gate must add to the rule's merit. For less, the search's own margins serve better.
 LEAST_GAIN, LEAST_GAIN_BY_FREQUENCY, LEAST_FACTOR = 6.0, 12.0, 1.05
 FURTHER_STARTS = 12  # beside the gate itself
+# So many bags in each class have led the search close, and further starts cost without a gain.
+MANY_BAGS, MANY_VALUES = 500, 5e6
 PASSES, MOST_WORK = 30, 3e8  # no climb starts after so many passes over the values, or values
+SAMPLE_SHARE = 0.5  # of the sample that the search takes of a large table
 
 
 def _has_enough_instances(index: Index) -> bool:
@@ -35,18 +42,25 @@ def sharper_gates(
     """Those with clearly more merit than `gate`, the best first."""
     if not _has_enough_instances(index) or len(set(own[heard])) < 2:
         return []
-    scale = new_scale(own, heard, gate.n_matches, index.layout.sizes)
-    climber = Climber(index, scale, capacity(gate.chain), on_step)
-    merit = climber.merit(gate.n_matches, gate.chain[N_GENES])
+    kept = sampled_bags(index, np.where(own, 1, -1) * heard, random_stream(0), SAMPLE_SHARE)
+    sample, n_matches = of_bags(index, kept), gate.n_matches[kept]
+    scale = new_scale(own[kept], heard[kept], n_matches, sample.layout.sizes)
+    climber = Climber(sample, scale, capacity(gate.chain), on_step)
+    merit = climber.merit(n_matches, gate.chain[N_GENES])
     gain = LEAST_GAIN_BY_FREQUENCY if scale.by_frequency else LEAST_GAIN
     least = max(merit + gain, merit * LEAST_FACTOR)
     peaks = {climber.climb(genes_of(gate.chain))}
-    for start in climber.first_steps()[:FURTHER_STARTS]:
-        if climber.work > min(PASSES * index.values.codes.size, MOST_WORK):
+    has_many = min(np.sum(own & heard), np.sum(~own & heard)) >= MANY_BAGS
+    is_settled = has_many and sample.values.codes.size > MANY_VALUES
+    for start in [] if is_settled else climber.first_steps()[:FURTHER_STARTS]:
+        if climber.work > min(PASSES * sample.values.codes.size, MOST_WORK):
             break
         peaks.add(climber.climb(start))
-    return [
-        Gate(chain_of(peak.genes), climber.n_matches(peak.genes))
-        for peak in sorted(peaks, reverse=True)
-        if peak.merit >= least
-    ]
+    chains = [chain_of(peak.genes) for peak in sorted(peaks, reverse=True) if peak.merit >= least]
+    return [Gate(chain, _n_matches(index, chain)) for chain in chains]
+
+
+def _n_matches(index: Index, chain: np.ndarray) -> np.ndarray:
+    store = new_store(index, capacity(chain))
+    match(store, chain)
+    return matches_in_bags(index.layout, store.matches)

@@ -109,9 +109,12 @@ def literal_bits(
             out[block_of(position)] ^= bit_of(position)
         return
     codes, level = values.codes[feature], level_of(grammar, literal)
-    highest = MISSING - 1 if is_numeric(grammar, feature) else level
+    low, high = level, level
+    if is_numeric(grammar, feature):  # either side is one range of codes, found in one pass
+        low, high, negated = (0, level - 1, False) if negated else (level, MISSING - 1, False)
+    is_empty = is_set(literal) or high < low
     for block in range(len(out)):
-        out[block] = ZERO if is_set(literal) else bytes_between(codes, block, level, highest)
+        out[block] = ZERO if is_empty else bytes_between(codes, block, low, high)
     for level in range(1, SET_LEVELS + 1):
         for block in range(len(out) if members_in(literal) & member(level) else 0):
             out[block] |= bytes_between(codes, block, level, level)

@@ -146,7 +146,7 @@ def build_index(problem: Problem, checkpoint: Checkpoint) -> Index:
     numeric, cuts = columns.numeric[varies], cuts.of(varies)
 
     codes = np.full((len(numeric) + len(categorical), n_positions(layout)), MISSING, "u1")
-    coder = new_coder(cuts)
+    coder = new_coder(cuts, len(instances))
     for some, slab in columns.slabs(instances, numeric):
         checkpoint(0.2 + 0.8 * some.start / len(instances))
         encode(slab, coder, positions[some], codes)

@@ -12,11 +12,11 @@ import numpy as np
 from orangecontrib.mil.search.chains import N_GENES, ONE_MATCH, QUANTIFIER, copy_row, new_chains
 from orangecontrib.mil.search.compiled import kernel
 from orangecontrib.mil.search.index.build import Index
+from orangecontrib.mil.search.index.sampling import search_sample
 from orangecontrib.mil.search.problem import Checkpoint
 from orangecontrib.mil.search.published.mating import Parents
 from orangecontrib.mil.search.refined.breeder import LENGTH_LOSS, Breeder, Scored
 from orangecontrib.mil.search.refined.fitting import UNFITTED
-from orangecontrib.mil.search.refined.sampling import search_sample
 from orangecontrib.mil.search.settings import PoolSettings
 from orangecontrib.mil.search.streams import random_stream
 

@@ -15,13 +15,13 @@ from orangecontrib.mil.search.chains import N_GENES, new_chains
 from orangecontrib.mil.search.finishing.polish import polished_front
 from orangecontrib.mil.search.history import History
 from orangecontrib.mil.search.index.build import Index
+from orangecontrib.mil.search.index.sampling import search_sample
 from orangecontrib.mil.search.pareto import as_points, distinct, non_dominated
 from orangecontrib.mil.search.problem import ANY_CHOICE, Aim, Checkpoint, Found, Progress
 from orangecontrib.mil.search.published import spea2
 from orangecontrib.mil.search.published.mating import Parents
 from orangecontrib.mil.search.refined.breeder import LENGTH_LOSS, Breeder, Scored
 from orangecontrib.mil.search.refined.odds import feature_odds
-from orangecontrib.mil.search.refined.sampling import search_sample
 from orangecontrib.mil.search.settings import Settings, kinds_allowed
 
 LENGTH_UNIT = 0.02  # the distance of one condition in objective space
@@ -42,6 +42,7 @@ def search(
     """The front for the bags flagged in `positive`, and the progress of each generation."""
     weights = np.where(positive, 1, -1).astype(np.float32)
     sample, sampled_weights = search_sample(index, weights, stream)
+    odds = feature_odds(index, weights, lambda _: report(0.0))
     least_lead = LEAST_LEAD / np.sqrt(len(positive))
     lineages: list[_Lineage] = []
     for on_absence, sign in ((False, 1), (True, -1)):
@@ -50,9 +51,8 @@ def search(
         own_report = partial(_report_part, report, is_second=bool(lineages))
         history = History(settings, own_report)
         breeder = Breeder(sample, sign * sampled_weights, replace(settings, quantifiers=kinds))
-        odds = feature_odds(index, sign * weights, own_report)
         lineage = _Lineage(breeder, positive, on_absence, settings, history)
-        lineage.evolve(breeder.start(odds, stream, history.report), *lineages)
+        lineage.evolve(breeder.start(odds[sign], stream, history.report), *lineages)
         if all(lineage.least_losses[-1] < each.least_losses[-1] - least_lead for each in lineages):
             lineages.append(lineage)
     chains = np.concatenate([each.chains for each in lineages])

@@ -27,7 +27,13 @@ from orangecontrib.mil.search.grammar import (
 from orangecontrib.mil.search.index.bitsets import Store, match
 from orangecontrib.mil.search.refined.odds import can_be_drawn, draw_feature
 from orangecontrib.mil.search.refined.splits import NO_LITERAL, Split, best_split
-from orangecontrib.mil.search.refined.votes import POSITIVE, Ballot, collect_votes, n_voters
+from orangecontrib.mil.search.refined.votes import (
+    POSITIVE,
+    Ballot,
+    collect_votes,
+    n_voters,
+    tally_votes,
+)
 from orangecontrib.mil.search.streams import below, uniform
 
 FEATURES_TRIED = 8
@@ -87,7 +93,8 @@ def _grow_once(store: Store, growth: Growth, chain: np.ndarray, stream: np.ndarr
             if unguided and is_allowed(store.grammar, word, False):
                 best = Split(1.0, literal_at(store.grammar, word, 1, negated=False), NO_LITERAL)
                 break
-        split = best_split(store, ballot, feature)
+        tally_votes(store, ballot, feature)
+        split = best_split(store.grammar, ballot, feature, POSITIVE)
         if split.score > best.score:
             best = split
     for literal in (best.literal, best.upper_bound):

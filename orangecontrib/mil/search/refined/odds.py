@@ -17,6 +17,7 @@ from orangecontrib.mil.search.refined.votes import (
     collect_votes,
     n_voters,
     new_ballot,
+    tally_votes,
     voters_of,
 )
 from orangecontrib.mil.search.streams import random_stream, uniform
@@ -25,18 +26,19 @@ FAVOURED_FEATURES = 5  # the odds have halved after so many ranks
 CELLS_PER_REPORT = 1 << 25
 
 
-def feature_odds(index: Index, weights: np.ndarray, report: Checkpoint) -> np.ndarray:
-    """(features,), for bags with these signed weights."""
+def feature_odds(index: Index, weights: np.ndarray, report: Checkpoint) -> dict[int, np.ndarray]:
+    """(features,) for each sign: 1 for bags with these signed weights, and -1 for the opposite."""
     store, ballot = new_store(index, max_conditions=1), new_ballot(index)
     match(store, new_chains(1, max_conditions=1)[0])  # with no condition, every instance votes
     collect_votes(store, ballot, weights, share=1.0, stream=random_stream(0))
-    scores = np.zeros(len(index.values.codes))
+    scores = np.zeros((len(index.values.codes), 2))
     step = max(1, CELLS_PER_REPORT // len(ballot.votes))
     for start in range(0, len(scores), step):
         report(0.0)
         _score_features(store, ballot, start, scores[start : start + step])
     scores = np.concatenate([scores, _word_scores(index, ballot)])
-    return 1 / (FAVOURED_FEATURES + np.argsort(np.argsort(-scores, kind="stable")))
+    odds = 1 / (FAVOURED_FEATURES + np.argsort(np.argsort(-scores.T, kind="stable")))
+    return {1: odds[POSITIVE], -1: odds[NEGATIVE]}
 
 
 @part
@@ -57,16 +59,18 @@ def can_be_drawn(cumulative_odds: np.ndarray, feature: int) -> bool:
 
 @kernel
 def _score_features(store: Store, ballot: Ballot, first: int, scores: np.ndarray) -> None:
-    """Fill `scores`, (n,), for n features from the first on."""
+    """Fill `scores`, (n, side), for n features from the first on."""
     for i in range(len(scores)):
-        scores[i] = best_split(store, ballot, first + i).score
+        tally_votes(store, ballot, first + i)
+        for side in range(2):
+            scores[i, side] = best_split(store.grammar, ballot, first + i, side).score
 
 
 def _word_scores(index: Index, ballot: Ballot) -> np.ndarray:
-    """(words,), in one sparse product: a bit set for each word of a vocabulary would be slow."""
+    """(words, side), in one sparse product: a bit set for each word would be slow."""
     starts, positions = index.values.word_starts, index.values.word_positions
     if not len(positions):
-        return np.zeros(len(starts) - 1)
+        return np.zeros((len(starts) - 1, 2))
     votes = np.zeros((n_positions(index.layout), 2), np.float32)
     for side in (POSITIVE, NEGATIVE):
         voters = voters_of(ballot, side)
@@ -76,4 +80,5 @@ def _word_scores(index: Index, ballot: Ballot) -> np.ndarray:
     positive, negative = (words @ votes).astype(float).T
     lead = contrast(positive, negative, n_voters(ballot))
     sides = index.grammar.sides[len(index.values.codes) :]
-    return np.maximum(lead * sides[:, 0], -lead * sides[:, 1])
+    leads = np.column_stack([lead, -lead])
+    return np.maximum(leads * sides[:, :1], -leads * sides[:, 1:])

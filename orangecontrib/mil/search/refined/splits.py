@@ -15,8 +15,7 @@ from orangecontrib.mil.search.grammar import (
     n_set_levels,
     set_literal,
 )
-from orangecontrib.mil.search.index.bitsets import Store
-from orangecontrib.mil.search.refined.votes import NEGATIVE, POSITIVE, Ballot, n_voters, tally_votes
+from orangecontrib.mil.search.refined.votes import Ballot, n_voters
 
 INTERVAL_DISCOUNT = 0.8  # an interval has two bounds to fit to noise, and costs two conditions
 MEMBER_DISCOUNT = 0.97  # for each further category in a set
@@ -38,11 +37,10 @@ def contrast(positive: float, negative: float, voters: int) -> float:
 
 
 @part
-def best_split(store: Store, ballot: Ballot, feature: int) -> Split:
-    """Its score is 0 if no condition favours the positive votes. `_p` and `_n` are the classes."""
-    tally_votes(store, ballot, feature)
-    grammar, n = store.grammar, n_voters(ballot)
-    positive, negative = ballot.tally[POSITIVE], ballot.tally[NEGATIVE]
+def best_split(grammar: Grammar, ballot: Ballot, feature: int, side: int) -> Split:
+    """Of the feature that was last tallied. Its score is 0 if no condition favours the votes of
+    `side`, which are taken for the positive ones. `_p` and `_n` are the classes."""
+    positive, negative, n = ballot.tally[side], ballot.tally[1 - side], n_voters(ballot)
     levels, numeric = n_levels(grammar, feature), is_numeric(grammar, feature)
     may_pass, may_fail = is_allowed(grammar, feature, False), is_allowed(grammar, feature, True)
     known_p, known_n = 0.0, 0.0
@@ -78,19 +76,25 @@ def best_split(store: Store, ballot: Ballot, feature: int) -> Split:
             best = Split(outside, negation, NO_LITERAL)
     for negated in (False, True):
         if n_set_levels(grammar, feature) and is_allowed(grammar, feature, negated):
-            chosen = _best_set(grammar, ballot, feature, negated, (known_p, known_n))
+            chosen = _best_set(grammar, ballot, feature, side, negated, known_p, known_n)
             best = chosen if chosen.score > best.score else best
     return interval if interval.score > best.score and may_pass and may_fail else best
 
 
 @part
 def _best_set(
-    grammar: Grammar, ballot: Ballot, feature: int, negated: bool, known: tuple[float, float]
+    grammar: Grammar,
+    ballot: Ballot,
+    feature: int,
+    side: int,
+    negated: bool,
+    known_p: float,
+    known_n: float,
 ) -> Split:
-    """Takes in one category after another, or rules it out, for as long as that pays. `known` has
-    each class's votes for any category, which are in `ballot.tally`."""
-    positive, negative, n = ballot.tally[POSITIVE], ballot.tally[NEGATIVE], n_voters(ballot)
-    in_p, in_n, sign = (known[0], known[1], -1) if negated else (0.0, 0.0, 1)
+    """Takes in one category after another, or rules it out, for as long as that pays. `known_p` and
+    `known_n` are each class's votes for any category."""
+    positive, negative, n = ballot.tally[side], ballot.tally[1 - side], n_voters(ballot)
+    in_p, in_n, sign = (known_p, known_n, -1) if negated else (0.0, 0.0, 1)
     members, best, discount = 0, 0.0, 1.0
     while True:
         chosen = 0

@@ -88,14 +88,14 @@ def collect_votes(
                 continue
             total += weight
             start = guards[bag] - sizes[bag]
-            block = block_of(start)
+            block, vote = block_of(start), weight / n_matches[bag]
             rest = store.matches[block] & ~bits_before(start)
             for _ in range(n_matches[bag]):
                 while rest == 0:
                     block += ONE
                     rest = store.matches[block]
                 ballot.positions[n] = first_position(block, rest)
-                ballot.votes[n] = weight / n_matches[bag]
+                ballot.votes[n] = vote
                 rest = without_first(rest)
                 n += 1
         for i in range(first, n):

@@ -9,8 +9,8 @@ from orangecontrib.mil.rules.quantifiers import ANY, AtLeast
 from orangecontrib.mil.rules.weighted.sums import COUNT, FIRES, SHARE, Term
 from orangecontrib.mil.search.chains import literals_of
 from orangecontrib.mil.search.index.build import Index
+from orangecontrib.mil.search.index.sampling import of_bags
 from orangecontrib.mil.search.problem import Checkpoint
-from orangecontrib.mil.search.refined.sampling import of_bags
 from orangecontrib.mil.search.settings import CardSettings
 from orangecontrib.mil.search.streams import random_stream
 from orangecontrib.mil.search.sums.terms import (
@@ -42,7 +42,7 @@ def search_card(index: Index, card: Card, report: Checkpoint) -> list[Term]:
     terms: list[Found] = []
     done, n_steps = 0, card.n_terms * (1 + card.settings.revisions)
     search = TermSearch(
-        index if card.seen.all() else of_bags(index, card.seen),
+        of_bags(index, card.seen),
         card.aims[card.seen],
         card.settings,
         card.quantifiers,

@@ -81,10 +81,10 @@ class TermSearch:
             return None
         self._axes = np.column_stack([left / np.linalg.norm(left), basis])
         self._cost, best = condition_cost(len(left), left.var()), None
+        odds = feature_odds(self._index, (left / left.std()).astype("f4"), lambda _: self._pause())
         for side in (1, -1):  # conditions are grown towards the bags that lie above, or below
             self._votes[:] = side * left / left.std()
-            odds = feature_odds(self._index, self._votes, lambda _: self._pause())
-            found = self._scored(self._breeder.first_chains(odds, self._stream, self._pause))
+            found = self._scored(self._breeder.first_chains(odds[side], self._stream, self._pause))
             found = found | self._scored(known.chains) if known else found
             for _ in range(self._settings.generations - 1):
                 found = found.best(N_PARENTS)
