@@ -19,9 +19,8 @@ def critical_values(
         return np.maximum.reduceat(values, ends - sizes)
     by_value = np.argsort(values)
     # Sorting a bag and a rank in one number is quicker than `np.lexsort`.
-    keys = np.sort(
-        np.repeat(np.arange(len(sizes), dtype=np.int64) * n, sizes)[by_value] + np.arange(n)
-    )
+    bags = np.repeat(np.arange(len(sizes), dtype=np.int64), sizes)
+    keys = np.sort(bags[by_value] * n + np.arange(n))
     return values[by_value[keys[ends - lacking] % n]]
 
 

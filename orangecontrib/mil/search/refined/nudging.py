@@ -1,5 +1,7 @@
 """Moving every threshold by a margin, to see whether a rule passes its bags by a hair."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from orangecontrib.mil.search.grammar import literal_at, n_literals
@@ -8,11 +10,18 @@ from orangecontrib.mil.search.index.build import Index
 MARGIN = 0.2  # in standard deviations
 MARGIN_BAGS = 150  # beyond so many, the margin shrinks as noise does
 LOOSER, TIGHTER = 0, 1
+_KNOWN: WeakKeyDictionary[Index, np.ndarray] = WeakKeyDictionary()  # an ensemble asks many times
 
 
 def nudged_literals(index: Index) -> np.ndarray:
     """(2, literals): for each, the nearest one that is a margin LOOSER, and a margin TIGHTER.
     Those of categories and words stay as they are."""
+    if index not in _KNOWN:
+        _KNOWN[index] = _nudged(index)
+    return _KNOWN[index]
+
+
+def _nudged(index: Index) -> np.ndarray:
     margin = MARGIN * min(1.0, (MARGIN_BAGS / len(index.layout.sizes)) ** 0.5)
     nudged = np.tile(np.arange(n_literals(index.grammar)), (2, 1))
     grammar, counts = index.grammar, index.cuts.counts

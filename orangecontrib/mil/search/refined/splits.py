@@ -37,6 +37,16 @@ def contrast(positive: float, negative: float, voters: int) -> float:
 
 
 @part
+def _contrast_above(least: float, positive: float, negative: float, voters: int) -> float:
+    """Or 0 if it is clearly not above `least`, as most are not. That needs no root to tell."""
+    lead, mean = positive - negative, (positive + negative) / 2
+    noise = np.abs(mean * (1 - mean)) + NOISE_FLOOR / voters
+    if lead * np.abs(lead) < 0.999 * least * least * noise:
+        return 0.0
+    return contrast(positive, negative, voters)
+
+
+@part
 def best_split(grammar: Grammar, ballot: Ballot, feature: int, side: int) -> Split:
     """Of the feature that was last tallied. Its score is 0 if no condition favours the votes of
     `side`, which are taken for the positive ones. `_p` and `_n` are the classes."""
@@ -69,7 +79,8 @@ def best_split(grammar: Grammar, ballot: Ballot, feature: int, side: int) -> Spl
                 interval = Split(score, lower_bound, negation)
         else:
             out_p, out_n = known_p - positive[level], known_n - negative[level]
-        inside, outside = contrast(known_p - out_p, known_n - out_n, n), contrast(out_p, out_n, n)
+        inside = _contrast_above(best.score, known_p - out_p, known_n - out_n, n)
+        outside = _contrast_above(best.score, out_p, out_n, n)
         if inside > best.score and may_pass:
             best = Split(inside, cut, NO_LITERAL)
         if outside > best.score and may_fail:
