@@ -46,13 +46,15 @@ def fit_quantifier(
         gains[reached] += weight * cost if weight > 0 else weight
         highest = reached if reached > highest else highest
     gain, best, low, high = 0.0, -np.inf, 1, 1
-    for least in range(highest, 0, -1):
-        gain += gains[least]
+    while highest > 0:
+        gain, gains[highest], lowest = gain + gains[highest], 0, highest
+        while lowest > 1 and gains[np.uint64(lowest - 1)] == 0:  # most shares are no bag's
+            lowest -= 1
         if gain > best:
-            best, low, high = gain, least, least
-        elif gain == best and low == least + 1:
-            low = least
-        gains[least] = 0
+            best, low, high = gain, lowest, highest
+        elif gain == best and low == highest + 1:
+            low = lowest
+        highest = lowest - 1
     gains[0] = 0
     middle = (low + high + 1) // 2
     return middle if kind == FIT_COUNT else share_quantifier(middle)

@@ -26,6 +26,7 @@ from orangecontrib.mil.search.streams import uniform
 POSITIVE, NEGATIVE = 0, 1
 # When not all bags vote, about this many instances do at most, and this share of the table's.
 LEAST_VOTERS, VOTER_SHARE = 10_000, 1 / 32
+LANES = 4  # voters take turns among so many sums: in one, a vote would wait for the one before
 
 
 @by_address
@@ -36,6 +37,7 @@ class Ballot(NamedTuple):
     votes: np.ndarray  # (instances,) each class's sum to one
     ends: np.ndarray  # (2,) where the POSITIVE and the NEGATIVE voters end
     tally: np.ndarray  # (2, codes) each class's votes for each code of one feature
+    lanes: np.ndarray  # (LANES, codes) scratch, 0 between tallies but for MISSING
     counts: MatchCounts
     word_starts: np.ndarray  # (positions + 1,) where each one's stretch of `words` starts
     words: np.ndarray  # (occurrences,) both are empty if there is no word
@@ -48,6 +50,7 @@ def new_ballot(index: Index) -> Ballot:
         votes=np.empty(n, np.float32),
         ends=np.zeros(2, np.int64),
         tally=np.zeros((2, MISSING + 1)),
+        lanes=np.zeros((LANES, MISSING + 1)),
         counts=new_match_counts(index.layout),
         word_starts=word_starts,
         words=words,
@@ -112,16 +115,20 @@ def tally_votes(store: Store, ballot: Ballot, feature: int) -> None:
         present = literal_at(store.grammar, feature, 1, negated=False)
         slot = store.slot_of[present]
         slot = slot if slot != NO_SLOT else add_literal(store, present)
+    lanes, n_codes = ballot.lanes, n_levels(store.grammar, feature) + 1
     for side in range(2):
         tally, voters = ballot.tally[side], voters_of(ballot, side)
         positions, votes = ballot.positions[voters], ballot.votes[voters]
-        for code in range(n_levels(store.grammar, feature) + 1):
-            tally[code] = 0
         if is_word:
             for i in range(len(votes)):
                 bit = store.bits[slot, block_of(positions[i])] & bit_of(positions[i])
-                tally[np.uint64(bit != 0)] += votes[i]
+                lanes[i & (LANES - 1), np.uint64(bit != 0)] += votes[i]
         else:
             codes = store.values.codes[feature]
             for i in range(len(votes)):
-                tally[codes[positions[i]]] += votes[i]
+                lanes[i & (LANES - 1), codes[positions[i]]] += votes[i]
+        for code in range(n_codes):
+            tally[code] = (lanes[0, code] + lanes[1, code]) + (lanes[2, code] + lanes[3, code])
+        for lane in range(LANES):
+            for code in range(n_codes):
+                lanes[lane, code] = 0
