@@ -54,6 +54,11 @@ def least(work: Callable[[], Any], runs: int = 5, clock: Callable = time.process
     return min(timed(work, clock)[1] for _ in range(runs))
 
 
+def in_turns(*works: Callable[[], Any], runs: int, clock: Callable = time.process_time) -> Any:
+    """The least time of each. Taking turns, they meet the same moods of the machine."""
+    return np.min([[timed(work, clock)[1] for work in works] for _ in range(runs)], axis=0)
+
+
 def peak_bytes(work: Callable[[], Any]) -> int:
     """Compiled code allocates nothing, so tracemalloc sees all."""
     tracemalloc.start()
@@ -76,9 +81,10 @@ def classics(data_dir: Path) -> None:
     }
     for name in ("musk1", "musk2", "elephant"):
         rows, bags = read_rows(data_dir, name), read_bags(data_dir, name)
-        forest = least(partial(RandomForestClassifier(100, random_state=0).fit, rows.X, rows.Y), 3)
-        for kind, learner in learners.items():
-            seconds = least(partial(learner, bags))
+        peer = partial(RandomForestClassifier(100, random_state=0).fit, rows.X, rows.Y)
+        fits = [partial(learner, bags) for learner in learners.values()]
+        forest, *times = in_turns(peer, *fits, runs=7)
+        for kind, seconds in zip(learners, times, strict=True):
             show(f"{name}: {kind}", f"{seconds / forest:.3f} x the forest ({seconds:.3f} s)")
         best = max(entry.accuracy for entry in learners["published search"](bags).front)
         show(f"{name}: best training accuracy on the published front", f"{best:.3f}")
@@ -126,9 +132,9 @@ def million(_: Path) -> None:
         f"{least(lambda: make_bags(rows, by='bag'), 2) / pandas:.2f} x pandas",
     )
     bags = make_bags(rows, by="bag")
-    model, seconds = learner(bags), least(lambda: learner(bags), 3)
-    boosting = HistGradientBoostingClassifier(max_iter=100, early_stopping=False)
-    ratio = seconds / least(lambda: boosting.fit(rows.X, rows.Y), 1)
+    model, boosting = learner(bags), HistGradientBoostingClassifier(early_stopping=False)
+    seconds, peer = in_turns(partial(learner, bags), partial(boosting.fit, rows.X, rows.Y), runs=3)
+    ratio = seconds / peer
     show("1,000,000 x 100: default fit", f"{ratio:.3f} x the boosting ({seconds:.2f} s)")
     fresh = make_bags(planted_box(200_000, 100, 2000, seed=1), by="bag")
     show("  its accuracy on fresh bags", f"{np.mean(model(fresh) == fresh.Y):.3f}  {model.rule}")
@@ -177,7 +183,10 @@ def cores(data_dir: Path) -> None:
     for stage in "before", "after":
         for (name, bags), (what, work) in product(tables.items(), works.items()):
             with mock.patch.object(helpers, "PAYS_AFTER", np.inf if stage == "before" else -1):
-                one, two = (least(partial(work, n, bags), 3, time.perf_counter) for n in (1, 2))
+                both = partial(work, 1, bags), partial(work, 2, bags)
+                one, two = in_turns(
+                    *both, runs=3 if len(bags) > 500 else 7, clock=time.perf_counter
+                )
             show(f"{name}: {what} on two cores, {stage} helpers", f"{one / two:.2f} x as fast")
         if stage == "before":
             with mock.patch.object(helpers, "PAYS_AFTER", -1):

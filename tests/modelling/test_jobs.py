@@ -2,7 +2,9 @@
 
 import os
 import signal
+import threading
 import time
+from operator import attrgetter
 
 import joblib
 import numpy as np
@@ -81,8 +83,8 @@ def on(client):
 
 
 def test_a_cluster_gives_the_serial_result_and_gets_the_data_once(cluster, monkeypatch):
-    expected, sent, send = studies(1), [], jobs.dumps
-    monkeypatch.setattr(jobs, "dumps", lambda data: sent.append(data) or send(data))
+    expected, sent, send = studies(1), [], helpers.dumps
+    monkeypatch.setattr(helpers, "dumps", lambda data: sent.append(data) or send(data))
     with on(cluster):
         assert studies(None) == expected
     assert len(sent) == len(expected)
@@ -125,6 +127,21 @@ def test_a_helper_takes_jobs_once_it_is_ready_and_its_death_loses_none(monkeypat
     assert studies(2) == expected
     os.kill(helper, signal.SIGTERM)
     assert helper not in others()
+
+
+def test_a_helper_gets_the_data_once_and_never_takes_that_of_another_run(monkeypatch):
+    monkeypatch.setattr(helpers, "PAYS_AFTER", -1)
+    own, first, second = helpers.Helpers(), helpers.Parcel(1), helpers.Parcel(2)
+
+    def read(parcel, errand=attrgetter("data")):
+        return own.run(errand, parcel, 2, lambda: None)
+
+    while read(first) is helpers.NOT_DONE:
+        time.sleep(0.1)
+    first.packed = b"not read again"
+    assert read(first) == 1
+    assert read(second, errand=threading.Lock().acquire) is helpers.NOT_DONE  # it has no pickle
+    assert read(second) == 2
 
 
 def test_cancelling_stops_every_worker(musk):

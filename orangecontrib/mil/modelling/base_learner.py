@@ -101,7 +101,8 @@ class BagLearner(Stored, Learner):
         made = Provenance.of(training.bags, training.features, learner.settings)
         model = learner._fit(training, made, callback)
         callback(1.0)
-        notes = [*training.notes, *learner._notes(model), model.giveaway_note(model.used_features)]
+        giveaway = model.giveaway_note(model.used_features) if made.telling else ""
+        notes = [*training.notes, *learner._notes(model), giveaway]
         return model, [*filter(None, notes)]
 
     def fit_to_score(self, training: Training, callback: ProgressCallback) -> BagModel:

@@ -109,6 +109,8 @@ class RuleLearner(BagLearner):
 def informed(frame: Frame, rules: Iterable[Rule]) -> tuple[Rule, ...]:
     """Equal rules that know which features are times, and the values of the categorical ones."""
     special = [var for var in frame.features if isinstance(var, TimeVariable | DiscreteVariable)]
+    if not special:
+        return tuple(rules)
     times = {var.name for var in special if var.is_time}
     categories = {var.name: tuple(var.values) for var in special if var.is_discrete}
     return tuple(rule.knowing(times, categories) for rule in rules)

@@ -7,12 +7,8 @@ an absence: where absences are allowed, the rules that speak against the class a
 from collections.abc import Sequence
 
 import numpy as np
-from Orange.data import Table
 
-from orangecontrib.mil.data.instances import bag_sizes
-from orangecontrib.mil.modelling.base_model import Frame
-from orangecontrib.mil.modelling.ensemble.model import chunks
-from orangecontrib.mil.modelling.rule_based import rule_columns
+from orangecontrib.mil.modelling.ensemble.shared import Shared, runs
 from orangecontrib.mil.rules.quantifiers import (
     SHARE_DECIMALS,
     AtLeast,
@@ -34,16 +30,16 @@ def searched(allowed: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def as_absences(
-    rules: Sequence[Rule], against: np.ndarray, bags: Table, frame: Frame, report: Checkpoint
+    rules: Sequence[Rule], against: np.ndarray, shared: Shared, report: Checkpoint
 ) -> list[Rule]:
     """The rules, with those flagged in `against` denied; or all, if nothing else is allowed."""
-    places = np.flatnonzero(against | (frame.learner.allowed == (ABSENCE,))).tolist()
+    places = np.flatnonzero(against | (shared.allowed == (ABSENCE,))).tolist()
     shares = {i: rules[i] for i in places if isinstance(rules[i].quantifier, AtLeastShare)}
-    n_matches, sizes = {i: np.empty(len(bags), np.int64) for i in shares}, bag_sizes(bags)
-    for some in chunks(sizes, [*shares.values()]) if shares else ():
-        instances = rule_columns(frame, bags[some], shares.values())
+    sizes = shared.indexed.layout.sizes
+    n_matches = {i: np.empty(len(sizes), np.int64) for i in shares}
+    for some, instances in runs(shared.indexed.problem, [*shares.values()]) if shares else ():
         for i, rule in shares.items():
-            report(some.start / len(bags))
+            report(some.start / len(sizes))
             n_matches[i][some] = instances.count(rule.matches(instances))
     denied = list(rules)
     for i in places:

@@ -18,13 +18,13 @@ from orangecontrib.mil.modelling.ensemble.folds import BLENDED_RULES, Fold, Sear
 from orangecontrib.mil.modelling.ensemble.model import RuleEnsembleModel
 from orangecontrib.mil.modelling.ensemble.parts import (
     Part,
-    Shared,
     blind_parts,
     mixed,
     require_room,
     training_evidence,
 )
 from orangecontrib.mil.modelling.ensemble.ridge import Labels
+from orangecontrib.mil.modelling.ensemble.shared import Shared
 from orangecontrib.mil.modelling.ensemble.weighing import (
     Linear,
     bag_weights,
@@ -35,7 +35,7 @@ from orangecontrib.mil.modelling.ensemble.weighing import (
     weigh_fired,
 )
 from orangecontrib.mil.modelling.mixing import auc, calibration, weights_by_auc
-from orangecontrib.mil.modelling.running.helpers import one_blas_thread
+from orangecontrib.mil.modelling.running.blas import one_blas_thread
 from orangecontrib.mil.modelling.running.jobs import call, is_light, run_jobs, stage
 from orangecontrib.mil.modelling.sharpening import sharper_member
 from orangecontrib.mil.modelling.training import Training
@@ -72,9 +72,11 @@ def fit_ensembles(
     report: Checkpoint,
 ) -> list[RuleEnsembleModel]:
     """A model for each class in `seeds`."""
-    learner, shared = frame.learner, Shared(index, training, frame)
+    learner, shared = frame.learner, Shared.of(index, frame)
     groups = groups_of(training.bags, FOLDS)
-    tasks = [_plan(shared, groups, target, seeds[target]) for target in seeds]
+    tasks = [
+        _plan(shared, groups, target, training.has_class(target), seeds[target]) for target in seeds
+    ]
     jobs, light = [job for task in tasks for job in task.jobs], is_light(training.bags)
     done = iter(run_jobs(call, shared, jobs, learner.n_jobs, stage(report, 0, 0.9), light=light))
     models = []
@@ -82,32 +84,38 @@ def fit_ensembles(
         part = stage(report, 0.9 + 0.1 * i / len(tasks), 0.9 + 0.1 * (i + 1) / len(tasks))
         results = [next(done) for _ in task.jobs]
         with one_blas_thread():
-            fitted = (_scorecard if learner.max_rules else _full)(task, results, shared, part)
+            if learner.max_rules:
+                fitted = _scorecard(task, results, shared, part)
+            else:
+                fitted = (whole := _full(task, results, shared, part))[:3]
+                if not np.isnan(whole.held_out).any():
+                    training.held_out[task.target] = whole.held_out
         models.append(RuleEnsembleModel.of_fit(frame, task.target, task.positive, *fitted))
     return models
 
 
-def _plan(shared: Shared, groups: np.ndarray, target: str, seeds: tuple[int, int]) -> Task:
-    positive, learner = shared.training.has_class(target), shared.frame.learner
+def _plan(
+    shared: Shared, groups: np.ndarray, target: str, positive: np.ndarray, seeds: tuple[int, int]
+) -> Task:
     fold_of = deal_folds(groups, positive.astype(int), FOLDS, seeds[0])
     # A fold that holds a whole class cannot be hidden.
     hidden = [(fold_of == k) & (len(np.unique(positive[fold_of != k])) == 2) for k in range(FOLDS)]
-    plan = settings.FULL_PLAN if learner.max_rules is None else settings.SCORECARD_PLAN
+    plan = settings.FULL_PLAN if shared.max_rules is None else settings.SCORECARD_PLAN
     jobs: list[Job] = [
         partial(search_fold, fold=Fold(positive, own, plan, (*seeds, k)))
         for k, own in enumerate(hidden)
     ]
     can_validate = np.any(hidden, axis=0).all()
-    if learner.max_rules is None and can_validate and "any" in searched(learner.allowed):
-        weights = bag_weights(positive, learner.is_balanced)
+    if shared.max_rules is None and can_validate and "any" in searched(shared.allowed):
+        weights = bag_weights(positive, shared.balanced)
         labels = Labels(np.where(positive, 1.0, -1.0), weights, hidden)
         jobs.append(partial(blind_parts, labels=labels, plan=settings.NEIGHBOURHOODS, seeds=seeds))
-    return Task(target, positive, hidden, learner.is_balanced, jobs)
+    return Task(target, positive, hidden, shared.balanced, jobs)
 
 
 def _pool(shared: Shared, folds: list[Searched]) -> Pool:
     batches = [batch for fold in folds for batch in fold.batches]
-    return Pool(shared.indexed, batches, searched(shared.frame.learner.allowed))
+    return Pool(shared.indexed, batches, searched(shared.allowed))
 
 
 def _calibration(task: Task, log_odds: np.ndarray) -> tuple[float, float]:
@@ -116,22 +124,18 @@ def _calibration(task: Task, log_odds: np.ndarray) -> tuple[float, float]:
     return calibrate(log_odds, positive, task.balanced) if len(set(positive)) == 2 else (1.0, 0.0)
 
 
-def _full(
-    task: Task, results: list[Any], shared: Shared, report: Checkpoint
-) -> tuple[list[Rule], Linear, np.ndarray]:
+def _full(task: Task, results: list[Any], shared: Shared, report: Checkpoint) -> Part:
     """The searched rules, the neighbourhoods and the words are each weighed by themselves, and then
     mixed by their held-out answers."""
     parts = [_searched(task, results[:FOLDS], shared, lambda: report(0))]
     if np.isnan(parts[0].held_out).any():  # some bags could not be held out
-        return parts[0][:3]
+        return parts[0]
     weights = bag_weights(task.positive, task.balanced)
     for part in (part for blind in results[FOLDS:] for part in blind):
         parts.append(part.by_line(*calibration(part.held_out, task.positive, weights)))
     aucs = np.array([auc(part.held_out, task.positive) for part in parts])
     whole = mixed(parts, weights_by_auc(aucs, task.positive))
-    whole = whole.by_line(calibrate(whole.held_out, task.positive, task.balanced)[0], 0.0)
-    shared.training.held_out[task.target] = whole.held_out
-    return whole[:3]
+    return whole.by_line(calibrate(whole.held_out, task.positive, task.balanced)[0], 0.0)
 
 
 def _searched(task: Task, folds: list[Any], shared: Shared, pause: Callable[[], None]) -> Part:
@@ -168,18 +172,18 @@ def _searched(task: Task, folds: list[Any], shared: Shared, pause: Callable[[], 
 def _scorecard(
     task: Task, folds: list[Any], shared: Shared, report: Checkpoint
 ) -> tuple[list[Rule], Linear, np.ndarray]:
-    pool, (_, training, frame) = _pool(shared, folds), shared
+    pool = _pool(shared, folds)
     require_room(len(task.positive), len(pool.lengths))
-    fired, n_rules = pool.fired(stage(report, 0, 0.5)), frame.learner.max_rules
+    fired, n_rules = pool.fired(stage(report, 0, 0.5)), shared.max_rules or BLENDED_RULES
     picked = pick_rules(fired, task.positive, pool.lengths, n_rules, task.balanced)
     rules = [finished(pool, i, task.positive, fired[:, i], lambda: report(0.8)) for i in picked]
     evidence = training_evidence(rules, shared, stage(report, 0.9, 1))
     unlike = sorted({evidence[:, i, 0].tobytes(): i for i in range(len(rules))}.values())
     rules, evidence = [rules[i] for i in unlike], evidence[:, unlike]  # polishing can make twins
     linear = weigh_fired(evidence, task.positive, task.balanced)
-    if ABSENCE in frame.learner.allowed:
+    if ABSENCE in shared.allowed:
         against = linear.coefficients[:, 0] < 0
-        rules = as_absences(rules, against, training.bags, frame, stage(report, 1, 1))
+        rules = as_absences(rules, against, shared, stage(report, 1, 1))
         evidence = training_evidence(rules, shared, stage(report, 1, 1))
         linear = weigh_fired(evidence, task.positive, task.balanced)
     least = LEAST_POINTS / np.abs(linear.coefficients).max(initial=LEAST_POINTS)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from orangecontrib.mil.modelling.ensemble.absences import searched
-from orangecontrib.mil.modelling.ensemble.parts import Shared, Wording, require_room, worded
+from orangecontrib.mil.modelling.ensemble.parts import Wording, require_room, worded
+from orangecontrib.mil.modelling.ensemble.shared import Shared
 from orangecontrib.mil.modelling.ensemble.weighing import Linear, weigh_all, weigh_few
 from orangecontrib.mil.modelling.running.jobs import stage
 from orangecontrib.mil.search.problem import Checkpoint
@@ -38,9 +39,8 @@ class Searched(NamedTuple):
 
 
 def search_fold(shared: Shared, fold: Fold, report: Checkpoint) -> Searched:
-    index, _, frame = shared
-    learner, seen, positive = frame.learner, ~fold.hidden, fold.positive
-    quantifiers = searched(learner.allowed)
+    index, seen, positive = shared.indexed, ~fold.hidden, fold.positive
+    quantifiers = searched(shared.allowed)
     signs = (np.where(positive, 1, -1) * seen).astype(np.float32)
     odds = feature_odds(index, signs, stage(report, 0, 0))
     batches = []
@@ -54,14 +54,14 @@ def search_fold(shared: Shared, fold: Fold, report: Checkpoint) -> Searched:
         return weigh(evidence[seen]).log_odds(evidence[~seen])
 
     def few(own: np.ndarray) -> Linear:
-        n_rules = learner.max_rules or BLENDED_RULES
-        return weigh_few(own, positive[seen], pool.lengths, n_rules, learner.is_balanced)
+        n_rules = shared.max_rules or BLENDED_RULES
+        return weigh_few(own, positive[seen], pool.lengths, n_rules, shared.balanced)
 
     def every(own: np.ndarray) -> Linear:
         times = pool.times_found
-        return weigh_all(own, positive[seen], times, lambda: report(0.9), learner.is_balanced)
+        return weigh_all(own, positive[seen], times, lambda: report(0.9), shared.balanced)
 
-    if learner.max_rules is not None:
+    if shared.max_rules is not None:
         require_room(len(positive), len(pool.lengths))
         return Searched(batches, held_out(pool.fired(stage(report, 0.7, 1))[..., None], few))
     rules, evidence = worded(pool.rules(), positive, shared, stage(report, 0.7, 0.9))

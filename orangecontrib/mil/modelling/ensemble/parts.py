@@ -1,46 +1,23 @@
 """The parts of a full ensemble: sets of rules that are weighed by themselves, and then mixed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from orangecontrib.mil.memory import require_memory
-from orangecontrib.mil.modelling.base_model import Frame
-from orangecontrib.mil.modelling.columns import columns_of
 from orangecontrib.mil.modelling.ensemble.absences import ABSENCE, as_absences
-from orangecontrib.mil.modelling.ensemble.model import chunks
 from orangecontrib.mil.modelling.ensemble.ridge import Labels, weigh_evenly, weigh_in_chorus
+from orangecontrib.mil.modelling.ensemble.shared import Shared, runs
 from orangecontrib.mil.modelling.ensemble.weighing import Linear
 from orangecontrib.mil.modelling.running.jobs import stage
-from orangecontrib.mil.modelling.training import Training
-from orangecontrib.mil.rules.columns import BagColumns
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.rules.weighted.evidence import KINDS, evidence
 from orangecontrib.mil.rules.weighted.stack import Stack
-from orangecontrib.mil.search.index.build import Index
 from orangecontrib.mil.search.problem import Checkpoint
 from orangecontrib.mil.search.refined.blind import neighbourhoods, word_rules
 from orangecontrib.mil.search.settings import Neighbourhoods
-
-
-class Shared(NamedTuple):
-    """What all the jobs of one fit read."""
-
-    indexed: Index
-    training: Training
-    frame: Frame
-
-    def runs(self, rules: Sequence[Rule]) -> Iterator[tuple[slice, BagColumns]]:
-        """A few training bags at a time, with their instances."""
-        problem = self.training.problem
-        for some in chunks(np.diff(problem.offsets), rules):
-            offsets = problem.offsets[some.start : some.stop + 1]
-            yield (
-                some,
-                columns_of(problem, problem.rows[offsets[0] : offsets[-1]], np.diff(offsets)),
-            )
 
 
 class Wording(list[Rule]):
@@ -102,18 +79,19 @@ def worded(
     """The rules and their evidence. Where absences are allowed, a rule that fires less on the bags
     flagged as `high` is denied."""
     seen = training_evidence(rules, shared, report)
-    if ABSENCE not in shared.frame.learner.allowed:
+    if ABSENCE not in shared.allowed:
         return rules, seen
     against = seen[high, :, 0].mean(axis=0) < seen[~high, :, 0].mean(axis=0)
-    rules = as_absences(rules, against, shared.training.bags, shared.frame, stage(report, 1, 1))
+    rules = as_absences(rules, against, shared, stage(report, 1, 1))
     return rules, training_evidence(rules, shared, stage(report, 1, 1))
 
 
 def training_evidence(rules: list[Rule], shared: Shared, report: Checkpoint) -> np.ndarray:
-    n_bags, stack = len(shared.training.bags), Stack(rules, shared.frame.scales)
+    index = shared.indexed
+    n_bags, stack = len(index.layout.sizes), Stack(rules, index.scales)
     require_room(n_bags, len(rules))
     out = np.empty((n_bags, len(rules), len(KINDS)), np.float32)
-    for some, instances in shared.runs(rules):
+    for some, instances in runs(index.problem, rules):
         out[some] = evidence(stack, instances, partial(report, some.start / n_bags))
     return out
 

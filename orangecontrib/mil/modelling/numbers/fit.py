@@ -16,14 +16,15 @@ from orangecontrib.mil.data.amounts import label_codes
 from orangecontrib.mil.data.folds import deal_folds, groups_of
 from orangecontrib.mil.modelling.base_model import Frame
 from orangecontrib.mil.modelling.ensemble.absences import searched
-from orangecontrib.mil.modelling.ensemble.parts import Shared, require_room
+from orangecontrib.mil.modelling.ensemble.parts import require_room
 from orangecontrib.mil.modelling.ensemble.ridge import Labels, ridge
+from orangecontrib.mil.modelling.ensemble.shared import runs
 from orangecontrib.mil.modelling.mixing import shares_by_error
 from orangecontrib.mil.modelling.numbers.labels import Errors
 from orangecontrib.mil.modelling.numbers.model import RuleRegressionModel
 from orangecontrib.mil.modelling.numbers.tuning import Tuner, weighed
 from orangecontrib.mil.modelling.rule_based import rule_columns
-from orangecontrib.mil.modelling.running.helpers import one_blas_thread
+from orangecontrib.mil.modelling.running.blas import one_blas_thread
 from orangecontrib.mil.modelling.running.jobs import call, is_light, run_jobs, stage
 from orangecontrib.mil.modelling.training import Training
 from orangecontrib.mil.rules.tree import conditions_of
@@ -163,11 +164,7 @@ class _Fitter:
     def amounts(self, terms: Sequence[Term], report: Checkpoint) -> np.ndarray:
         rules, forms = [term.rule for term in terms], [term.form for term in terms]
         require_room(len(self.aims), len(terms))
-        stack, shared = (
-            Stack(rules, self.frame.scales),
-            Shared(self.index, self.training, self.frame),
-        )
-        parts = shared.runs(rules)
+        stack, parts = Stack(rules, self.frame.scales), runs(self.index.problem, rules)
         return np.vstack([amounts_of(stack, forms, own, lambda: report(0)) for _, own in parts])
 
 

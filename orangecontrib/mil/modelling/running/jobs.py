@@ -1,22 +1,23 @@
-"""Running independent jobs through joblib, with progress and cancelling."""
+"""Running independent jobs on threads or through joblib, with progress and cancelling."""
 
 import threading
 import time
 import warnings
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import partial
 from pickle import loads
 from typing import Any
 
 import joblib
-from joblib.externals.loky.backend.reduction import dumps
 from joblib.parallel import get_active_backend
 from Orange.data import Table
 
 from orangecontrib.mil.data.instances import bag_cells, bag_sizes
-from orangecontrib.mil.modelling.running.helpers import HELPERS, NOT_DONE, one_blas_thread
+from orangecontrib.mil.modelling.running.blas import one_blas_thread
+from orangecontrib.mil.modelling.running.helpers import HELPERS, NOT_DONE, Parcel
 from orangecontrib.mil.search.problem import Checkpoint
 
 ProgressCallback = Callable[..., None]  # Orange's: the share done, and perhaps a status
@@ -66,29 +67,32 @@ def run_jobs(
         if wanted == -1 and on_threads and not light:
             wanted = min(joblib.cpu_count(), MOST_HEAVY_JOBS)
         n_workers = 1 if _IN_A_JOB.get() else joblib.effective_n_jobs(wanted)
-    parcel, tally = _Parcel(data), _Tally(len(jobs), report)
+    parcel, tally = Parcel(data), _Tally(len(jobs), report)
     orders = [_Order(work, job, place) for place, job in enumerate(jobs)]
     start, n_helped = time.monotonic(), n_workers if on_threads and light else 0
+    run = partial(_run, parcel, tally=tally, n_helped=n_helped)
+    threads = ThreadPoolExecutor(n_workers)  # joblib's would be looked at only every 10 ms
     try:
-        if n_workers == 1 and (on_threads or _IN_A_JOB.get()):
-            return [tally.ended(order.place, _run(parcel, order, tally, 0)) for order in orders]
-        parallel = joblib.Parallel(
-            wanted,
-            backend="threading" if on_threads else None,
-            # The multiprocessing backend yields nothing until all jobs are done.
-            return_as="generator" if on_threads or backend.supports_return_generator else "list",
-            batch_size=1,
-            max_nbytes=None,  # a large array would arrive read-only, and need kernels of its own
-        )
-        sent = parcel if on_threads else _sent(parcel, backend)
-        ends = parallel(joblib.delayed(_run)(sent, order, tally, n_helped) for order in orders)
+        if _IN_A_JOB.get() or on_threads:
+            ends = map(run, orders) if n_workers == 1 else threads.map(run, orders)
+        else:
+            parallel = joblib.Parallel(
+                wanted,
+                # The multiprocessing backend yields nothing until all jobs are done.
+                return_as="generator" if backend.supports_return_generator else "list",
+                batch_size=1,
+                max_nbytes=None,  # a large array would arrive read-only, and need its own kernels
+            )
+            sent = _sent(parcel, backend)
+            ends = parallel(joblib.delayed(_run)(sent, order, tally, 0) for order in orders)
         return [tally.ended(place, result) for place, result in enumerate(ends)]
     finally:
         tally.closed = True
+        threads.shutdown(wait=False, cancel_futures=True)
         HELPERS.count((time.monotonic() - start) * (n_helped > 1))
 
 
-def _sent(parcel: "_Parcel", backend: Any) -> Any:
+def _sent(parcel: Parcel, backend: Any) -> Any:
     """Data that Dask scatters dies with its worker. The result of a task is made again."""
     if not hasattr(backend, "client"):
         return parcel
@@ -106,11 +110,11 @@ class _Order:
     place: int
 
 
-def _run(parcel: "_Parcel", order: _Order, tally: "_Tally | None", n_helped: int) -> Any:
+def _run(parcel: Parcel, order: _Order, tally: "_Tally | None", n_helped: int) -> Any:
     report = partial(tally.update, order.place) if tally else lambda _: None
     if n_helped > 1:
-        errand = _Errand(parcel, order)
-        if (result := HELPERS.run(errand, n_helped, partial(report, 0.0))) is not NOT_DONE:
+        errand = partial(_run, order=order, tally=None, n_helped=0)
+        if (result := HELPERS.run(errand, parcel, n_helped, partial(report, 0.0))) is not NOT_DONE:
             return result
     token = _IN_A_JOB.set(True)
     try:
@@ -120,38 +124,8 @@ def _run(parcel: "_Parcel", order: _Order, tally: "_Tally | None", n_helped: int
         _IN_A_JOB.reset(token)
 
 
-@dataclass(eq=False)
-class _Parcel:
-    data: Any
-
-    @cached_property
-    def packed(self) -> bytes:
-        return bytes(dumps(self.data))
-
-
-@dataclass
-class _Errand:
-    """A job for a helper, which unpacks the data once for all the jobs of a run."""
-
-    parcel: _Parcel
-    order: _Order
-
-    def __call__(self) -> Any:
-        return _run(self.parcel, self.order, None, 0)
-
-    def __reduce__(self) -> tuple:
-        return _unpacked_errand, (self.parcel.packed, self.order)
-
-
-def _unpacked_errand(packed: bytes, order: _Order) -> _Errand:
-    return _Errand(_unpack_once(packed), order)
-
-
-def _unpack(packed: bytes) -> _Parcel:
-    return _Parcel(loads(packed))
-
-
-_unpack_once = lru_cache(1)(_unpack)
+def _unpack(packed: bytes) -> Parcel:
+    return Parcel(loads(packed))
 
 
 class _Tally:
