@@ -87,15 +87,18 @@ def _correlations(
         kept = np.argsort(-np.abs(targets @ (block != 0)).max(axis=0))[:MOST_SPARSE_COLUMNS]
         columns, values = columns[kept], block[:, kept].toarray().astype(float)
     else:
-        values = problem.X[rows][:, columns].astype(float)
+        values = problem.X[rows].take(columns, axis=1).astype(float, copy=False)
     for i in np.flatnonzero(np.isin(columns, list(problem.categories))):
         codes = np.nan_to_num(values[:, i] + 1).astype(int)
         values[:, i] = np.bincount(codes, targets[0])[codes] / np.bincount(codes)[codes]
-    known = ~np.isnan(values)
-    values[~known] = 0
-    values /= np.maximum(np.abs(values).max(axis=0), 1e-300)  # so that no square overflows
-    values -= known * (values.sum(axis=0) / np.maximum(known.sum(axis=0), 1))
-    norms = np.outer(np.linalg.norm(targets, axis=1), np.linalg.norm(values, axis=0))
+    missing = np.nonzero(np.isnan(values))
+    values[missing] = 0
+    largest = np.maximum(values.max(axis=0), -values.min(axis=0))
+    values /= np.maximum(largest, 1e-300)  # so that no square overflows
+    n_known = len(values) - np.bincount(missing[1], minlength=len(columns))
+    values -= values.sum(axis=0) / np.maximum(n_known, 1)
+    values[missing] = 0
+    norms = np.outer(np.linalg.norm(targets, axis=1), np.einsum("ij,ij->j", values, values) ** 0.5)
     return columns, targets @ values / np.maximum(norms, 1e-12)
 
 

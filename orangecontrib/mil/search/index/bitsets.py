@@ -1,10 +1,10 @@
 """The bit sets of literals and of chains: the instances that match them, 64 to a block."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from orangecontrib.mil.search.chains import GENES, N_GENES, joins_by_or, literal_in
+from orangecontrib.mil.search.chains import GENES, N_GENES, copy_row, joins_by_or, literal_in
 from orangecontrib.mil.search.compiled import ZERO, by_address, bytes_between, int64, kernel, part
 from orangecontrib.mil.search.grammar import (
     SET_LEVELS,
@@ -112,9 +112,10 @@ def literal_bits(
     low, high = level, level
     if is_numeric(grammar, feature):  # either side is one range of codes, found in one pass
         low, high, negated = (0, level - 1, False) if negated else (level, MISSING - 1, False)
-    is_empty = is_set(literal) or high < low
+    if is_set(literal) or high < low:
+        low, high = 1, 0  # no code
     for block in range(len(out)):
-        out[block] = ZERO if is_empty else bytes_between(codes, block, low, high)
+        out[block] = bytes_between(codes, block, low, high)
     for level in range(1, SET_LEVELS + 1):
         for block in range(len(out) if members_in(literal) & member(level) else 0):
             out[block] |= bytes_between(codes, block, level, level)
@@ -132,10 +133,19 @@ def combine(
 ) -> None:
     """Write the instances that match a chain, from its innermost condition outwards."""
     last = chain[N_GENES] - 1
-    innermost = bits[slots[last]] if last >= 0 else body
+    if last < 0:
+        copy_row(body, out)
+        return
+    # The innermost four take one pass. In a shorter chain the last stands in for those missing,
+    # which changes nothing: joined to itself in either way, a bit set stays as it is.
+    first = last - 3 if last > 3 else 0
+    second, third = (first + 1 if last > 0 else 0), (first + 2 if last > 1 else last)
+    a, b, c, d = bits[slots[first]], bits[slots[second]], bits[slots[third]], bits[slots[last]]
+    or_a, or_b, or_c = _or_mask(chain, first), _or_mask(chain, second), _or_mask(chain, third)
     for block in range(len(out)):
-        out[block] = innermost[block]
-    for i in range(last - 1, -1, -1):
+        inner = _joined(b[block], or_b, _joined(c[block], or_c, d[block]))
+        out[block] = _joined(a[block], or_a, inner)
+    for i in range(first - 1, -1, -1):
         term = bits[slots[i]]
         if joins_by_or(chain[GENES + i]):
             for block in range(len(out)):
@@ -143,3 +153,14 @@ def combine(
         else:
             for block in range(len(out)):
                 out[block] &= term[block]
+
+
+@part
+def _or_mask(chain: np.ndarray, i: int) -> Any:
+    """All ones if OR joins condition i to the rest, and otherwise 0."""
+    return ~ZERO if joins_by_or(chain[GENES + i]) else ZERO
+
+
+@part
+def _joined(one: Any, or_mask: Any, other: Any) -> Any:
+    return one & other | (one | other) & or_mask
