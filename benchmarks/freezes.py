@@ -144,6 +144,13 @@ def use_bags_tab(canvas: Canvas, name: str, panel: Any) -> None:
         canvas.time(f"{name}: {action}", do)
 
 
+def use_gate(canvas: Canvas, plot: Any) -> None:
+    edge = next(edge for box in plot.boxes for edge in box.edges if edge.condition is not None)
+    canvas.time("rule: grab an edge", lambda: plot.grabbed.emit(edge))
+    canvas.time("rule: drag it", lambda: plot.moved.emit(0.5, 0.001))
+    canvas.time("rule: drop it", lambda: plot.dropped.emit(True))
+
+
 def use_viewer(canvas: Canvas, name: str, data: Any, learner: Any) -> None:
     viewer, sink = canvas.add("OWMILRuleViewer"), canvas.add(Sink)
     board = viewer.dashboard
@@ -161,6 +168,11 @@ def use_viewer(canvas: Canvas, name: str, data: Any, learner: Any) -> None:
             use_bags_tab(canvas, name, board.bags)
         if board.rules.isVisible():
             time(f"pick a rule on {title}", lambda tab=tab: click_row(board.rules, tab + 1))
+        if name == "rule" and title == "Gate":
+            use_gate(canvas, board.gate.plot)
+    for action in board.rule_box.export_button.menu().actions():
+        if action.text().startswith("Copy") and board.rule_box.isVisible():
+            time(action.text().lower(), action.trigger)
     outputs = canvas.scheme.node_for_widget(viewer).output_channels()
     for output in (each.name for each in outputs if each.name != "Model"):
         time(f"connect {output}", lambda output=output: canvas.link(viewer, output, sink))
@@ -176,6 +188,9 @@ def use_viewer(canvas: Canvas, name: str, data: Any, learner: Any) -> None:
             time("tune it", board.rule_box.tune_button.click)
         folds = board.trust.folds_button if hasattr(board, "trust") else board.folds_button
         time("cross-validate", folds.click)
+        if hasattr(board, "trust"):
+            test = board.trust.chance_button.click
+            time("test against chance, and stop", lambda: (test(), QTest.qWait(5000), test()))
     time("report", viewer.create_report_html)
     time("save the workflow", canvas.scheme.sync_node_properties)
     time("delete", lambda: canvas.scheme.remove_node(canvas.scheme.node_for_widget(viewer)))

@@ -13,7 +13,7 @@ from orangecontrib.mil.data.cleaning.numerals import is_number, plain_whole, rea
 from orangecontrib.mil.data.findings import listed
 from orangecontrib.mil.data.instances import bag_cells, bag_sizes
 from orangecontrib.mil.data.marks import WORD
-from orangecontrib.mil.data.tables import assemble, offsets_of, side_by_side
+from orangecontrib.mil.data.tables import assemble, offsets_of, rows_of, side_by_side
 from orangecontrib.mil.data.texts import Texts, trimmed
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.rules.columns import BagColumns, Categories, Column
@@ -156,7 +156,7 @@ def _stored(instances: Instances, variables: Sequence[Variable]) -> list[np.ndar
     table, rows = instances.table, instances.rows
     places = [table.domain.index(var) for var in variables]
     if not sp.issparse(table.X):
-        return [table.get_column(place)[rows] for place in places]
+        return [rows_of(table.get_column(place), rows) for place in places]
     in_x = [place for place in places if place >= 0]
     block = dict(zip(in_x, table.X[:, in_x][rows].T.toarray(), strict=True))
     return [block[place] if place >= 0 else table.get_column(place)[rows] for place in places]
@@ -172,7 +172,9 @@ def _converted(var: Variable, own: Variable, column: np.ndarray) -> Column:
     if var.is_continuous:
         if not own.is_continuous:
             column = read_numbers(var.name, as_texts(own, column))
-        return np.where(np.isinf(column), np.nan, column)
+        column = np.array(column, float)
+        column[np.isinf(column)] = np.nan
+        return column
     texts = as_texts(own, column)
     # Orange reads a column of 0 and 1 as categorical, and the same column with a 2 as numeric.
     if own.is_continuous and texts.values and not any(map(is_number, var.values)):

@@ -11,6 +11,7 @@ from orangecontrib.mil.memory import require_memory
 
 Matrix: TypeAlias = np.ndarray | sp.csr_matrix
 Filled: TypeAlias = tuple[Variable, np.ndarray]  # a column and its cells
+ROWS_UNDER_LOCK = 1 << 16  # making objects holds Python's lock, for which the window waits
 
 
 def assemble(
@@ -46,7 +47,8 @@ def rows_of(array: Matrix, rows: np.ndarray) -> Matrix:
 def side_by_side(columns: Sequence[np.ndarray], n_rows: int, dtype: type = object) -> np.ndarray:
     array: np.ndarray = np.empty((n_rows, len(columns)), dtype, order="F")
     for i, column in enumerate(columns):
-        array[:, i] = column
+        for start in range(0, n_rows, ROWS_UNDER_LOCK):
+            array[start : start + ROWS_UNDER_LOCK, i] = column[start : start + ROWS_UNDER_LOCK]
     return array
 
 

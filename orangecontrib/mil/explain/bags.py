@@ -11,6 +11,7 @@ from Orange.data import Table
 
 from orangecontrib.mil.data.instances import bag_cells, bag_sizes
 from orangecontrib.mil.data.marks import GROUP, marked
+from orangecontrib.mil.data.texts import natural_key
 from orangecontrib.mil.modelling.counts import Counts
 from orangecontrib.mil.modelling.rule_based import RuleModel, rule_columns
 from orangecontrib.mil.rules.columns import BagColumns, Categories, Column
@@ -89,6 +90,12 @@ class BagSet:
         """A flag for each bag, unless the model is too old to know its training bags."""
         made = self.model.frame.provenance
         return made.prints.known(self.bags) if made else None
+
+    @cached_property
+    def id_ranks(self) -> list[int]:
+        """Each bag's place in the natural order of the ids, for sorting them again and again."""
+        keys = [*map(natural_key, self.ids)]
+        return np.argsort(sorted(range(len(keys)), key=keys.__getitem__)).tolist()
 
     @property
     def group(self) -> str:

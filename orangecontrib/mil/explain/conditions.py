@@ -101,19 +101,18 @@ def _distribution(rule: Rule, condition: Condition, bags: BagSet) -> Distributio
     holds = condition.holds(columns)
     bins, labels, threshold = _binned(condition, columns)
     n_bins = len(labels) if threshold is None else BINS
-    positive = np.repeat(bags.positive, bags.sizes)
-    cells = (2 * positive + holds) * n_bins + bins
-    known = ~np.isnan(cells)
-    if bags.labelled.any():
-        known &= np.repeat(bags.labelled, bags.sizes)
-    counts = np.bincount(cells[known].astype(np.intp), minlength=4 * n_bins)
+    # Unlabelled bags count as negative if all are so, and else go to rows that are dropped.
+    rows = np.where(bags.labelled | ~bags.labelled.any(), 2 * bags.positive, 4).astype(np.int16)
+    cells = (np.repeat(rows, bags.sizes) + holds) * np.int16(n_bins + 1)
+    cells += np.fmin(bins, n_bins).astype(np.int16)  # one more bin, for missing values
+    counts = np.bincount(cells, minlength=6 * (n_bins + 1)).reshape(6, -1)[:4, :-1]
     return Distribution(counts.reshape(2, 2, n_bins), labels, threshold)
 
 
 def _binned(
     condition: Condition, columns: BagColumns
 ) -> tuple[np.ndarray, tuple[str, ...], float | None]:
-    """Each instance's bin, or NaN where it has no value; the labels; the threshold's place."""
+    """Each instance's bin, yet to be rounded down, or NaN; the labels; the threshold's place."""
     if isinstance(condition, Contains):
         return np.abs(np.sign(numbers(columns, condition.feature))), ("absent", "present"), None
     column = columns.columns[condition.feature]
@@ -123,7 +122,10 @@ def _binned(
     named = condition.threshold if isinstance(condition, Comparison) else condition.value
     cut = float(named)
     low, high = _range_around(cut, column)
-    bins = np.clip(np.floor((column - low) / (high - low) * BINS), 0, BINS - 1)
+    bins = column - low
+    bins /= high - low
+    bins *= BINS
+    np.clip(bins, 0, BINS - 1, out=bins)
     label = _short_time if isinstance(named, Time) else _short
     return bins, (label(low, high - low), label(high, high - low)), (cut - low) / (high - low)
 

@@ -67,7 +67,7 @@ def error_listing(bags: BagSet, predicted: np.ndarray, decimals: int) -> Listing
 
 
 def _id_column(bags: BagSet) -> Aspect:
-    return Aspect("Bag", bags.ids.__getitem__, key=lambda bag: natural_key(bags.ids[bag]))
+    return Aspect("Bag", bags.ids.__getitem__, key=lambda bag: bags.id_ranks[bag])
 
 
 def instance_listing(found: BagUnderRule, metas: dict[Variable, np.ndarray]) -> Listing:

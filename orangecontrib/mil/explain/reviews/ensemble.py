@@ -136,7 +136,8 @@ class EnsembleReview(Review):
         return [self.member.counts]
 
     def _read(self, bags: Table, on_step: Callable[[], None]) -> tuple[BagSet, list[Counts]]:
-        bag_set, scores = BagSet(self.member, bags, []), self.member.log_odds(bags, on_step)
+        bag_set = BagSet(self.member, bags, self.member.rules[:1])  # that one is shown at once
+        scores = self.member.log_odds(bags, on_step)
         self._verdicts[bag_set] = bag_set.judge(scores > 0, scores)
         return bag_set, [self._verdicts[bag_set].counts]
 

@@ -84,8 +84,11 @@ def size_limit(sizes: np.ndarray, total: int) -> int:
 def sampled_rows(offsets: np.ndarray, limit: int) -> np.ndarray:
     """At most `limit` rows of each bag. They depend on its size alone, so that a bag gets the
     same answer each time, whichever bags come with it."""
-    keep = np.ones(offsets[-1], bool)
-    for bag in np.flatnonzero(np.diff(offsets) > limit):
-        size = offsets[bag + 1] - offsets[bag]
-        keep[offsets[bag] + np.random.default_rng(size).permutation(size)[limit:]] = False
+    keep, sizes = np.ones(offsets[-1], bool), np.diff(offsets)
+    by_size = np.argsort(sizes)
+    distinct, firsts = np.unique(sizes[by_size], return_index=True)
+    for size, bags in zip(distinct, np.split(by_size, firsts[1:]), strict=False):
+        if size > limit:
+            dropped = np.random.default_rng(size).permutation(size)[limit:]
+            keep[offsets[bags, None] + dropped] = False
     return np.flatnonzero(keep)

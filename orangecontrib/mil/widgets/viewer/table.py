@@ -185,7 +185,7 @@ class ItemsTable(QTableView):
         known = frozenset(rows)
         tops = [row for row in rows if row - 1 not in known]
         self._cells.scattered = known if len(tops) > MOST_RUNS else frozenset()
-        if len(tops) <= MOST_RUNS:
+        if not self._cells.scattered:
             for top, end in zip(tops, (row for row in rows if row + 1 not in known), strict=True):
                 selection.select(model.index(top, 0), model.index(end, model.columnCount() - 1))
         self.viewport().update()
