@@ -26,7 +26,7 @@ lint: .venv/installed
 
 # Installing copies the icons, and makes the F1 help from the docs.
 .venv/installed: setup.py pyproject.toml $(wildcard icons/* docs/*.md docs/widgets/*.md) | .venv/qt-libraries
-	$(BIN)/pip install --quiet --editable ".[qt,dev]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[qt,dev]"
 	touch $@
 
 .venv/qt-libraries:

@@ -1,7 +1,7 @@
 """What all the jobs of one fit read. It goes to other processes, so it holds no table."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -10,18 +10,20 @@ from orangecontrib.mil.modelling.columns import columns_of
 from orangecontrib.mil.modelling.ensemble.model import chunks
 from orangecontrib.mil.rules.columns import BagColumns
 from orangecontrib.mil.rules.rule import Rule
-from orangecontrib.mil.search.index.build import Index
 from orangecontrib.mil.search.problem import Problem
+
+if TYPE_CHECKING:
+    from orangecontrib.mil.search.index.build import Index  # it imports numba
 
 
 class Shared(NamedTuple):
-    indexed: Index
+    indexed: "Index"
     allowed: tuple[str, ...]  # the names of the quantifiers
     max_rules: int | None
     balanced: bool  # whether the two classes weigh the same
 
     @classmethod
-    def of(cls, index: Index, frame: Frame) -> Self:
+    def of(cls, index: "Index", frame: Frame) -> Self:
         learner = frame.learner
         return cls(index, learner.allowed, learner.max_rules, learner.is_balanced)
 
