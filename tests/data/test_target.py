@@ -77,7 +77,7 @@ def test_a_label_that_was_made_after_the_bags_has_one_guess_in_every_fold():
     domain = Domain(bags.domain.attributes, DiscreteVariable("new", "uv"), bags.domain.metas)
     bags = Table.from_numpy(domain, bags.X, bags.Y, bags.metas)
     validation = CrossValidation(k=6, stratified=False, store_models=True)
-    models = validation(bags, [MOG3PMILearner()], suppresses_exceptions=False).models
+    models = validation(bags, [MOG3PMILearner()]).models
     assert {model.target_class for model in models.ravel()} == {positive(bags).value}
     assert "none is marked" in positive(bags).guess
 

@@ -167,7 +167,8 @@ def test_missing_values_and_unseen_categories_get_an_answer(learner):
 
 
 def test_it_is_cross_validated_by_orange_and_by_us(learner):
-    results = CrossValidation(k=2)(TRAIN, [learner], suppresses_exceptions=False)
+    results = CrossValidation(k=2)(TRAIN, [learner])
+    assert results.failed == [False]
     assert min(CA(results)[0], AUC(results)[0]) >= (0.75 if learner in ROUGH else 1)
     ours = cross_validate_front(learner, TRAIN, folds=2)
     assert ours.chosen.accuracy > (0.7 if learner in ROUGH else 0.9)

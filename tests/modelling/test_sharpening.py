@@ -35,6 +35,14 @@ def test_the_matches_are_the_planted_cells_only_once_the_gate_is_sharpened(
     assert min(purity_and_yield(learner(train), fresh, rare)) < 0.75
 
 
+def test_a_gate_that_is_sharpened_on_a_sample_is_counted_on_all_bags(monkeypatch):
+    monkeypatch.setattr(gates, "sampled_bags", lambda *_: np.arange(N_BAGS) < 16)
+    train, (fresh, rare) = spiked(0)[0], spiked(1)
+    model = MOG3PMILearner()(train)
+    assert min(purity_and_yield(model, fresh, rare)) > 0.8
+    assert (model.chosen.tp, model.chosen.fp) == (N_BAGS // 2, 0)
+
+
 def test_a_depleted_population_is_named_too():
     model, (fresh, rare) = MOG3PMILearner()(spiked(0, -1)[0]), spiked(1, -1)
     assert model.rule.quantifier.on_absence and accuracy(model, fresh) == 1

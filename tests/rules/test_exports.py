@@ -112,8 +112,9 @@ def study(tmp_path_factory):
     frame = frame.assign(bag=[f"b{n:02}" for n in numbers], label=label)
     frame.to_csv(path, index=False)
     marked = path.with_name("marked.csv")  # as if the types were set in the File widget
-    types = {name: f"T#{name}" for name in TIMES} | {name: f"D#{name}" for name in CATEGORIES}
-    frame.rename(columns=types).to_csv(marked, index=False)
+    types = dict.fromkeys(TIMES, "time") | dict.fromkeys(CATEGORIES, "discrete")
+    header = pd.MultiIndex.from_tuples((name, types.get(name, ""), "") for name in frame)
+    frame.set_axis(header, axis=1).to_csv(marked, index=False)
     bags = make_bags(Table(str(marked)), by="bag", label="label")
     model = MOG3PMILearner()(bags)
     assert [var.name for var in model.features if var.is_time] == [*TIMES, "clock"]

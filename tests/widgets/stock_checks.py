@@ -11,5 +11,6 @@ def with_stock_checks(cls):
     checked = type("Checked", (WidgetTest,), {})
     for name, check in vars(QuietTest).items():
         if name.startswith("test_") and check is None:
-            setattr(cls, name, getattr(checked, name))
+            if hasattr(checked, name):  # an older Orange has fewer
+                setattr(cls, name, getattr(checked, name))
     return cls

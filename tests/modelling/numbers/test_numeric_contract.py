@@ -66,7 +66,8 @@ def test_its_tables_agree_with_its_answers(learner):
 
 
 def test_it_is_cross_validated_by_orange_and_by_us(learner):
-    results = CrossValidation(k=2)(TRAIN, [learner], suppresses_exceptions=False)
+    results = CrossValidation(k=2)(TRAIN, [learner])
+    assert results.failed == [False]
     assert min(R2(results)[0], cross_validate_front(learner, TRAIN, folds=2).r2) > 0.65
 
 

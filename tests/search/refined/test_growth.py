@@ -105,3 +105,12 @@ def test_a_feature_that_tells_the_classes_apart_has_the_best_odds(words):
     odds = feature_odds(index_of(x, words), signs(x[:, 0, 17]), quiet)[1]
     assert odds.argmax() == 17
     assert odds.max() > 3 * np.median(odds)
+
+
+@pytest.mark.parametrize("words", [(), range(30)], ids=["numbers", "words"])
+def test_the_odds_for_the_other_class_are_those_of_opposite_weights(words):
+    rng = np.random.default_rng(0)
+    index, weights = index_of(rng.integers(3, size=(64, 4, 30)), words), signs(np.arange(64) % 2)
+    odds, opposite = (feature_odds(index, each, quiet) for each in (weights, -weights))
+    assert np.array_equal(odds[-1], opposite[1])
+    assert not np.array_equal(odds[-1], odds[1])
