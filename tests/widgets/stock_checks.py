@@ -10,7 +10,6 @@ class QuietTest(WidgetTest):
 def with_stock_checks(cls):
     checked = type("Checked", (WidgetTest,), {})
     for name, check in vars(QuietTest).items():
-        if name.startswith("test_") and check is None:
-            if hasattr(checked, name):  # an older Orange has fewer
-                setattr(cls, name, getattr(checked, name))
+        if name.startswith("test_") and check is None and hasattr(checked, name):  # 3.37 has three
+            setattr(cls, name, getattr(checked, name))
     return cls

@@ -71,7 +71,10 @@ def id_columns(bags: Table) -> tuple[str, ...]:
 def rule_features(bags: Table, instances: Instances | None = None) -> tuple[Variable, ...]:
     """The instance features that still have a summary. Pass `instances` if they are at hand."""
     summarised = {_summarised_feature(var) for var in bags.domain.attributes}
-    features = (instances or instances_of(bags)).table.domain.attributes
+    if instances is None:  # only their columns matter, so a bag of each domain will do
+        firsts = {id(cell.origin.table.domain): cell for cell in bag_cells(bags)}
+        instances = stack([*firsts.values()])
+    features = instances.table.domain.attributes
     return tuple(var for var in features if var.name in summarised)
 
 

@@ -27,7 +27,7 @@ def non_dominated(points: np.ndarray) -> np.ndarray:
     """(points,) flags."""
     flags = np.zeros(points.shape[1], dtype=bool)
     front = np.empty(len(flags), np.int64)
-    flags[front[: _collect_front(points, front)]] = True
+    flags[front[: _collect_front(points, front, np.empty_like(points))]] = True
     return flags
 
 
@@ -63,18 +63,24 @@ def _number_points(
 
 
 @kernel
-def _collect_front(points: np.ndarray, front: np.ndarray) -> int:
-    """Put the non-dominated points at the start of `front`, (points,), and count them."""
+def _collect_front(points: np.ndarray, front: np.ndarray, copies: np.ndarray) -> int:
+    """Put the non-dominated points at the start of `front`, (points,), and count them. `copies`,
+    (3, points), keeps them side by side with the newcomer, so that comparing vectorises."""
     n = 0
     for point in range(len(front)):
-        i = 0
-        while i < n and not dominates(points, front[i], point):
-            if dominates(points, point, front[i]):
-                n -= 1
-                front[i] = front[n]
-            else:
-                i += 1
-        if i == n:
-            front[n] = point
-            n += 1
+        front[n], copies[0, n] = point, points[0, point]
+        copies[1, n], copies[2, n] = points[1, point], points[2, point]
+        n_better, n_worse = 0, 0
+        for i in range(n):
+            n_better, n_worse = (
+                n_better + dominates(copies, i, n),
+                n_worse + dominates(copies, n, i),
+            )
+        kept = 0 if n_worse else n
+        for i in range(kept, n + 1 if n_better == 0 else 0):
+            if not dominates(copies, n, i):
+                front[kept], copies[0, kept] = front[i], copies[0, i]
+                copies[1, kept], copies[2, kept] = copies[1, i], copies[2, i]
+                kept += 1
+        n = kept
     return n

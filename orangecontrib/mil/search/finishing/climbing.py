@@ -5,7 +5,7 @@ can move a threshold, trade a feature for another, or drop a condition that no l
 """
 
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from orangecontrib.mil.search.chains import (
 )
 from orangecontrib.mil.search.finishing.enrichment import Scale, enrichment, worths
 from orangecontrib.mil.search.finishing.tally import Offers, offers
-from orangecontrib.mil.search.index.bitsets import literal_bits
+from orangecontrib.mil.search.index.bitsets import bits_of
 from orangecontrib.mil.search.index.build import Index
 from orangecontrib.mil.search.index.counting import matches_in_bags
 
@@ -64,7 +64,7 @@ class Climber:
     ) -> None:
         self._index, self._scale = index, scale
         self._max_conditions, self._on_step = max_conditions, on_step
-        self._literal_bits = lru_cache(REMEMBERED_LITERALS)(self._new_bits)
+        self._literal_bits = lru_cache(REMEMBERED_LITERALS)(partial(bits_of, index))
         self._offers: dict[Genes, Offers] = {}
         self._nothing = np.zeros_like(index.layout.body)
         self.work = 0
@@ -141,8 +141,3 @@ class Climber:
             bits = if_open if literal == OPEN else self._literal_bits(literal)
             matches = bits | matches if joins_by_or(gene) else bits & matches
         return matches
-
-    def _new_bits(self, literal: int) -> np.ndarray:
-        index, bits = self._index, np.empty_like(self._nothing)
-        literal_bits(index.grammar, index.values, index.layout.body, literal, bits)
-        return bits

@@ -1,5 +1,7 @@
 """Finishing one chain: pruning it, and placing its thresholds exactly, on the raw values."""
 
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +34,7 @@ from orangecontrib.mil.search.grammar import (
     n_levels,
     set_literal,
 )
-from orangecontrib.mil.search.index.bitsets import combine, literal_bits
+from orangecontrib.mil.search.index.bitsets import bits_of, combine
 from orangecontrib.mil.search.index.build import Index
 from orangecontrib.mil.search.index.counting import matches_in_bags
 from orangecontrib.mil.search.index.decimals import shortest_between
@@ -55,7 +57,22 @@ class Band(NamedTuple):
     above: np.ndarray  # (blocks,)
 
 
-Bands = dict[tuple[int, int], Band]  # by feature and level
+class Readings:
+    """What drafts have read of an index: the rules of a front ask for the same few things."""
+
+    def __init__(self, index: Index) -> None:
+        most = MOST_BANDS * (1 + LARGE // len(index.problem.rows))
+        self.bits = lru_cache(4 * most)(partial(bits_of, index))
+        self.band = lru_cache(most)(partial(_band, index, self.bits))
+
+
+def _band(index: Index, bits: Callable[[int], np.ndarray], feature: int, level: int) -> Band:
+    below, from_here, above = (
+        bits(literal_at(index.grammar, feature, *cut))
+        for cut in ((level, True), (level, False), (level + 1, False))
+    )
+    between = positions_in(from_here & ~above)
+    return Band(between, index.raw_values(feature, between), below, above)
 
 
 class Draft:
@@ -72,10 +89,11 @@ class Draft:
         chain: np.ndarray,
         *,
         quantifiers: tuple[str, ...],  # the names of those allowed
-        bands: Bands | None = None,  # to share: the rules of a front read the same few
+        readings: Readings | None = None,  # to share
     ) -> None:
         self._index, self._positive = index, positive
-        self._bands = {} if bands is None else bands
+        self._readings = readings or Readings(index)
+        self._literal_bits = self._readings.bits
         self._allows_any, self._allows_share = quantifiers != ("share",), "share" in quantifiers
         self.quantifier: Quantifier = unpacked(chain[QUANTIFIER])
         self._weights = np.where(positive, 1, -1).astype(np.float32)
@@ -83,7 +101,8 @@ class Draft:
         self._chain = chain.copy()
         self._slots = np.arange(capacity(chain))  # (max_conditions,) of each condition
         self._thresholds: dict[int, float] = {}  # by slot, once they have left their cuts
-        self._bits = np.empty((chain[N_GENES], len(index.layout.body)), np.uint64)  # by slot
+        # By slot, and one more for a condition on trial.
+        self._bits = np.empty((chain[N_GENES] + 1, len(index.layout.body)), np.uint64)
         for slot, literal in enumerate(literals_of(chain)):
             self._bits[slot] = self._literal_bits(literal)
         self._prune()
@@ -146,23 +165,16 @@ class Draft:
             allows_any=self._allows_any,
         )
 
-    def _literal_bits(self, literal: int) -> np.ndarray:
-        index = self._index
-        bits = np.empty_like(index.layout.body)
-        literal_bits(index.grammar, index.values, index.layout.body, literal, bits)
-        return bits
-
     def _level_bits(self, feature: int, level: int, negated: bool) -> np.ndarray:
         return self._literal_bits(literal_at(self._index.grammar, feature, level, negated))
 
     def _matches(self, slot: int | None = None, instead: np.ndarray | None = None) -> np.ndarray:
         """Of the chain as it is, or with other bits in one slot."""
-        bits = self._bits
+        bits, slots = self._bits, self._slots
         if slot is not None:
-            bits = bits.copy()
-            bits[slot] = instead
+            bits[-1], slots = instead, np.where(slots == slot, len(bits) - 1, slots)
         matches = np.empty_like(self._index.layout.body)
-        combine(self._chain, bits, self._slots, self._index.layout.body, matches)
+        combine(self._chain, bits, slots, self._index.layout.body, matches)
         return matches
 
     def _n_matches(self) -> np.ndarray:
@@ -231,15 +243,6 @@ class Draft:
     ) -> np.ndarray:
         """Only the instances between the two cuts around the threshold need their raw values."""
         level = int(np.searchsorted(cuts, threshold, "right"))
-        if (feature, level) not in self._bands:
-            if len(self._bands) >= MOST_BANDS * (1 + LARGE // len(self._index.problem.rows)):
-                self._bands.clear()
-            below = self._level_bits(feature, level, negated=True)
-            above = self._level_bits(feature, level + 1, negated=False)
-            between = positions_in(self._level_bits(feature, level, negated=False) & ~above)
-            self._bands[feature, level] = Band(
-                between, self._index.raw_values(feature, between), below, above
-            )
-        between, values, below, above = self._bands[feature, level]
+        between, values, below, above = self._readings.band(feature, level)
         passes = (values >= threshold) != negated
         return (below if negated else above) | bit_set(self._index.layout, between[passes])

@@ -14,7 +14,7 @@ def critical_values(
     lacking: np.ndarray,  # (bags,) the matches that it needs from them: from 1 to all
 ) -> np.ndarray:
     """(bags,): the k-th largest value of each that lacks k."""
-    ends, n = np.cumsum(sizes), len(values)
+    ends, n = sizes.cumsum(), len(values)
     if lacking.max(initial=1) == 1:  # as under ANY, and then nothing has to be sorted
         return np.maximum.reduceat(values, ends - sizes)
     by_value = np.argsort(values)
@@ -39,9 +39,9 @@ def best_gap(
     may_lose: bool,  # a bag, in a fair exchange
 ) -> np.ndarray | None:
     """The ends of the gap that errs least, of those that are clearly no worse than the present."""
-    order = np.argsort(-critical, kind="stable")
+    order = (-critical).argsort(kind="stable")
     edges = np.concatenate([limits[:1], critical[order], limits[1:]])
-    tp = np.concatenate([[0], np.cumsum(positive[order])])
+    tp = np.concatenate([[0], positive[order].cumsum()])
     fp = np.arange(len(tp)) - tp
     found, cleared = tp - now[0], now[1] - fp
     lost = np.minimum(found, cleared)
@@ -49,5 +49,5 @@ def best_gap(
     usable = fair & (edges[:-1] > edges[1:])
     if not usable.any():
         return None
-    best = np.argmax(np.where(usable, found + cleared, -np.inf))
+    best = np.where(usable, found + cleared, -np.inf).argmax()
     return edges[best : best + 2]

@@ -8,7 +8,7 @@ import numpy as np
 from orangecontrib.mil.rules.quantifiers import ANY
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.rules.tree import Constant
-from orangecontrib.mil.search.finishing.draft import MAX_PASSES, Bands, Draft
+from orangecontrib.mil.search.finishing.draft import MAX_PASSES, Draft, Readings
 from orangecontrib.mil.search.finishing.gaps import positives
 from orangecontrib.mil.search.finishing.stating import stated
 from orangecontrib.mil.search.index.build import Index
@@ -44,12 +44,12 @@ def polished_front(
     aim: Aim = ANY_CHOICE,
 ) -> list[Found]:
     sizes = np.array([positive.sum(), (~positive).sum()])
-    bands: Bands = {}
+    readings = Readings(index)
     candidates = []
     for i, is_denied in enumerate(on_absence.tolist()):
         report(0.2 * i / len(chains))
         kinds = kinds_allowed(quantifiers, is_denied)
-        draft = Draft(index, positive != is_denied, chains[i], quantifiers=kinds, bands=bands)
+        draft = Draft(index, positive != is_denied, chains[i], quantifiers=kinds, readings=readings)
         candidates.append(_Candidate(draft, is_denied, (1 - rates[i]) * sizes))
     kept = _best(candidates, sizes)
     costs, n_contenders = np.array([aim.miss_cost or 1.0, 1.0]), len(kept)
@@ -102,7 +102,9 @@ def _expected(candidate: _Candidate, sizes: np.ndarray) -> np.ndarray:
 def _point(candidate: _Candidate, sizes: np.ndarray) -> tuple[int, int, int]:
     """Its true positives, less its false ones, and less its length: more is better in each."""
     draft = candidate.draft
-    tp, fp = sizes - (draft.fp, draft.tp) if candidate.on_absence else (draft.tp, draft.fp)
+    tp, fp = draft.tp, draft.fp
+    if candidate.on_absence:
+        tp, fp = sizes[0] - fp, sizes[1] - tp
     return tp, -fp, -draft.n_conditions
 
 

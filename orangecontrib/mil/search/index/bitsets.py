@@ -59,6 +59,13 @@ def new_store(index: Index, max_conditions: int) -> Store:
     )
 
 
+def bits_of(index: Index, literal: int) -> np.ndarray:
+    """The literal's bit set, in an array of its own."""
+    bits = np.empty_like(index.layout.body)
+    literal_bits(index.grammar, index.values, index.layout.body, literal, bits)
+    return bits
+
+
 @kernel
 def match(store: Store, chain: np.ndarray) -> None:
     """Leave the instances that match the chain in `store.matches`."""

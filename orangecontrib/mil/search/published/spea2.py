@@ -50,10 +50,12 @@ def next_archive(
         _add_raw_fitness(points, multiplicity, fitness)
         raw = fitness[point_of]
         members = np.flatnonzero(raw <= np.sort(raw)[:size][-1])  # density settles the last tie
+    if not ranked and len(members) <= size:
+        return members, fitness[point_of[members]]
     wanted = np.zeros(len(firsts), dtype=bool)
     wanted[point_of[members]] = True
     if not ranked:
-        wanted &= (fitness == fitness[wanted].max()) & (len(members) > size)
+        wanted &= fitness == fitness[wanted].max()
     nearest = np.empty(min(k, len(objectives) - 1) + 1)
     _add_density(points, multiplicity, wanted, float(unit), nearest, fitness)
     members = members[np.lexsort((members, lengths[members], fitness[point_of[members]]))[:size]]

@@ -12,6 +12,7 @@ from orangecontrib.mil.search.compiled import by_address, kernel, part
 from orangecontrib.mil.search.pareto import squared_distance
 
 REMOVED = -1
+FARTHEST_BITS = np.float64(np.inf).view(np.int64)
 
 
 @by_address
@@ -53,7 +54,7 @@ def truncate(
 def _thin(crowd: Crowd, n_removed: int) -> None:
     left, nearest = crowd.left, crowd.nearest
     for a in range(len(left)):
-        nearest[a] = _next_ring(crowd, a, 0.0)[0]
+        nearest[a] = _nearest(crowd, a)
     for _ in range(n_removed):
         worst = 0
         for a in range(1, len(left)):
@@ -68,7 +69,18 @@ def _thin(crowd: Crowd, n_removed: int) -> None:
         left[worst] -= 1
         for a in range(len(left) if left[worst] == 0 else 0):
             if squared_distance(crowd.points, a, worst) == nearest[a]:
-                nearest[a] = _next_ring(crowd, a, 0.0)[0]
+                nearest[a] = _nearest(crowd, a)
+
+
+@part
+def _nearest(crowd: Crowd, a: int) -> float:
+    """The first ring. Distances are in the order of their bits, whose minimum vectorises."""
+    least = FARTHEST_BITS
+    for b in range(len(crowd.left)):
+        bits = np.float64(squared_distance(crowd.points, a, b)).view(np.int64)
+        bits = bits if (bits > 0) & (crowd.left[b] > 0) else FARTHEST_BITS
+        least = bits if bits < least else least
+    return np.int64(least).view(np.float64)
 
 
 @part

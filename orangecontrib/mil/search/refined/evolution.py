@@ -119,7 +119,7 @@ def losses_of(chains: np.ndarray, rates: np.ndarray, positive: np.ndarray) -> np
     """(n,) for tournaments. The errors are weighed halfway between accuracy and balanced
     accuracy, since the user may ask for either. `chains` and `rates` are as in `Scored`."""
     share = np.count_nonzero(positive) / len(positive)
-    importance = (np.array([share, 1 - share]) + 0.5) / 2
+    importance = (share + 0.5) / 2, (1 - share + 0.5) / 2
     return (1 - rates) @ importance + LENGTH_LOSS * chains[:, N_GENES]
 
 

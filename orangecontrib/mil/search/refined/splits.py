@@ -57,11 +57,12 @@ def best_split(grammar: Grammar, ballot: Ballot, feature: int, side: int) -> Spl
     for code in range(levels + 1):
         known_p, known_n = known_p + positive[code], known_n + negative[code]
 
-    best = interval = Split(0.0, NO_LITERAL, NO_LITERAL)
+    best = Split(0.0, NO_LITERAL, NO_LITERAL)
     out_p, out_n = 0.0, 0.0  # the votes that the cut leaves out
     # Kadane's method finds the run of codes with the widest lead of positive votes: a run starts
     # anew once it has no lead. One from level 0 is no interval, having no lower bound.
     run_p, run_n, run_start, widest = 0.0, 0.0, 0, 0.0
+    widest_run = 0.0, 0.0, 0, NO_LITERAL
     for level in range(1, levels + 1):
         cut = literal_at(grammar, feature, level, negated=False)
         negation = literal_at(grammar, feature, level, negated=True)
@@ -71,12 +72,7 @@ def best_split(grammar: Grammar, ballot: Ballot, feature: int, side: int) -> Spl
             if run_p <= run_n:
                 run_p, run_n, run_start = 0.0, 0.0, level
             elif run_p - run_n > widest and run_start > 0:
-                widest, lower_bound = (
-                    run_p - run_n,
-                    literal_at(grammar, feature, run_start, negated=False),
-                )
-                score = INTERVAL_DISCOUNT * contrast(run_p, run_n, n)
-                interval = Split(score, lower_bound, negation)
+                widest, widest_run = run_p - run_n, (run_p, run_n, run_start, negation)
         else:
             out_p, out_n = known_p - positive[level], known_n - negative[level]
         inside = _contrast_above(best.score, known_p - out_p, known_n - out_n, n)
@@ -89,6 +85,9 @@ def best_split(grammar: Grammar, ballot: Ballot, feature: int, side: int) -> Spl
         if n_set_levels(grammar, feature) and is_allowed(grammar, feature, negated):
             chosen = _best_set(grammar, ballot, feature, side, negated, known_p, known_n)
             best = chosen if chosen.score > best.score else best
+    run_p, run_n, run_start, upper_bound = widest_run
+    score = INTERVAL_DISCOUNT * contrast(run_p, run_n, n)
+    interval = Split(score, literal_at(grammar, feature, run_start, negated=False), upper_bound)
     return interval if interval.score > best.score and may_pass and may_fail else best
 
 
