@@ -83,7 +83,7 @@ def classics(data_dir: Path) -> None:
         rows, bags = read_rows(data_dir, name), read_bags(data_dir, name)
         peer = partial(RandomForestClassifier(100, random_state=0).fit, rows.X, rows.Y)
         fits = [partial(learner, bags) for learner in learners.values()]
-        forest, *times = in_turns(peer, *fits, runs=7)
+        forest, *times = in_turns(peer, *fits, runs=3 if name == "musk2" else 15)
         for kind, seconds in zip(learners, times, strict=True):
             show(f"{name}: {kind}", f"{seconds / forest:.3f} x the forest ({seconds:.3f} s)")
         best = max(entry.accuracy for entry in learners["published search"](bags).front)
@@ -185,7 +185,7 @@ def cores(data_dir: Path) -> None:
             with mock.patch.object(helpers, "PAYS_AFTER", np.inf if stage == "before" else -1):
                 both = partial(work, 1, bags), partial(work, 2, bags)
                 one, two = in_turns(
-                    *both, runs=3 if len(bags) > 500 else 7, clock=time.perf_counter
+                    *both, runs=3 if len(bags) > 500 else 15, clock=time.perf_counter
                 )
             show(f"{name}: {what} on two cores, {stage} helpers", f"{one / two:.2f} x as fast")
         if stage == "before":

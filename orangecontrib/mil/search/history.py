@@ -32,7 +32,7 @@ class History:
 
 def hypervolume(x: np.ndarray, y: np.ndarray) -> float:
     """The area that the points dominate. `x` and `y` are (points,)."""
-    order = np.argsort(-x)
+    order = (-x).argsort()
     widths = x[order]
-    widths[:-1] -= widths[1:].copy()
+    widths[:-1] -= x[order[1:]]
     return float(widths @ np.maximum.accumulate(y[order]))

@@ -113,7 +113,7 @@ class Draft:
 
     @property
     def further_members(self) -> int:
-        return further_members(self._chain)
+        return further_members(self._chain.tolist())  # plain numbers are quicker here
 
     def rule(self) -> Rule:
         conditions = [
@@ -212,11 +212,11 @@ class Draft:
         possible = self._matches(slot, self._level_bits(feature, loose, negated))
         lacking = self.quantifier.needed(layout.sizes) - matches_in_bags(layout, sure)
         n_open = matches_in_bags(layout, undecided := possible & ~sure)
-        bags = np.flatnonzero(is_decided := (lacking > 0) & (lacking <= n_open))
+        (bags,) = (is_decided := (lacking > 0) & (lacking <= n_open)).nonzero()
         if not len(bags):
             return
 
-        sign, pivotal = -1 if negated else 1, positions_in(undecided)[np.repeat(is_decided, n_open)]
+        sign, pivotal = -1 if negated else 1, positions_in(undecided)[is_decided.repeat(n_open)]
         values = sign * index.raw_values(feature, pivotal)
         critical = critical_values(values, n_open[bags], lacking[bags])
         now = sign * self._thresholds.get(slot, cuts[level - 1])
@@ -236,13 +236,13 @@ class Draft:
 
     def _may_lose(self) -> bool:
         """A rule that is perfect on one class is an end of the front, and has to stay there."""
-        return self.fp > 0 and self.tp < self._positive.sum()
+        return self.fp > 0 and self.tp < np.count_nonzero(self._positive)
 
     def _bits_at(
         self, feature: int, threshold: float, cuts: np.ndarray, negated: bool
     ) -> np.ndarray:
         """Only the instances between the two cuts around the threshold need their raw values."""
-        level = int(np.searchsorted(cuts, threshold, "right"))
+        level = int(cuts.searchsorted(threshold, "right"))
         between, values, below, above = self._readings.band(feature, level)
         passes = (values >= threshold) != negated
         return (below if negated else above) | bit_set(self._index.layout, between[passes])

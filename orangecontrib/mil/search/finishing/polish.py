@@ -92,10 +92,11 @@ def _behind(
 def _expected(candidate: _Candidate, sizes: np.ndarray) -> np.ndarray:
     """(2,) the false negatives and false positives on as many new bags."""
     (tp, minus_fp, _), draft = _point(candidate, sizes), candidate.draft
-    errors = TRUST * np.array([sizes[0] - tp, -minus_fp]) + (1 - TRUST) * candidate.errors
+    n_positive, n_negative = sizes.tolist()
+    errors = TRUST * np.array([n_positive - tp, -minus_fp]) + (1 - TRUST) * candidate.errors
     length = draft.n_conditions + MEMBER_OPTIMISM * draft.further_members
     choices = length + (draft.quantifier != ANY)
-    excess = max(0, choices - max(LEAST_CHOICES, sizes.sum() / BAGS_PER_CHOICE))
+    excess = max(0, choices - max(LEAST_CHOICES, (n_positive + n_negative) / BAGS_PER_CHOICE))
     return errors + OPTIMISM * length * np.sqrt(sizes) + EXCESS_OPTIMISM * excess
 
 

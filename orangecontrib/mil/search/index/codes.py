@@ -35,7 +35,7 @@ def new_coder(cuts: Cuts, n_instances: int) -> Coder:
         )
     owners, places = np.nonzero(~np.isnan(cuts.thresholds))
     in_cell = np.zeros((len(features), n_cells), np.uint8)
-    np.add.at(in_cell, (owners, cells[owners, places].astype(int)), 1)
+    np.add.at(in_cell.ravel(), owners * n_cells + cells[owners, places].astype(int), np.uint8(1))
     code_of = np.cumsum(in_cell, axis=1, dtype=np.uint8) - in_cell
     in_cell[:, 0] = 1  # missing values land there too
     code_of[in_cell > 0] += UNSURE

@@ -42,7 +42,7 @@ def next_archive(
     """Step 4: the members of the next archive, the fittest first, and their fitness."""
     point_of, firsts = distinct(objectives)
     points, multiplicity = as_points(objectives[firsts]), np.bincount(point_of)
-    members = np.flatnonzero(non_dominated(points)[point_of])
+    (members,) = non_dominated(points)[point_of].nonzero()
     fitness = np.zeros(len(firsts))
     if len(members) > size:
         members = truncate(points, point_of, lengths, members, size)

@@ -35,14 +35,15 @@ def truncate(
 ) -> np.ndarray:
     """The `size` members that stay. Of equals the longer rule goes first, and then the later."""
     turns = lengths[members] * len(lengths) + members
-    by_point = np.argsort(point_of[members] * (turns.max() + 1) + turns)
+    by_point = np.lexsort((turns, point_of[members]))
     members = members[by_point]
     left = np.bincount(point_of[members])
-    front, left = points[:, left.nonzero()[0]], left[left > 0]
+    (taken,) = left.nonzero()
+    left = left[taken]
     crowd = Crowd(
-        points=np.ascontiguousarray(front),
+        points=points.take(taken, axis=1),
         nearest=np.empty(len(left)),
-        starts=np.cumsum(left) - left,
+        starts=left.cumsum() - left,
         left=left,
         turns=turns[by_point],
     )

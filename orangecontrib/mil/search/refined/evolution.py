@@ -135,9 +135,10 @@ def survivors(
     kept = np.zeros(len(chains), dtype=bool)
     kept[unique[archive]] = True
     by_length = np.lexsort((losses, lengths))
-    kept[by_length[np.searchsorted(lengths[by_length], np.arange(lengths.max() + 1))]] = True
+    rising = lengths[by_length]
+    kept[by_length[rising.searchsorted(rising)]] = True
     return kept
 
 
 def _objectives(chains: np.ndarray, rates: np.ndarray) -> np.ndarray:
-    return np.column_stack([rates, -LENGTH_UNIT * chains[:, N_GENES]])
+    return np.concatenate([rates, -LENGTH_UNIT * chains[:, N_GENES, None]], axis=1)

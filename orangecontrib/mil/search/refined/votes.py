@@ -122,13 +122,28 @@ def tally_votes(store: Store, ballot: Ballot, feature: int) -> None:
         if is_word:
             for i in range(len(votes)):
                 bit = store.bits[slot, block_of(positions[i])] & bit_of(positions[i])
-                lanes[i & (LANES - 1), np.uint64(bit != 0)] += votes[i]
+                lanes[i % LANES, np.uint64(bit != 0)] += votes[i]
         else:
-            codes = store.values.codes[feature]
-            for i in range(len(votes)):
-                lanes[i & (LANES - 1), codes[positions[i]]] += votes[i]
+            _add_votes(store.values.codes[feature], positions, votes, lanes)
         for code in range(n_codes):
             tally[code] = (lanes[0, code] + lanes[1, code]) + (lanes[2, code] + lanes[3, code])
         for lane in range(LANES):
             for code in range(n_codes):
                 lanes[lane, code] = 0
+
+
+@part
+def _add_votes(
+    codes: np.ndarray, positions: np.ndarray, votes: np.ndarray, lanes: np.ndarray
+) -> None:
+    """The codes of a turn are read together, so that their waits for memory overlap."""
+    for turn in range(len(votes) // LANES):
+        i = LANES * turn
+        a, b = codes[positions[i]], codes[positions[i + 1]]
+        c, d = codes[positions[i + 2]], codes[positions[i + 3]]
+        lanes[0, a] += votes[i]
+        lanes[1, b] += votes[i + 1]
+        lanes[2, c] += votes[i + 2]
+        lanes[3, d] += votes[i + 3]
+    for i in range(len(votes) - len(votes) % LANES, len(votes)):
+        lanes[0, codes[positions[i]]] += votes[i]
