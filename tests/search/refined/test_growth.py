@@ -113,4 +113,4 @@ def test_the_odds_for_the_other_class_are_those_of_opposite_weights(words):
     index, weights = index_of(rng.integers(3, size=(64, 4, 30)), words), signs(np.arange(64) % 2)
     odds, opposite = (feature_odds(index, each, quiet) for each in (weights, -weights))
     assert np.array_equal(odds[-1], opposite[1])
-    assert not np.array_equal(odds[-1], odds[1])
+    assert np.array_equal(odds[-1], odds[1]) == bool(words)  # a word's absence mirrors it

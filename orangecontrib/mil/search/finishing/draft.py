@@ -236,7 +236,7 @@ class Draft:
 
     def _may_lose(self) -> bool:
         """A rule that is perfect on one class is an end of the front, and has to stay there."""
-        return self.fp > 0 and self.tp < np.count_nonzero(self._positive)
+        return self.fp > 0 and self.tp < int(np.count_nonzero(self._positive))
 
     def _bits_at(
         self, feature: int, threshold: float, cuts: np.ndarray, negated: bool
