@@ -74,7 +74,8 @@ def part(function: Callable) -> Any:
     def call(context: Any, builder: Any, called: Any, args: Any) -> Any:
         code = translated(*called.args)
         context.add_linking_libs([code.library])
-        return context.call_internal(builder, code.fndesc, called, args)
+        # A part raises nothing, so there is no error to look for and to pass on.
+        return context.call_internal_no_propagate(builder, code.fndesc, called, args)[1]
 
     infer_global(function, types.Function(Call))
     return function

@@ -13,6 +13,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase
 from numba.core.compiler_machinery import PassManager
 
+from orangecontrib.mil.search.compiler.arrays import direct_access
 from orangecontrib.mil.search.compiler.recall import remembering
 
 KERNEL, PART = "kernel of MIL", "part of MIL"  # the names of libraries, which the cache keeps
@@ -43,8 +44,10 @@ class _Library(JITCodeLibrary):
         for each in library, *(library.called if library.name == PART else ()):
             self.called[each] = self.called.pop(each, None)  # it goes after all of its callers
 
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
+    def add_ir_module(self, module: Any) -> None:
+        parsed = binding.parse_assembly(str(module))
+        parsed.data_layout = self._codegen._data_layout
+        self._final_module.link_in(parsed)
 
     def finalize(self) -> None:
         if self.name == KERNEL:
@@ -78,6 +81,10 @@ class Pipeline(CompilerBase):
         name = PART if state.flags.no_compile else KERNEL
         state.library = _Library(state.targetctx.codegen(), name)
         state.typingctx = state.targetctx.typing_context = remembering(state.typingctx)
+        target, usual = state.targetctx, state.targetctx.get_function  # this function's own copy
+        target.get_function = lambda *call, **more: (
+            direct_access(target, *call[:2]) or usual(*call, **more)
+        )
 
     def define_pipelines(self) -> list[PassManager]:
         manager = PassManager("plain loops")
