@@ -1,4 +1,4 @@
-"""What compiled code is made from: two decorators and a few processor instructions.
+"""What compiled code is made from: a few decorators and a few processor instructions.
 
 Compiled code allocates nothing: Python hands it every array. That lets numba leave out
 reference counting, which would cost more than evaluating a rule on a small table.
@@ -51,13 +51,18 @@ def kernel(function: Any) -> Any:
     return compiled
 
 
-def part(function: Callable) -> Any:
+def large_part(function: Callable) -> Any:
+    """A part that is optimised once, and not anew within each kernel that calls it."""
+    return part(function, inlined=False)
+
+
+def part(function: Callable, inlined: bool = True) -> Any:
     """A function that is compiled into the kernels that call it. In Python it runs as Python."""
     parameters = signature(function)
 
     @cache
     def translated(*args: Any) -> Any:
-        options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True, "nopython": True}
+        options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": inlined, "nopython": True}
         flags = cpu_target.options.parse_as_flags(Flags(), options)
         flags.no_compile = True
         contexts = cpu_target.typing_context, cpu_target.target_context

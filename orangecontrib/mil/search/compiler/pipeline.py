@@ -35,8 +35,9 @@ PASSES = (
 class _Library(JITCodeLibrary):
     """A function's own code, as it was written out, and a list of all that it calls."""
 
-    def __init__(self, codegen: Any, name: str) -> None:
+    def __init__(self, codegen: Any, name: str, is_run: bool) -> None:
         super().__init__(codegen, name)
+        self._is_run = is_run
         self.called: dict[Any, None] = {}
         self.enable_object_caching()
 
@@ -54,6 +55,7 @@ class _Library(JITCodeLibrary):
             self._take_in([library for library in self.called if library.name != KERNEL])
             self._optimise()
             self._take_in([library for library in self.called if library.name == KERNEL])
+        if self._is_run:
             self._finalize_final_module()
         self._finalized = True
 
@@ -78,8 +80,8 @@ class Pipeline(CompilerBase):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         state = self.state
-        name = PART if state.flags.no_compile else KERNEL
-        state.library = _Library(state.targetctx.codegen(), name)
+        name = PART if state.flags.forceinline else KERNEL
+        state.library = _Library(state.targetctx.codegen(), name, not state.flags.no_compile)
         state.typingctx = state.targetctx.typing_context = remembering(state.typingctx)
         target, usual = state.targetctx, state.targetctx.get_function  # this function's own copy
         target.get_function = lambda *call, **more: (

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.mil.search.compiled import part
+from orangecontrib.mil.search.compiled import large_part, part
 from orangecontrib.mil.search.grammar import (
     Grammar,
     is_allowed,
@@ -46,7 +46,7 @@ def _contrast_above(least: float, positive: float, negative: float, voters: int)
     return contrast(positive, negative, voters)
 
 
-@part
+@large_part
 def best_split(grammar: Grammar, ballot: Ballot, feature: int, side: int) -> Split:
     """Of the feature that was last tallied. Its score is 0 if no condition favours the votes of
     `side`, which are taken for the positive ones. `_p` and `_n` are the classes."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.mil.search.compiled import ONE, by_address, kernel, part
+from orangecontrib.mil.search.compiled import ONE, by_address, kernel, large_part, part
 from orangecontrib.mil.search.grammar import literal_at, n_levels
 from orangecontrib.mil.search.index.bitsets import NO_SLOT, Store, add_literal, make_room
 from orangecontrib.mil.search.index.build import Index
@@ -106,7 +106,7 @@ def collect_votes(
         ballot.ends[side] = n
 
 
-@part
+@large_part
 def tally_votes(store: Store, ballot: Ballot, feature: int) -> None:
     """Fill `ballot.tally`. The code of a word is 1 where it is present, and otherwise 0."""
     is_word, slot = feature >= len(store.values.codes), NO_SLOT
