@@ -131,6 +131,7 @@ class LearnerWidgetTests:
         rows = [view.model().index(row, 0).data() for row in range(view.model().rowCount())]
         view.setCurrentIndex(view.model().index(rows.index(feature), column))
         QTest.keyClick(view, Qt.Key_Space)
+        QTest.qWait(0)
 
     def test_steering_reaches_the_rules_and_the_report_and_survives_saving(self):
         self.send(BAGS[:40])

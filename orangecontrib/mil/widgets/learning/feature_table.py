@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from AnyQt.QtCore import QAbstractTableModel, QModelIndex, QSortFilterProxyModel, Qt, Signal
+from AnyQt.QtCore import QAbstractTableModel, QModelIndex, QSortFilterProxyModel, Qt, QTimer, Signal
 from AnyQt.QtWidgets import (
     QHeaderView,
     QLabel,
@@ -39,12 +39,15 @@ class FeatureTicks(QAbstractTableModel):
         self.used: dict[str, None] | None = None
         self.directions: dict[str, str] = {}
         self.names: list[str] = []
+        self._is_editing = False
 
     def refresh(self) -> None:
         """A name that the bags lack stays in the list, so that its tick can be taken off."""
         named = [*(self.used or ()), *self.directions]
         names = [*dict.fromkeys(name for name in named if name not in self.offered), *self.offered]
-        if names != self.names:
+        if names != self.names and self._is_editing:  # the view still holds that row: Qt 5 crashes
+            QTimer.singleShot(0, self.refresh)
+        elif names != self.names:
             self.beginResetModel()
             self.names = names
             self.endResetModel()
@@ -86,12 +89,14 @@ class FeatureTicks(QAbstractTableModel):
 
     def setData(self, index: QModelIndex, value: Any, role: int = Qt.EditRole) -> bool:
         name, way = self.names[index.row()], WAYS[index.column()]
+        self._is_editing = True
         if way is None:
             self.use([name], not self.is_used(name))
         else:
             others = {other: each for other, each in self.directions.items() if other != name}
             own = {} if self.directions.get(name) == way else {name: way}
             self.directions_edited.emit(others | own or None)
+        self._is_editing = False
         return True
 
 
