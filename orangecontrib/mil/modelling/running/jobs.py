@@ -71,7 +71,8 @@ def run_jobs(
     orders = [_Order(work, job, place) for place, job in enumerate(jobs)]
     start, n_helped = time.monotonic(), n_workers if on_threads and light else 0
     run = partial(_run, parcel, tally=tally, n_helped=n_helped)
-    threads = ThreadPoolExecutor(n_workers)  # joblib's would be looked at only every 10 ms
+    # Threads of joblib would be looked at only every 10 ms. A cluster may have no worker yet.
+    threads = ThreadPoolExecutor(n_workers or 1)
     try:
         if _IN_A_JOB.get() or on_threads:
             ends = map(run, orders) if n_workers == 1 else threads.map(run, orders)
