@@ -85,7 +85,7 @@ def fit_ensembles(
         results = [next(done) for _ in task.jobs]
         with one_blas_thread():
             if learner.max_rules:
-                fitted = _scorecard(task, results, shared, part)
+                fitted = _scorecard(task, results, shared, learner.max_rules, part)
             else:
                 fitted = (whole := _full(task, results, shared, part))[:3]
                 if not np.isnan(whole.held_out).any():
@@ -170,11 +170,11 @@ def _searched(task: Task, folds: list[Any], shared: Shared, pause: Callable[[], 
 
 
 def _scorecard(
-    task: Task, folds: list[Any], shared: Shared, report: Checkpoint
+    task: Task, folds: list[Any], shared: Shared, n_rules: int, report: Checkpoint
 ) -> tuple[list[Rule], Linear, np.ndarray]:
     pool = _pool(shared, folds)
     require_room(len(task.positive), len(pool.lengths))
-    fired, n_rules = pool.fired(stage(report, 0, 0.5)), shared.max_rules or BLENDED_RULES
+    fired = pool.fired(stage(report, 0, 0.5))
     picked = pick_rules(fired, task.positive, pool.lengths, n_rules, task.balanced)
     rules = [finished(pool, i, task.positive, fired[:, i], lambda: report(0.8)) for i in picked]
     evidence = training_evidence(rules, shared, stage(report, 0.9, 1))

@@ -37,6 +37,10 @@ class Parcel:
         return bytes(dumps(self.data))
 
 
+def unpacked(packed: bytes) -> Parcel:
+    return Parcel(loads(packed))
+
+
 Errand = Callable[[Parcel], Any]
 _HELD: dict[UUID, Parcel] = {}  # in a helper: the latest one
 
@@ -48,7 +52,7 @@ class _NotHeld(Exception):
 def _do(errand: Errand, name: UUID, packed: bytes | None) -> Any:
     if packed is not None:
         _HELD.clear()
-        _HELD[name] = Parcel(loads(packed))
+        _HELD[name] = unpacked(packed)
     if name not in _HELD:
         raise _NotHeld
     return errand(_HELD[name])

@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
-from pickle import loads
 from typing import Any
 
 import joblib
@@ -17,7 +16,7 @@ from Orange.data import Table
 
 from orangecontrib.mil.data.instances import bag_cells, bag_sizes
 from orangecontrib.mil.modelling.running.blas import one_blas_thread
-from orangecontrib.mil.modelling.running.helpers import HELPERS, NOT_DONE, Parcel
+from orangecontrib.mil.modelling.running.helpers import HELPERS, NOT_DONE, Parcel, unpacked
 from orangecontrib.mil.search.problem import Checkpoint
 
 ProgressCallback = Callable[..., None]  # Orange's: the share done, and perhaps a status
@@ -99,7 +98,7 @@ def _sent(parcel: Parcel, backend: Any) -> Any:
         return parcel
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # it advises to scatter
-        return backend.client.submit(_unpack, parcel.packed, pure=False)
+        return backend.client.submit(unpacked, parcel.packed, pure=False)
 
 
 @dataclass(slots=True)
@@ -123,10 +122,6 @@ def _run(parcel: Parcel, order: _Order, tally: "_Tally | None", n_helped: int) -
             return order.work(parcel.data, order.job, report)
     finally:
         _IN_A_JOB.reset(token)
-
-
-def _unpack(packed: bytes) -> Parcel:
-    return Parcel(loads(packed))
 
 
 class _Tally:

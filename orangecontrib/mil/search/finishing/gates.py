@@ -7,9 +7,8 @@ import numpy as np
 from orangecontrib.mil.search.chains import N_GENES, capacity
 from orangecontrib.mil.search.finishing.climbing import Climber, chain_of, genes_of
 from orangecontrib.mil.search.finishing.enrichment import new_scale
-from orangecontrib.mil.search.index.bitsets import match, new_store
+from orangecontrib.mil.search.index.bitsets import n_matches_of, new_store
 from orangecontrib.mil.search.index.build import Index
-from orangecontrib.mil.search.index.counting import matches_in_bags
 from orangecontrib.mil.search.index.sampling import of_bags, sampled_bags
 from orangecontrib.mil.search.problem import Gate
 from orangecontrib.mil.search.streams import random_stream
@@ -57,10 +56,5 @@ def sharper_gates(
             break
         peaks.add(climber.climb(start))
     chains = [chain_of(peak.genes) for peak in sorted(peaks, reverse=True) if peak.merit >= least]
-    return [Gate(chain, _n_matches(index, chain)) for chain in chains]
-
-
-def _n_matches(index: Index, chain: np.ndarray) -> np.ndarray:
-    store = new_store(index, capacity(chain))
-    match(store, chain)
-    return matches_in_bags(index.layout, store.matches)
+    store = new_store(index, capacity(gate.chain))
+    return [Gate(chain, n_matches_of(store, chain)) for chain in chains]

@@ -34,7 +34,7 @@ from orangecontrib.mil.search.chains import (
 from orangecontrib.mil.search.finishing.draft import Draft
 from orangecontrib.mil.search.finishing.shares import rounded
 from orangecontrib.mil.search.grammar import on_allowed_side
-from orangecontrib.mil.search.index.bitsets import literal_bits
+from orangecontrib.mil.search.index.bitsets import bits_of
 from orangecontrib.mil.search.index.build import Index
 from orangecontrib.mil.search.index.decimals import short_decimal
 from orangecontrib.mil.search.problem import Gate
@@ -83,11 +83,10 @@ def _by_the_rest(
         return None
     chain = gate.chain.copy()
     chain[GENES : GENES + n] ^= NEGATION_BIT | CONNECTIVE_BIT
-    bits = np.empty((2, len(index.layout.body)), np.uint64)
     for pair in zip(literals_of(gate.chain), literals_of(chain), strict=True):
-        for literal, out in zip(pair, bits, strict=True):
-            literal_bits(index.grammar, index.values, index.layout.body, literal, out)
-        has_missing = np.any(bits[0] | bits[1] != index.layout.whole)
+        has_missing = np.any(
+            bits_of(index, pair[0]) | bits_of(index, pair[1]) != index.layout.whole
+        )
         if has_missing or on_allowed_side(index.grammar, pair[1]) != pair[1]:
             return None
     percent, sizes = round(100 - share.percent, SHARE_DECIMALS), index.layout.sizes

@@ -21,6 +21,7 @@ from orangecontrib.mil.search.grammar import (
 )
 from orangecontrib.mil.search.index.build import Index, Values
 from orangecontrib.mil.search.index.codes import MISSING
+from orangecontrib.mil.search.index.counting import matches_in_bags
 from orangecontrib.mil.search.index.layout import Layout, bit_of, block_of
 
 STORE_BYTES = 1 << 25
@@ -64,6 +65,12 @@ def bits_of(index: Index, literal: int) -> np.ndarray:
     bits = np.empty_like(index.layout.body)
     literal_bits(index.grammar, index.values, index.layout.body, literal, bits)
     return bits
+
+
+def n_matches_of(store: Store, chain: np.ndarray) -> np.ndarray:
+    """(bags,)"""
+    match(store, chain)
+    return matches_in_bags(store.layout, store.matches)
 
 
 @kernel

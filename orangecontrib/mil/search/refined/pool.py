@@ -15,9 +15,8 @@ from orangecontrib.mil.search.chains import (
 from orangecontrib.mil.search.compiled import kernel
 from orangecontrib.mil.search.finishing.draft import Draft
 from orangecontrib.mil.search.finishing.shares import is_count, share_for
-from orangecontrib.mil.search.index.bitsets import match, new_store
+from orangecontrib.mil.search.index.bitsets import n_matches_of, new_store
 from orangecontrib.mil.search.index.build import Index
-from orangecontrib.mil.search.index.counting import matches_in_bags
 from orangecontrib.mil.search.problem import Checkpoint, Gate
 from orangecontrib.mil.search.settings import Breeding
 
@@ -50,7 +49,7 @@ class Pool:
         for chain in self._chains:
             quantifier = unpacked(chain[QUANTIFIER])
             if is_count(quantifier) and "share" in self.quantifiers:
-                n_matches = self._n_matches(chain)
+                n_matches = n_matches_of(self._store, chain)
                 fires = quantifier.is_met(n_matches, sizes)
                 quantifier = share_for(quantifier, n_matches, sizes, fires) or quantifier
             conditions = [*map(condition, literals_of(chain))]
@@ -63,7 +62,7 @@ class Pool:
         fired = np.empty((len(self._chains), len(sizes)), np.float32)
         for i, chain in enumerate(self._chains):
             report(i / len(self._chains))
-            fired[i] = unpacked(chain[QUANTIFIER]).is_met(self._n_matches(chain), sizes)
+            fired[i] = unpacked(chain[QUANTIFIER]).is_met(n_matches_of(self._store, chain), sizes)
         return fired.T
 
     def polished(self, place: int, speaks_for: np.ndarray) -> tuple[Rule, Gate]:
@@ -71,10 +70,6 @@ class Pool:
         draft = Draft(self.index, speaks_for, self._chains[place], quantifiers=self.quantifiers)
         draft.refine()
         return draft.rule(), draft.gate()
-
-    def _n_matches(self, chain: np.ndarray) -> np.ndarray:
-        match(self._store, chain)
-        return matches_in_bags(self.index.layout, self._store.matches)
 
 
 @kernel

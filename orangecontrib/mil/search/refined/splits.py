@@ -30,18 +30,22 @@ class Split(NamedTuple):
 
 
 @part
+def _variance(positive: float, negative: float, voters: int) -> float:
+    mean = (positive + negative) / 2
+    return np.abs(mean * (1 - mean)) + NOISE_FLOOR / voters
+
+
+@part
 def contrast(positive: float, negative: float, voters: int) -> float:
     """The difference between two shares of votes, in units of its noise."""
-    mean = (positive + negative) / 2
-    return (positive - negative) / np.sqrt(np.abs(mean * (1 - mean)) + NOISE_FLOOR / voters)
+    return (positive - negative) / np.sqrt(_variance(positive, negative, voters))
 
 
 @part
 def _contrast_above(least: float, positive: float, negative: float, voters: int) -> float:
     """Or 0 if it is clearly not above `least`, as most are not. That needs no root to tell."""
-    lead, mean = positive - negative, (positive + negative) / 2
-    noise = np.abs(mean * (1 - mean)) + NOISE_FLOOR / voters
-    if lead * np.abs(lead) < 0.999 * least * least * noise:
+    lead = positive - negative
+    if lead * np.abs(lead) < 0.999 * least * least * _variance(positive, negative, voters):
         return 0.0
     return contrast(positive, negative, voters)
 
