@@ -4,6 +4,8 @@ PYTHON ?= python3
 BIN = .venv/bin
 LIBRARIES = $(CURDIR)/.venv/qt-libraries
 WITH_QT = LD_LIBRARY_PATH="$(LIBRARIES)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
+# Or each process that the tests start would compile Orange and its libraries anew.
+WITH_BYTECODE = PYTHONDONTWRITEBYTECODE=
 EXAMPLE = orangecontrib/mil/tutorials/10-musk.ows
 
 .PHONY: run test lint
@@ -17,7 +19,7 @@ run: .venv/installed
 	fi
 
 test: .venv/installed
-	$(WITH_QT) $(BIN)/pytest --numprocesses 2 --dist worksteal $(TESTS)
+	$(WITH_QT) $(WITH_BYTECODE) $(BIN)/pytest --numprocesses 2 --dist worksteal $(TESTS)
 
 lint: .venv/installed
 	$(BIN)/ruff check

@@ -54,7 +54,7 @@ setup(
         "flowio>=1.4",
         "joblib>=1.4",
         "lark>=1.1.2",
-        "numba>=0.61,<0.69",
+        "numba>=0.61",
         "numpy>=1.26",
         "pandas>=2.1",
         "psutil",

@@ -21,7 +21,7 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
 from orangecontrib.mil import MOG3PMILearner, RuleEnsembleLearner
-from orangecontrib.mil.data.folds import assign_folds, groups_of
+from orangecontrib.mil.bags.folds import assign_folds, groups_of
 
 OURS = {
     "rule": MOG3PMILearner(),

@@ -26,7 +26,7 @@ from orangecontrib.mil import (
     read_instances,
     unpack_bags,
 )
-from orangecontrib.mil.data.folds import assign_folds
+from orangecontrib.mil.bags.folds import assign_folds
 
 OURS = {
     "Five rules": RuleRegressionLearner(max_rules=5),

@@ -33,12 +33,11 @@ from orangecontrib.mil import (
     make_bags,
     permutation_test,
 )
-from orangecontrib.mil.modelling.running import helpers
-from orangecontrib.mil.modelling.training import with_labels
+from orangecontrib.mil.learners.training import with_labels
 from orangecontrib.mil.search import compiled
 from orangecontrib.mil.search.chains import GENES, N_GENES, literal_in
 from orangecontrib.mil.search.index import bitsets
-from orangecontrib.mil.search.published import objectives
+from orangecontrib.mil.search.published import evolution
 
 PERMUTATIONS = 20  # with more, the index and the fit to the true labels weigh even less
 FIRST_FIT = """
@@ -102,7 +101,7 @@ def bare_pass(bits: np.ndarray, slots: np.ndarray) -> int:
 
 def against_the_limit(name: str, bags: Any, n_rows: int) -> None:
     """The published search beside only reading a bit set for each condition that it tests."""
-    learner, count_bags = MOG3PMILearner(search="published"), objectives.count_bags
+    learner, count_bags = MOG3PMILearner(search="published"), evolution.count_bags
     slots, stores = [], []
 
     def recording(store: bitsets.Store, population: np.ndarray, *rest: Any) -> None:
@@ -112,7 +111,7 @@ def against_the_limit(name: str, bags: Any, n_rows: int) -> None:
         slots.append(store.slot_of[literal_in(genes)])
         stores.append(store)
 
-    with mock.patch.object(objectives, "count_bags", recording):
+    with mock.patch.object(evolution, "count_bags", recording):
         learner(bags)
     touched = np.concatenate(slots)
     limit = least(lambda: bare_pass(stores[-1].bits, touched))
@@ -180,18 +179,10 @@ def cores(data_dir: Path) -> None:
         "full ensemble": lambda n, bags: RuleEnsembleLearner(n_jobs=n)(bags),
         "cross-validation": lambda n, bags: cross_validate_front(MOG3PMILearner(n_jobs=n), bags),
     }
-    for stage in "before", "after":
-        for (name, bags), (what, work) in product(tables.items(), works.items()):
-            with mock.patch.object(helpers, "PAYS_AFTER", np.inf if stage == "before" else -1):
-                both = partial(work, 1, bags), partial(work, 2, bags)
-                one, two = in_turns(
-                    *both, runs=3 if len(bags) > 500 else 15, clock=time.perf_counter
-                )
-            show(f"{name}: {what} on two cores, {stage} helpers", f"{one / two:.2f} x as fast")
-        if stage == "before":
-            with mock.patch.object(helpers, "PAYS_AFTER", -1):
-                for _ in range(15):  # until a helper is ready
-                    works["full ensemble"](2, tables["musk1"])
+    for (name, bags), (what, work) in product(tables.items(), works.items()):
+        both = partial(work, 1, bags), partial(work, 2, bags)
+        one, two = in_turns(*both, runs=3 if len(bags) > 500 else 15, clock=time.perf_counter)
+        show(f"{name}: {what} on two cores", f"{one / two:.2f} x as fast")
 
 
 def small_bags(_: Path) -> None:

@@ -1,19 +1,18 @@
 """Short, readable rules from multiple-instance data. What is not named here is private."""
 
-from orangecontrib.mil import old_paths
-from orangecontrib.mil.data.audit import audit_bags
-from orangecontrib.mil.data.building.grouping import make_bags, unpack_bags
+from orangecontrib.mil import methods as methods  # so that their models can be unpickled
+from orangecontrib.mil.bags.audit import audit_bags
+from orangecontrib.mil.bags.building.make import make_bags, unpack_bags
 from orangecontrib.mil.data.datasets import load_dataset
-from orangecontrib.mil.data.reading import read_instances
 from orangecontrib.mil.errors import MILError, MILWarning
-from orangecontrib.mil.modelling.ensemble.learner import RuleEnsembleLearner
-from orangecontrib.mil.modelling.ensemble.model import RuleEnsembleModel
-from orangecontrib.mil.modelling.estimator import MOG3PMIClassifier, MOG3PMIRegressor
-from orangecontrib.mil.modelling.front.learner import MOG3PMILearner
-from orangecontrib.mil.modelling.front.model import MOG3PMIModel
-from orangecontrib.mil.modelling.numbers.learner import RuleRegressionLearner
-from orangecontrib.mil.modelling.numbers.model import RuleRegressionModel
-from orangecontrib.mil.modelling.validation import cross_validate_front, permutation_test
+from orangecontrib.mil.evaluation.cross_validation import cross_validate_front
+from orangecontrib.mil.evaluation.permutations import permutation_test
+from orangecontrib.mil.files.reading import read_instances
+from orangecontrib.mil.learners.ensemble import RuleEnsembleLearner, RuleEnsembleModel
+from orangecontrib.mil.learners.estimators import MOG3PMIClassifier, MOG3PMIRegressor
+from orangecontrib.mil.learners.front import MOG3PMILearner
+from orangecontrib.mil.learners.front_model import MOG3PMIModel
+from orangecontrib.mil.learners.regression import RuleRegressionLearner, RuleRegressionModel
 from orangecontrib.mil.rules.rule import Rule
 
 __all__ = [
@@ -36,5 +35,3 @@ __all__ = [
     "read_instances",
     "unpack_bags",
 ]
-
-old_paths.keep_importable()

@@ -5,7 +5,6 @@ is found by its `stored_kind`. To change what a kind stores, raise its `format_v
 its `_from_state` go on reading the older versions.
 """
 
-from importlib import import_module
 from typing import Any, ClassVar, Self
 
 from orangecontrib.mil.errors import MILError
@@ -32,10 +31,6 @@ class Stored:
         """Literals, arrays, Orange's objects and other `Stored` objects, and nothing else."""
         raise NotImplementedError
 
-    def _state_version(self) -> int:
-        """It may be below `format_version`, for a state that older releases can read."""
-        return self.format_version
-
     @classmethod
     def _from_state(cls, state: Any, version: int) -> Self:
         raise NotImplementedError
@@ -43,7 +38,7 @@ class Stored:
     def __reduce_ex__(self, protocol: Any) -> Any:
         if "stored_kind" not in vars(type(self)):
             return super().__reduce_ex__(protocol)
-        return load, (self.stored_kind, self._state_version(), self._state())
+        return load, (self.stored_kind, self.format_version, self._state())
 
 
 class StoredRecord(Stored):
@@ -58,9 +53,7 @@ class StoredRecord(Stored):
 
 
 def load(kind: str, version: int, state: Any) -> Any:
-    """Rebuild a pickled object."""
-    if kind not in _CLASS_OF:  # they are imported only when they are needed
-        import_module("orangecontrib.mil.methods")
+    """Rebuild a pickled object. Importing the package has made all kinds known."""
     cls = _CLASS_OF.get(kind)
     if cls is None or version > cls.format_version:
         raise newer_release_error(kind)

@@ -42,8 +42,3 @@ def test_a_numeric_label_without_its_flag_names_the_flags(capsys):
 def test_flags_that_do_not_go_together_are_refused(flags):
     with pytest.raises(SystemExit, match="2"):
         parse([*LABELLED, *flags])
-
-
-def test_the_older_flags_keep_their_shortest_forms():
-    args = parse(["samples", "--a", "5", "--n"])
-    assert (args.arcsinh, args.no_compensation, args.numeric) == (5, True, None)

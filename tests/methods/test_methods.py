@@ -2,8 +2,6 @@
 
 import pickle
 import pickletools
-import subprocess
-import sys
 from functools import cache
 
 import numpy as np
@@ -11,8 +9,8 @@ import pytest
 from Orange.data import ContinuousVariable, DiscreteVariable
 
 from orangecontrib.mil import MILError, MILWarning, make_bags, methods
-from orangecontrib.mil.data.marks import WORD
-from orangecontrib.mil.methods.parts import encoding
+from orangecontrib.mil.marks import WORD
+from orangecontrib.mil.methods import encoding
 from tests.cases import accuracy, bags_of, rows_of
 from tests.planted import easy
 
@@ -47,21 +45,6 @@ def test_a_saved_model_names_no_bag_and_no_class_of_scikit_learn(learner):
     texts = [value for _, value, _ in pickletools.genops(saved) if isinstance(value, str)]
     assert not [text for text in texts if text.startswith(("b000", "row ", "sklearn", "scipy"))]
     assert {text for text in texts if "orangecontrib" in text} == {"orangecontrib.mil.storage"}
-
-
-def test_saved_models_load_where_the_methods_were_never_imported(tmp_path):
-    (tmp_path / "all").write_bytes(pickle.dumps(([*map(model_of, LEARNERS)], FRESH)))
-    script = """
-import pickle, sys
-import orangecontrib.mil.storage, orangecontrib.mil.widgets
-assert "orangecontrib.mil.methods" not in sys.modules
-models, bags = pickle.load(open("all", "rb"))
-pickle.dump([model.bag_scores(bags) for model in models], open("scores", "wb"))
-assert "numba" not in sys.modules
-"""
-    subprocess.run([sys.executable, "-c", script], check=True, cwd=tmp_path)
-    expected = [model_of(learner).bag_scores(FRESH) for learner in LEARNERS]
-    np.testing.assert_allclose(pickle.loads((tmp_path / "scores").read_bytes()), expected)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -143,5 +126,5 @@ def test_categories_are_read_by_name_and_alike_in_training_and_later():
     one = bags_of(codes, np.arange(10) % 2, [DiscreteVariable("site", tuple("abc"))])
     other = bags_of(2 - codes, np.arange(10) % 2, [DiscreteVariable("site", tuple("cba"))])
     model = methods.DissimilarityLearner()(one)
-    (read,) = model._own("encoding").read(model.frame, other)
+    (read,) = model._own("encoding").read(model.info, other)
     np.testing.assert_array_equal(read.x, model._own("instances"))

@@ -5,15 +5,21 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 
-from orangecontrib.mil.methods.by_bag import citation_knn, hausdorff, kernels, miles
-from orangecontrib.mil.methods.by_bag.dissimilarity import nearest
-from orangecontrib.mil.methods.by_instance import attention, diverse_density, emdd
-from orangecontrib.mil.methods.parts import distances, forest, ridge
-from orangecontrib.mil.methods.parts.points import Points, sampled_rows, size_limit
-from orangecontrib.mil.methods.readable.splits import Cover, Side, Split, best_split
-from orangecontrib.mil.modelling import mixing
+from orangecontrib.mil.methods import (
+    attention,
+    bag_kernel,
+    diverse_density,
+    forest,
+    kernel_ridge,
+    knn,
+    miles,
+)
+from orangecontrib.mil.methods.dissimilarity import nearest
+from orangecontrib.mil.methods.points import Points, sampled_rows, size_limit
+from orangecontrib.mil.methods.readable import Cover, Side, Split, best_split
+from orangecontrib.mil.metrics import calibration
+from orangecontrib.mil.progress import SILENT
 
 
 def drawn(seed, n_bags=9, n_columns=4):
@@ -23,18 +29,14 @@ def drawn(seed, n_bags=9, n_columns=4):
     return points, np.split(points.x, offsets[1:-1]), np.arange(n_bags) % 2 == 0
 
 
-def nothing(done):
-    pass
-
-
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(distances, "CELLS_PER_BLOCK", 1)
-    monkeypatch.setattr(distances, "LEAST_ROWS", 7)
+    monkeypatch.setattr("orangecontrib.mil.methods.points.CELLS_PER_BLOCK", 1)
+    monkeypatch.setattr("orangecontrib.mil.methods.points.LEAST_ROWS", 7)
     monkeypatch.setattr(forest, "WALKS_PER_BLOCK", 50)
-    monkeypatch.setattr(kernels, "ROWS_PER_RUN", 30)
-    monkeypatch.setattr(kernels, "CELLS_PER_BLOCK", 200)
-    monkeypatch.setattr("orangecontrib.mil.methods.readable.splits.CELLS_PER_BLOCK", 60)
+    monkeypatch.setattr(bag_kernel, "ROWS_PER_RUN", 30)
+    monkeypatch.setattr(bag_kernel, "CELLS_PER_BLOCK", 200)
+    monkeypatch.setattr("orangecontrib.mil.methods.readable.CELLS_PER_BLOCK", 60)
 
 
 def test_distances_between_bags_are_as_defined():
@@ -50,16 +52,16 @@ def test_distances_between_bags_are_as_defined():
         "mean": pairs(lambda a, b: (a.mean() + b.mean()) / 2),
         "maximal": pairs(lambda a, b: max(*a, *b)),
     }
-    there, back = (hausdorff.directed(*pair, (*expected,)) for pair in [(one, other), (other, one)])
+    there, back = (knn.directed(*pair, (*expected,)) for pair in [(one, other), (other, one)])
     for kind, values in expected.items():
-        found = hausdorff.undirected(kind, there[kind], back[kind])
+        found = knn.undirected(kind, there[kind], back[kind])
         np.testing.assert_allclose(found, values, atol=1e-4)
 
 
 def test_the_distance_of_terms_counts_the_ten_weightiest_that_two_instances_share():
     rising = np.arange(1.0, 21)
     bags = Points(np.array([rising, rising[::-1], np.roll(rising, 3), rising > 18]), np.arange(5))
-    found = hausdorff.directed(bags, bags, ("terms",))["terms"]
+    found = knn.directed(bags, bags, ("terms",))["terms"]
     np.testing.assert_allclose(found[0], [0, 1, 0.3, 0.8])
 
 
@@ -67,14 +69,14 @@ def test_references_and_citers_each_have_a_vote():
     places = np.array([0.0, 1, 2, 10])
     among = np.abs(places[:, None] - places) + np.diag([np.inf] * 4)
     new = np.abs(3.5 - places)[None]
-    assert citation_knn.votes(new, 2, citation_knn.reach(among, 1)).tolist() == [[0, 1, 1, 1]]
-    assert citation_knn.votes(new, 1, citation_knn.reach(among, 2)).tolist() == [[0, 0, 2, 1]]
-    assert citation_knn.log_odds(np.ones((1, 2)), np.array([True, False])) < 0
+    assert knn.votes(new, 2, knn.reach(among, 1)).tolist() == [[0, 1, 1, 1]]
+    assert knn.votes(new, 1, knn.reach(among, 2)).tolist() == [[0, 0, 2, 1]]
+    assert knn.log_odds(np.ones((1, 2)), np.array([True, False])) < 0
 
 
 def test_the_set_kernel_is_the_normalised_sum_over_pairs():
     (one, ones, _), (other, others, _) = drawn(0), drawn(1, 6)
-    kernel, _ = kernels.SetKernel.of(other, 0, nothing)
+    kernel, _ = bag_kernel.SetKernel.of(other, 0, SILENT)
 
     def total(a, b):
         return np.exp(-2 * cdist(a, b, "sqeuclidean")).sum()
@@ -86,10 +88,12 @@ def test_the_set_kernel_is_the_normalised_sum_over_pairs():
     np.testing.assert_allclose(kernel.instance_sums(one, weights), expected, atol=1e-3)
 
 
-@pytest.mark.parametrize("kind", [kernels.SetKernel, kernels.SummaryKernel, kernels.RegionKernel])
+@pytest.mark.parametrize(
+    "kind", [bag_kernel.SetKernel, bag_kernel.SummaryKernel, bag_kernel.RegionKernel]
+)
 def test_a_kernel_is_the_same_in_training_and_later_and_positive_definite(kind):
     points = drawn(0)[0]
-    kernel, forms = kind.of(points, 0, nothing)
+    kernel, forms = kind.of(points, 0, SILENT)
     np.testing.assert_allclose(kernel(points.take(np.array([5, 2]))), forms[:, [5, 2]], 1e-4, 1e-5)
     assert np.linalg.eigvalsh(forms).min() > 0
 
@@ -102,13 +106,13 @@ def test_trees_as_arrays_answer_and_count_as_scikit_learns():
     expected = np.mean([tree.predict(new.x).ravel() for tree in trees], axis=0)
     np.testing.assert_allclose(plain.answers(new.x), expected)
     paths = np.hstack([tree.decision_path(new.x).toarray() for tree in trees])
-    np.testing.assert_array_equal(kernels._counts(plain, new).toarray(), new.sum(paths))
+    np.testing.assert_array_equal(bag_kernel._counts(plain, new).toarray(), new.sum(paths))
 
 
 def test_the_ridges_held_out_answers_are_those_of_refits_and_ignore_their_own_labels():
     x, aims = np.random.default_rng(0).normal(size=(12, 5)), np.resize([1.0, -1, -1], 12)
     folds = [np.arange(12) % 4 == k for k in range(4)]
-    spectrum = ridge.Spectrum.of(x @ x.T)
+    spectrum = kernel_ridge.Spectrum.of(x @ x.T)
     _, held_out = spectrum.solve(aims, 0.3, folds)
     kernel = (spectrum.vectors * spectrum.values) @ spectrum.vectors.T
     for fold in folds:
@@ -120,7 +124,7 @@ def test_the_ridges_held_out_answers_are_those_of_refits_and_ignore_their_own_la
 def test_the_sparse_svm_reaches_its_optimum():
     x = np.random.default_rng(0).normal(size=(30, 8)).astype(np.float32)
     x, signs = x - x.mean(axis=0), np.sign(x[:, 0] - x[:, 1])
-    weights, bias = miles.sparse_svms(x, signs, np.ones((30, 1), bool), np.full((8, 1), 4), nothing)
+    weights, bias = miles.sparse_svms(x, signs, np.ones((30, 1), bool), np.full((8, 1), 4), SILENT)
     weights = weights[:, 0]
     pull = signs * np.maximum(1 - signs * (x @ weights + bias), 0) @ x
     assert 2 <= np.count_nonzero(weights) < 8
@@ -149,7 +153,7 @@ def test_diverse_density_is_the_noisy_or_and_both_losses_have_their_derivatives(
     assert np.exp(-loss[0]) == pytest.approx(np.where(positive, 1 - none, none).prod(), rel=1e-4)
     for function, at in [
         (lambda d: diverse_density.noisy_or(d[:, None], points, positive), far),
-        (lambda d: emdd.single_cause(d[:, None], positive), far[:9]),
+        (lambda d: diverse_density.single_cause(d[:, None], positive), far[:9]),
     ]:
         expected = approx_fprime(at, lambda d, f=function: f(d)[0][0])
         np.testing.assert_allclose(function(at)[1][:, 0], expected, atol=1e-4)
@@ -182,9 +186,8 @@ def test_calibration_is_a_logistic_fit_that_never_turns_the_order():
     scores = 50 + 3 * (positive + rng.normal(size=2000)).round(1)
     plain = LogisticRegression(C=1e9, tol=1e-8).fit(scores[:, None], positive)
     expected = plain.coef_[0, 0], plain.intercept_[0]
-    assert mixing.calibration(scores, positive) == pytest.approx(expected, rel=0.02)
-    assert mixing.calibration(-scores, positive)[0] > 0
-    assert mixing.auc(scores, positive) == pytest.approx(roc_auc_score(positive, scores))
+    assert calibration(scores, positive) == pytest.approx(expected, rel=0.02)
+    assert calibration(-scores, positive)[0] > 0
 
 
 def test_only_the_largest_bags_are_sampled_and_alike_wherever_they_stand():

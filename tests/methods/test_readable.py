@@ -27,7 +27,7 @@ def test_a_planted_box_is_found_and_the_printed_rules_are_the_model(kind):
     assert accuracy(model, train if kind is methods.MITreeLearner else fresh) > 0.85
     printed = [Rule.parse(text) for text in re.findall(r"  (ANY .*)  \(score", str(model))]
     assert tuple(printed) == model.rules
-    columns = model.frame.columns(fresh, model.used_features)
+    columns = model.info.columns(fresh, model.used_features)
     assert (
         np.any([rule.fires(columns) for rule in printed], axis=0).tolist() == model(fresh).tolist()
     )

@@ -6,9 +6,17 @@ from fractions import Fraction
 from hypothesis import strategies as st
 
 from orangecontrib.mil import Rule
-from orangecontrib.mil.rules.conditions import Comparison, Contains, Equality, Membership
+from orangecontrib.mil.rules.conditions import (
+    And,
+    Comparison,
+    Constant,
+    Contains,
+    Equality,
+    Junction,
+    Membership,
+    Or,
+)
 from orangecontrib.mil.rules.quantifiers import AtLeast, AtLeastShare, AtMost, AtMostShare
-from orangecontrib.mil.rules.tree import And, Constant, Junction, Or
 
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 ROUND = st.sampled_from([250, 500, 750])  # thousandths that a small bag's share can equal

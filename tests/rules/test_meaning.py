@@ -11,11 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orangecontrib.mil import MILError, Rule, make_bags
-from orangecontrib.mil.rules.columns import BagColumns, Categories
+from orangecontrib.mil.rules.conditions import BagColumns, Categories
 from orangecontrib.mil.rules.margins import bag_scores, instance_margins, instance_scores
 from orangecontrib.mil.rules.quantifiers import AtLeast, AtMost
-from orangecontrib.mil.rules.weighted.evidence import evidence
-from orangecontrib.mil.rules.weighted.stack import Stack
+from orangecontrib.mil.rules.stack import Stack, evidence
 from tests.cases import B, R, table_b
 from tests.rules.stores import in_duckdb, in_pandas, in_sqlite
 from tests.rules.strategies import fires, holds, rules

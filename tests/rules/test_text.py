@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orangecontrib.mil import MILError, Rule
+from orangecontrib.mil.rules import scorecard
 from orangecontrib.mil.rules.rule import parse_rule
-from orangecontrib.mil.rules.times import Time
-from orangecontrib.mil.rules.weighted import scorecard
+from orangecontrib.mil.rules.text import Time
 from tests.rules.strategies import rules
 
 NAMES = st.sampled_from(
@@ -165,13 +165,10 @@ def test_a_mistake_is_told_with_its_place_and_cure(text, position, cure):
         ('x > 1 AND (y > 1 OR site IN ("a"))', 2),
     ],
 )
-def test_only_a_rule_that_needs_it_is_stored_in_the_second_version(text, version):
+def test_only_a_rule_that_needs_it_is_exported_as_json_of_the_second_version(text, version):
     rule = Rule.parse(text)
     card = scorecard.to_json("yes", 0.05, [Rule.parse("x > 1"), rule], [1, 2], None)
-    _, (_, pickled, _) = rule.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
-    assert (
-        json.loads(rule.to_json())["version"] == json.loads(card)["version"] == pickled == version
-    )
+    assert json.loads(rule.to_json())["version"] == json.loads(card)["version"] == version
 
 
 def test_the_manuals_json_is_what_is_read_and_written():

@@ -3,7 +3,8 @@
 import numpy as np
 import scipy.sparse as sp
 
-from orangecontrib.mil.rules.columns import BagColumns, Categories
+from orangecontrib.mil.progress import SILENT
+from orangecontrib.mil.rules.conditions import BagColumns, Categories
 from orangecontrib.mil.search.chains import (
     GENES,
     N_GENES,
@@ -12,17 +13,13 @@ from orangecontrib.mil.search.chains import (
     literals_of,
     new_chains,
     new_gene,
-    unpacked,
+    quantifier_of,
 )
 from orangecontrib.mil.search.grammar import literal_at
 from orangecontrib.mil.search.index.build import build_index
 from orangecontrib.mil.search.problem import Problem
 
 SITES = ("a", "b", "c", "unused")
-
-
-def quiet(done):
-    pass
 
 
 def awkward_problem(seed, sparse=False):
@@ -60,7 +57,7 @@ def index_of(bags, words=()):
     x = np.concatenate(bags).astype(float)
     x, offsets = x.reshape(len(x), -1), np.cumsum([0, *map(len, bags)])
     names = {i: f"f{i}" for i in range(x.shape[1])}
-    return build_index(Problem(x, np.arange(len(x)), offsets, names, {}, frozenset(words)), quiet)
+    return build_index(Problem(x, np.arange(len(x)), offsets, names, {}, frozenset(words)), SILENT)
 
 
 def signs(labels):
@@ -83,7 +80,7 @@ def chain_of(*literals, quantifier=ONE_MATCH, max_conditions=6):
 
 def rule_of(index, chain):
     return index.rule(
-        chain, [*map(index.condition, literals_of(chain))], unpacked(chain[QUANTIFIER])
+        chain, [*map(index.condition, literals_of(chain))], quantifier_of(chain[QUANTIFIER])
     )
 
 

@@ -22,6 +22,7 @@ from orangecontrib.mil import (
     audit_bags,
     cross_validate_front,
     make_bags,
+    methods,
     storage,
     unpack_bags,
 )
@@ -111,18 +112,28 @@ def test_a_model_holds_no_training_data(learner):
         assert private not in saved
 
 
-def test_a_picked_rule_predicts_in_a_new_process_without_numba_and_a_seed_repeats(musk, tmp_path):
-    model = MOG3PMILearner()(musk)
-    picked = model.with_rule(model.front[1].rule)
-    (tmp_path / "saved").write_bytes(
-        pickle.dumps((picked, stored("ensemble.pkcls"), stored("bags.pkl"), musk))
-    )
+@pytest.mark.usefixtures("brief_ensembles", "brief_methods")
+def test_saved_models_predict_in_a_new_process_without_numba_and_a_seed_repeats(musk, tmp_path):
+    model, easy = MOG3PMILearner()(musk), bags_of(*planted.easy())
+    pairs = [
+        (model.with_rule(model.front[1].rule), musk),
+        (stored("ensemble.pkcls"), stored("bags.pkl")),
+    ]
+    others = [
+        methods.MITreeLearner(variant="RELIC"),
+        *(getattr(methods, k)() for k in methods.__all__),
+    ]
+    pairs += [(learner(easy), easy) for learner in others]
+    (tmp_path / "saved").write_bytes(pickle.dumps(pairs))
     script = (
         "import pickle, sys\n"
-        "model, ensemble, bags, musk = pickle.load(open('saved', 'rb'))\n"
-        "ensemble(bags)\n"
-        "print(model.rule, model(musk).tolist(), 'numba' in sys.modules)\n"
-        "print(model.learner(musk).rule)"
+        "pairs = pickle.load(open('saved', 'rb'))\n"
+        "scores = [model.bag_scores(bags) for model, bags in pairs]\n"
+        "found = scores, 'numba' in sys.modules, pairs[0][0].learner(pairs[0][1]).rule\n"
+        "sys.stdout.buffer.write(pickle.dumps(found))"
     )
-    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
-    assert output.splitlines() == [f"{picked.rule} {picked(musk).tolist()} False", str(model.rule)]
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+    scores, has_numba, rule = pickle.loads(output)
+    for found, (each, bags) in zip(scores, pairs, strict=True):
+        np.testing.assert_allclose(found, each.bag_scores(bags), atol=1e-5)
+    assert (has_numba, rule) == (False, model.rule)

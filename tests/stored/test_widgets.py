@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from orangecontrib.mil import make_bags
-from orangecontrib.mil.search.settings import DEFAULTS
+from orangecontrib.mil.search.problem import DEFAULTS
 from tests.widgets.workflows import TRUSTING, running
 
 FOLDER = Path(__file__).parent / "version1" / "widgets"

@@ -20,8 +20,8 @@ from Orange.widgets.tests.utils import simulate
 from orangecanvas.scheme.readwrite import literal_dumps
 
 from orangecontrib.mil import MOG3PMILearner, load_dataset, make_bags
-from orangecontrib.mil.modelling.front import learner
-from orangecontrib.mil.search.settings import DEFAULTS
+from orangecontrib.mil.learners import front as learner
+from orangecontrib.mil.search.problem import DEFAULTS
 from orangecontrib.mil.widgets.learning import warm_up
 from orangecontrib.mil.widgets.owmog3pmi import OWMOG3PMI
 from orangecontrib.mil.widgets.owruleensemble import OWRuleEnsemble
@@ -47,7 +47,7 @@ class LearnerWidgetTests:
         go_on = threading.Event()
         with (
             patch.object(warm_up, "started", cache(warm_up.really_started.__wrapped__)),
-            patch.object(warm_up, "rehearse", lambda pause: go_on.wait(60)),
+            patch.object(warm_up, "_rehearse", lambda progress: go_on.wait(60)),
         ):
             label = self.create_widget(self.WIDGET).state_label
             assert "being compiled" in label.text()

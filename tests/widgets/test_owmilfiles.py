@@ -8,7 +8,7 @@ from Orange.widgets.tests.base import WidgetTest
 from pytest import fixture
 
 from orangecontrib.mil import make_bags
-from orangecontrib.mil.data.formats.study import loading
+from orangecontrib.mil.files import reading as loading
 from orangecontrib.mil.widgets.owmilfiles import OWMILFiles
 
 

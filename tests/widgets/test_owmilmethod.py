@@ -7,8 +7,7 @@ from Orange.widgets.tests.utils import simulate
 from orangecanvas.scheme.readwrite import literal_dumps
 
 from orangecontrib.mil import methods
-from orangecontrib.mil.explain import review_of
-from orangecontrib.mil.methods.parts.base import COMMON_OPTIONS
+from orangecontrib.mil.methods.blend import BlendLearner
 from orangecontrib.mil.widgets.owmilmethod import METHODS, OPTIONS, OWMILMethod
 from tests.cases import bags_of
 from tests.planted import easy
@@ -46,9 +45,11 @@ class TestMILMethod(QuietTest):
             self.click(kind.title)
             model, widget = self.output("Model"), self.widget
             assert (type(model.learner), model.name) == (kind, kind.title)
-            assert widget.advice.text().startswith(kind.advice) and review_of(model).reference
+            assert (
+                widget.advice.text().startswith(kind.advice) and widget.reference == kind.reference
+            )
             shown = {name for name in OPTIONS if not widget.fields[name].isHidden()}
-            assert shown == kind().params.keys() - {*COMMON_OPTIONS}
+            assert shown == kind().params.keys() - BlendLearner().params.keys()
             assert ("training instances" in widget.small_print.text()) == kind.keeps_instances
 
     def test_another_method_keeps_the_general_options_and_drops_the_others(self):

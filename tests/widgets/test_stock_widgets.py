@@ -57,6 +57,11 @@ def cases():
     return [(learner, bags, learner(bags)) for learner, bags in pairs]
 
 
+def unlike_cases():
+    """For widgets that fit dozens of times: one rule for three classes, an ensemble for two."""
+    return cases()[1:3]
+
+
 class TestStockWidgets(QuietTest):
     def widget_with(self, widget_class, settings=None, **inputs):
         settings = {"__version__": widget_class.settings_version} | (settings or {})
@@ -83,7 +88,7 @@ class TestStockWidgets(QuietTest):
         modes = OWTestAndScore
         sizes = {modes.KFold: 18, modes.FeatureFold: 18, modes.ShuffleSplit: 12}
         sizes |= {modes.LeaveOneOut: 18, modes.TestOnTrain: 18, modes.TestOnTest: 9}
-        for (learner, bags, _), (mode, size) in product(cases(), sizes.items()):
+        for (learner, bags, _), (mode, size) in product(unlike_cases(), sizes.items()):
             test = easy_bags(len(bags.domain.class_var.values), seed=1)[:9]
             settings = {"n_folds": 1, "n_repeats": 0, "sample_size": modes.SampleSizes.index(70)}
             widget = self.widget_with(modes, settings, train_data=bags, test_data=test)
@@ -162,7 +167,7 @@ class TestStockWidgets(QuietTest):
         return plot.call_args.args
 
     def test_permutation_plot_scores_true_labels_above_shuffled_ones(self):
-        for learner, bags, _ in cases():
+        for learner, bags, _ in unlike_cases():
             true, shuffled = self.plotted(OWPermutationPlot, {"n_permutations": 1}, learner, bags)[
                 4
             ]

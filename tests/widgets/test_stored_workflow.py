@@ -6,7 +6,7 @@ import numpy as np
 from Orange.data import DiscreteVariable, Domain, Table
 
 from orangecontrib.mil import MOG3PMILearner, RuleEnsembleLearner
-from orangecontrib.mil.data.target import target_class_of
+from orangecontrib.mil.bags.target import positive_class
 from tests.cases import rows_of
 from tests.widgets.workflows import running
 
@@ -42,7 +42,7 @@ def test_the_workflow_of_the_first_release_opens_with_its_settings_and_links(qap
 
         bags = workflow.output("MIL Data", "Bags")
         assert (len(bags), bags.domain.class_var.name) == (24, "grade")
-        assert target_class_of(bags.domain.class_var, bags.Y) == "high"
+        assert positive_class(bags.domain.class_var).value == "high"
         folds = bags.get_column("fold")
         assert len(set(folds)) == 3 and list(folds[::2]) == list(folds[1::2])
         assert workflow.widgets["MIL Data"].policy_combo.currentText() == "Positive if any row is"

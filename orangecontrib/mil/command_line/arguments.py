@@ -1,6 +1,6 @@
-"""The flags. Users may shorten them, so a short form that a new flag would cloud is spelt out."""
+"""The flags, and which of them go together."""
 
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
 DESCRIPTION = (
@@ -63,8 +63,6 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         ),
         add("--save", metavar="MODEL.pkcls", help="save the model"),
     ]
-    add("--a", dest="arcsinh", type=float, help=SUPPRESS)
-    add("--n", dest="no_compensation", action="store_true", default=None, help=SUPPRESS)
 
     add = parser.add_argument_group("predicting").add_argument
     add("--model", metavar="MODEL.pkcls", help="a saved model; open only one that you trust")

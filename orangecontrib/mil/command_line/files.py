@@ -9,14 +9,14 @@ from pathlib import Path
 
 from xlsxwriter import Workbook
 
-from orangecontrib.mil.data.texts import is_plain_number
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.modelling.base_model import BagModel
+from orangecontrib.mil.learners.model import BagModel
 from orangecontrib.mil.saving import replacing
+from orangecontrib.mil.texts import is_plain_number
 
 MODEL_ENDINGS = (".pkcls",)  # all that Load Model offers
 TABLE_ENDINGS = (".csv", ".xlsx")
-Row = Sequence[str | float | None]
+TableRow = Sequence[str | float | None]
 
 
 def check_target(name: str, endings: Collection[str], sources: Iterable[Path] = ()) -> None:
@@ -50,11 +50,11 @@ def load_model(name: str) -> BagModel:
     return model
 
 
-def save_table(name: str, rows: Sequence[Row]) -> None:
+def save_table(name: str, rows: Sequence[TableRow]) -> None:
     _save(name, _as_xlsx(rows) if name.lower().endswith(".xlsx") else _as_csv(rows))
 
 
-def _as_xlsx(rows: Sequence[Row]) -> bytes:
+def _as_xlsx(rows: Sequence[TableRow]) -> bytes:
     """The sheet's own `write` would make a formula of "=1+1", and a link of an address."""
     with Workbook(content := io.BytesIO(), {"in_memory": True}) as book:
         sheet = book.add_worksheet()
@@ -66,7 +66,7 @@ def _as_xlsx(rows: Sequence[Row]) -> bytes:
     return content.getvalue()
 
 
-def _as_csv(rows: Sequence[Row]) -> bytes:
+def _as_csv(rows: Sequence[TableRow]) -> bytes:
     """With the mark by which Excel knows UTF-8."""
     text = io.StringIO()
     csv.writer(text).writerows(map(_no_formula, row) for row in rows)

@@ -4,7 +4,6 @@ from argparse import Namespace
 from typing import Any
 
 from Orange.data import Table
-from Orange.util import dummy_callback
 
 from orangecontrib.mil.command_line.files import MODEL_ENDINGS, check_target, save_model
 from orangecontrib.mil.command_line.study import (
@@ -15,15 +14,14 @@ from orangecontrib.mil.command_line.study import (
     read_study,
     require_id,
 )
-from orangecontrib.mil.data.formats.study.loading import Options
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.explain.checks import cross_validate
-from orangecontrib.mil.modelling.base_learner import BagLearner
-from orangecontrib.mil.modelling.counts import Counts
-from orangecontrib.mil.modelling.front.learner import MOG3PMILearner
-from orangecontrib.mil.modelling.front.model import MOG3PMIModel
-from orangecontrib.mil.modelling.numbers.labels import Errors
-from orangecontrib.mil.modelling.numbers.learner import RuleRegressionLearner
+from orangecontrib.mil.files.reading import Options
+from orangecontrib.mil.learners.base import BagLearner
+from orangecontrib.mil.learners.front import MOG3PMILearner
+from orangecontrib.mil.learners.front_model import MOG3PMIModel
+from orangecontrib.mil.learners.regression import RuleRegressionLearner
+from orangecontrib.mil.progress import SILENT
+from orangecontrib.mil.report.checks import cross_validate
 
 RULES, MOST_LINES = 5, 52
 
@@ -38,21 +36,15 @@ def learn(args: Namespace) -> None:
         bags = _labelled_bags(study, args)
         model = learner(bags)
     for member in model.members.values():
-        (_print_sum if args.numeric else _print_front)(member)
+        (_print_front if isinstance(member, MOG3PMIModel) else _print_sum)(member)
     if args.save:
         save_model(args.save, model)
         print(f'\nSaved the model as "{args.save}".', flush=True)
     with naming_files(args):
-        folds = cross_validate(learner, bags, 1, dummy_callback)
+        folds = cross_validate(learner, bags, 1, SILENT)
     print(f"\nOn held-out bags, learning and choosing anew in each of {folds.number} folds:")
-    result: Any = folds.result
     for target in model.members:
-        figures = (
-            _errors(result.errors)
-            if args.numeric
-            else _figures(result.per_class.get(target, result).chosen)
-        )
-        print(f"  {target}: {figures}")
+        print(f"  {target}: {folds.of_target(target).chosen.summary}")
 
 
 def _learner(args: Namespace) -> BagLearner:
@@ -105,15 +97,4 @@ def _print_sum(model: Any) -> None:
     lines = str(model).splitlines()
     more = [f"and {len(lines) - MOST_LINES:,} more, which --save keeps"] * (len(lines) > MOST_LINES)
     print("", *lines[:MOST_LINES], *more, sep="\n")
-    print(f"\nOn the training bags: {_errors(model.errors)}", flush=True)
-
-
-def _errors(errors: Errors) -> str:
-    return f"R² {errors.r2:.3f}, RMSE {errors.rmse:.4g}, MAE {errors.mae:.4g}"
-
-
-def _figures(counts: Counts) -> str:
-    return (
-        f"accuracy {counts.accuracy:.1%}, found {counts.tp:.0f} of {counts.tp + counts.fn:.0f}, "
-        f"cleared {counts.tn:.0f} of the other {counts.tn + counts.fp:.0f}"
-    )
+    print(f"\nOn the training bags: {model.errors.summary}", flush=True)

@@ -3,13 +3,12 @@
 import math
 from argparse import Namespace
 from collections.abc import Sequence
-from typing import Any
 
 from Orange.data import Table, Variable
 
 from orangecontrib.mil.command_line.files import (
     TABLE_ENDINGS,
-    Row,
+    TableRow,
     check_target,
     load_model,
     save_table,
@@ -21,17 +20,16 @@ from orangecontrib.mil.command_line.study import (
     read_study,
     require_id,
 )
-from orangecontrib.mil.data.building.numbers import cut_of
-from orangecontrib.mil.data.findings import listed
-from orangecontrib.mil.data.formats.study.loading import FILE, Options
-from orangecontrib.mil.data.recipe import Recipe
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.modelling.base_model import BagModel
+from orangecontrib.mil.files.reading import FILE, Options
+from orangecontrib.mil.files.recipe import Recipe
+from orangecontrib.mil.learners.model import BagModel
+from orangecontrib.mil.wording import listed
 
 
 def predict(args: Namespace) -> None:
     model = load_model(args.model)
-    recipe = model.frame.provenance.recipe if model.frame.provenance else Recipe()
+    recipe = model.info.provenance.recipe if model.info.provenance else Recipe()
     study = _read_like(recipe, args)
     if args.output:
         check_target(args.output, TABLE_ENDINGS, study.paths)
@@ -45,7 +43,7 @@ def predict(args: Namespace) -> None:
             args,
             by=by,
             label=args.label or False,
-            **(_as_learned(model) if args.label else {}),
+            **(model.label.options if args.label else {}),
             covariates=_covariates(model, recipe, study),
         )
         rows = _rows(model.describe_bags(bags))
@@ -65,13 +63,6 @@ def _read_like(recipe: Recipe, args: Namespace) -> Study:
     return study
 
 
-def _as_learned(model: BagModel) -> dict[str, Any]:
-    """The options of `make_bags` that read the label as the model's was read."""
-    if model.is_numeric:
-        return {"numeric": True}
-    return {"at_least": cut_of(model.frame.class_var.values)}
-
-
 def _has(table: Table, names: Sequence[str]) -> bool:
     return bool(names) and all(name in table.domain for name in names)
 
@@ -85,7 +76,7 @@ def _covariates(model: BagModel, recipe: Recipe, study: Study) -> list[str]:
     return names
 
 
-def _rows(table: Table) -> list[Row]:
+def _rows(table: Table) -> list[TableRow]:
     """The names, and then each bag: its id, label and prediction, the figures, and the rest."""
     domain = table.domain
     bag_id, prediction, *carried = domain.metas
@@ -104,7 +95,7 @@ def _cell(var: Variable, value: float | str) -> str | float | None:
     return int(value) if value.is_integer() else float(value)
 
 
-def _print_table(rows: Sequence[Row]) -> None:
+def _print_table(rows: Sequence[TableRow]) -> None:
     texts = [[_shown(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
     print()

@@ -1,6 +1,5 @@
 """From the files that the flags name to bags, with errors that name those files."""
 
-import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,14 +8,13 @@ from typing import Any, NamedTuple
 
 from Orange.data import Table
 
-from orangecontrib.mil.data.building.grouping import make_bags
+from orangecontrib.mil.bags.building.make import make_bags
 from orangecontrib.mil.data.datasets import load_dataset
-from orangecontrib.mil.data.findings import counted, listed
-from orangecontrib.mil.data.formats.study.listing import named
-from orangecontrib.mil.data.formats.study.loading import Options, load
-from orangecontrib.mil.data.marks import BAG_ID, marked
-from orangecontrib.mil.data.reading import read_instances
-from orangecontrib.mil.errors import MILError, MILWarning
+from orangecontrib.mil.errors import MILError, warn
+from orangecontrib.mil.files.folders import named
+from orangecontrib.mil.files.reading import Options, load_study, read_instances
+from orangecontrib.mil.marks import BAG_ID, marked
+from orangecontrib.mil.wording import counted, listed
 
 
 class Study(NamedTuple):
@@ -37,7 +35,7 @@ def read_study(args: Namespace, options: Options, *, file_is_bag: bool = False) 
         if Path(args.sheet).is_dir():
             raise MILError(f'"{args.sheet}" is a folder. Give --sheet the sample sheet\'s file.')
         sheet = read_instances(args.sheet)
-    loaded = load(args.files if file_is_bag or args.files[1:] else args.files[0], options)
+    loaded = load_study(args.files if file_is_bag or args.files[1:] else args.files[0], options)
     paths = [Path(name) for name in (*args.files, args.sheet) if name]
     paths += [sample.path for sample in loaded.samples.values()]
     return Study(loaded.table, sheet, paths, loaded.notes)
@@ -46,8 +44,7 @@ def read_study(args: Namespace, options: Options, *, file_is_bag: bool = False) 
 def bags_of(study: Study, args: Namespace, **options: Any) -> Table:
     """`options` are those of `make_bags`."""
     rows = study.rows
-    for note in study.notes:
-        warnings.warn(note, MILWarning, stacklevel=1)
+    warn(study.notes)
     bags = make_bags(rows, labels=study.sheet, labels_by=args.sheet_id, **options)
     print(f"{rows.name}: {counted(len(bags), 'bag')} from {counted(len(rows), 'row')}", flush=True)
     return bags

@@ -1,1 +1,1 @@
-"""Bags in Orange tables: grouping, summaries, audit and file formats."""
+"""The bundled data sets, and the formats that Orange's File widget reads through us."""

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, StringVariable, Table
 
-from orangecontrib.mil.data.findings import listed
-from orangecontrib.mil.data.marks import BAG_ID, with_role
 from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.marks import BAG_ID, with_role
+from orangecontrib.mil.wording import listed
 
 
 def load_dataset(name: str) -> Table:

@@ -4,7 +4,20 @@ import json
 from typing import Any
 
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.rules.conditions import ORDERS, Comparison, Contains, Equality, Membership
+from orangecontrib.mil.rules.conditions import (
+    ORDERS,
+    And,
+    Comparison,
+    Constant,
+    Contains,
+    Equality,
+    Junction,
+    Membership,
+    Node,
+    Or,
+    conditions_of,
+    nesting_error,
+)
 from orangecontrib.mil.rules.quantifiers import (
     AtLeast,
     AtLeastShare,
@@ -13,16 +26,7 @@ from orangecontrib.mil.rules.quantifiers import (
     Quantifier,
     Share,
 )
-from orangecontrib.mil.rules.times import Time
-from orangecontrib.mil.rules.tree import (
-    And,
-    Constant,
-    Junction,
-    Node,
-    Or,
-    conditions_of,
-    nesting_error,
-)
+from orangecontrib.mil.rules.text import Time
 from orangecontrib.mil.storage import newer_release_error
 
 FORMAT = "orange3-mil rule"

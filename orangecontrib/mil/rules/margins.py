@@ -5,11 +5,9 @@ from functools import reduce
 
 import numpy as np
 
-from orangecontrib.mil.rules.columns import BagColumns
-from orangecontrib.mil.rules.conditions import Comparison, numbers
+from orangecontrib.mil.rules.conditions import And, BagColumns, Comparison, Junction, Node, numbers
 from orangecontrib.mil.rules.quantifiers import ONE_DECIDES
 from orangecontrib.mil.rules.rule import Rule
-from orangecontrib.mil.rules.tree import And, Junction, Node
 
 FIXED_DISTANCE = 1.0  # of a category, a word or a missing value
 FARTHEST = 1e6

@@ -1,5 +1,6 @@
 """From a rule's text to its antecedent and quantifier, or to the place of the mistake."""
 
+import re
 from collections.abc import Callable, Collection
 from difflib import get_close_matches
 from functools import cache
@@ -10,7 +11,17 @@ from lark.exceptions import VisitError
 from lark.visitors import Transformer_NonRecursive, v_args
 
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.rules.conditions import MIRRORED, Comparison, Contains, Equality, Membership
+from orangecontrib.mil.rules.conditions import (
+    MIRRORED,
+    And,
+    Comparison,
+    Constant,
+    Contains,
+    Equality,
+    Membership,
+    Node,
+    Or,
+)
 from orangecontrib.mil.rules.quantifiers import (
     ANY,
     NO,
@@ -20,10 +31,7 @@ from orangecontrib.mil.rules.quantifiers import (
     AtMostShare,
     Quantifier,
 )
-from orangecontrib.mil.rules.quoting import unquoted_name
-from orangecontrib.mil.rules.text import NAME, quote_name
-from orangecontrib.mil.rules.times import TIME, Time
-from orangecontrib.mil.rules.tree import And, Constant, Node, Or
+from orangecontrib.mil.rules.text import NAME, TIME, Time, quote_name
 
 MAX_TEXT_LENGTH = 100_000
 
@@ -283,3 +291,38 @@ class _Builder(Transformer_NonRecursive):
 
     def constant(self, token: Token) -> Node:
         return Constant(token.lower() in ("true", "always"))
+
+
+# --- Finding the feature whose name, typed without the quotes it needs, made a rule unreadable
+
+_SIGN = r"(?:\s*(?:[<>=≤≥≠]|!=)=?\s*|\s+(?i:(?:not\s+)?in)\s*\(\s*(?=[\"“]))"
+_BEFORE_A_NAME = re.compile(r"(?:\b(?:and|or)\b|instances?\s*:|[<>=≤≥≠])[\s(]*|^[\s(]*", re.I)
+_UP_TO_A_SIGN = re.compile(rf"""([^<>=≤≥≠!"“',\n]{{1,80}}?){_SIGN}""")
+_KEYWORD = re.compile(r"\b(and|or|not|contains|any|at\s+(least|most)|instances?)\b", re.IGNORECASE)
+
+
+def unquoted_name(
+    text: str, mistake: int, features: Collection[str] | None
+) -> tuple[str, int] | None:
+    """The name at the position `mistake`, and where it starts. With no `features`, a guess."""
+    names = _likely_names(text, mistake) if features is None else features
+    for name in sorted(names, key=len, reverse=True):
+        start = max(0, mistake - len(name) - 8)
+        if (
+            name.lower() not in text[start : mistake + len(name)].lower()
+            or quote_name(name) == name
+        ):
+            continue
+        pattern = re.compile(rf"""(?<![\w"“]){re.escape(name)}{_SIGN}""", re.IGNORECASE)
+        for found in pattern.finditer(text, start):
+            if found.start() <= mistake < max(found.end(), found.start() + len(name) + 1):
+                return name, found.start()
+    return None
+
+
+def _likely_names(text: str, mistake: int) -> list[str]:
+    """What stands between the start of the condition and its sign, if it begins with a word."""
+    start = max(found.end() for found in _BEFORE_A_NAME.finditer(text[:mistake]))
+    found = _UP_TO_A_SIGN.match(text, start)
+    is_name = found and re.match(r"\d*[^\W\d]", found[1]) and not _KEYWORD.search(found[1])
+    return [found[1]] if found and is_name else []

@@ -9,12 +9,21 @@ import numpy as np
 
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.rules import json_format, parser
-from orangecontrib.mil.rules.columns import BagColumns
-from orangecontrib.mil.rules.conditions import Comparison, Condition, Equality, Membership
+from orangecontrib.mil.rules.conditions import (
+    BagColumns,
+    Comparison,
+    Condition,
+    Constant,
+    Equality,
+    Membership,
+    Node,
+    conditions_of,
+    filtered,
+    mapped,
+)
 from orangecontrib.mil.rules.export import frames, sql
 from orangecontrib.mil.rules.quantifiers import ANY, AtLeast, Quantifier
-from orangecontrib.mil.rules.times import Time
-from orangecontrib.mil.rules.tree import Constant, Node, conditions_of, filtered, mapped
+from orangecontrib.mil.rules.text import Time
 from orangecontrib.mil.storage import Stored
 
 MAX_CONDITIONS = 500
@@ -135,9 +144,6 @@ class Rule(Stored):
 
     def _state(self) -> dict:
         return json_format.to_plain(self.antecedent, self.quantifier)
-
-    def _state_version(self) -> int:
-        return json_format.version_of(self.antecedent, self.quantifier)
 
     @classmethod
     def _from_state(cls, state: dict, version: int) -> "Rule":

@@ -10,7 +10,7 @@ These names have one shape throughout, and no comment of their own:
 
     chain      (2 + max_conditions,) int64: see `chains`
     stream     (1,) uint64: see `streams`
-    memo       (slots,) uint64: see `memo`
+    memo       (slots,) uint64: see `streams`
     points     (3, points) float: see `pareto`
     body       (blocks,) the instances that a rule may match: see `index.layout`
 """

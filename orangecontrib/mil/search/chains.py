@@ -14,13 +14,11 @@ from itertools import groupby
 
 import numpy as np
 
-from orangecontrib.mil.rules.conditions import Comparison, Condition
+from orangecontrib.mil.rules.conditions import And, Comparison, Condition, Constant, Node, Or
 from orangecontrib.mil.rules.quantifiers import AtLeast, AtLeastShare, Quantifier
-from orangecontrib.mil.rules.tree import And, Constant, Node, Or
 from orangecontrib.mil.search.compiled import ONE, part
 from orangecontrib.mil.search.grammar import base_of, members_in
-from orangecontrib.mil.search.memo import as_key
-from orangecontrib.mil.search.streams import scramble
+from orangecontrib.mil.search.streams import as_key, scramble
 
 N_GENES, QUANTIFIER, GENES = 0, 1, 2
 # The bits of a gene: its connective, and above that its literal's negation and cut.
@@ -94,7 +92,7 @@ def thousandths_in(quantifier: int) -> int:
 
 
 @lru_cache(maxsize=4 * WHOLE)
-def unpacked(quantifier: int) -> Quantifier:
+def quantifier_of(quantifier: int) -> Quantifier:
     if is_share(quantifier):
         return AtLeastShare(thousandths_in(int(quantifier)) * 100 / WHOLE)
     return AtLeast(int(quantifier))

@@ -1,13 +1,14 @@
-"""Dominance among points with three objectives, all maximised.
+"""Fronts: dominance among points with three objectives, all maximised, and the area under them.
 
 `objectives` is (members, 3). `points` is (3, points), so that a loop over the points vectorises.
 """
 
 import numpy as np
 
+from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.search.compiled import ONE, kernel, part
-from orangecontrib.mil.search.memo import as_key, memo_slot, new_memo
-from orangecontrib.mil.search.streams import scramble
+from orangecontrib.mil.search.problem import Generation, Settings
+from orangecontrib.mil.search.streams import as_key, memo_slot, new_memo, scramble
 
 
 def distinct(objectives: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -84,3 +85,36 @@ def _collect_front(points: np.ndarray, front: np.ndarray, copies: np.ndarray) ->
                 kept += 1
         n = kept
     return n
+
+
+# --- A search's progress: recording it, reporting it, and deciding when to stop
+
+LEAST_GAIN = 0.001  # of the area under the front, for a generation to count as progress
+
+
+class History:
+    def __init__(self, settings: Settings, progress: Progress) -> None:
+        self.steps: list[Generation] = []
+        self._settings, self.progress = settings, progress
+        self._last_gain = Generation(0, -1.0)
+
+    def ends_with(self, sensitivity: np.ndarray, specificity: np.ndarray) -> bool:
+        """Record a generation's archive, and tell whether it is the last."""
+        area = max(
+            hypervolume(sensitivity, specificity), *(s.hypervolume for s in self.steps[-1:]), 0
+        )
+        now = Generation(len(self.steps) + 1, area)
+        self.steps.append(now)
+        self.progress(now.generation / self._settings.generations)
+        if area > self._last_gain.hypervolume + LEAST_GAIN:
+            self._last_gain = now
+        stalled = 0 < self._settings.patience <= now.generation - self._last_gain.generation
+        return stalled or now.generation == self._settings.generations
+
+
+def hypervolume(x: np.ndarray, y: np.ndarray) -> float:
+    """The area that the points dominate. `x` and `y` are (points,)."""
+    order = (-x).argsort()
+    widths = x[order]
+    widths[:-1] -= x[order[1:]]
+    return float(widths @ np.maximum.accumulate(y[order]))

@@ -1,17 +1,20 @@
 """What a search is given and what it gives back. Free of numba."""
 
-from collections.abc import Callable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
+from math import hypot
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
+from orangecontrib.mil.metrics import Rates
+from orangecontrib.mil.rules.conditions import BagColumns, Categories, Column, Node
 from orangecontrib.mil.rules.rule import Rule
-from orangecontrib.mil.rules.tree import Node
 from orangecontrib.mil.storage import StoredRecord
+from orangecontrib.mil.tables import offsets_of
 
-Checkpoint = Callable[[float], None]  # told the share done; an exception from it cancels
 DIRECTIONS = ("high", "low")
 
 
@@ -53,16 +56,6 @@ class Problem:
     steering: Steering = field(default_factory=Steering)
 
 
-class Aim(NamedTuple):
-    """What will be chosen from a front."""
-
-    miss_cost: float | None = None  # in false alarms; None if the choice is not by that alone
-    only_choice: bool = False  # whether the rules that cannot be chosen may be left out
-
-
-ANY_CHOICE = Aim()
-
-
 class Gate(NamedTuple):
     """A finished rule as the search knows it."""
 
@@ -83,9 +76,155 @@ class Found:
 
 
 @dataclass(frozen=True)
-class Progress(StoredRecord):
+class FrontEntry(Rates, StoredRecord):
+    """A rule with its counts, which are None for a typed rule that has not been evaluated."""
+
+    rule: Rule
+    tp: Any = None
+    fp: Any = None
+    tn: Any = None
+    fn: Any = None
+    stored_kind = "front entry"
+
+
+@dataclass(frozen=True)
+class Generation(StoredRecord):
     """The area under the best front so far, in the plane of sensitivity and specificity."""
 
     generation: int
     hypervolume: float
     stored_kind = "progress"
+
+
+# --- The settings of a search, with each search's defaults
+
+KINDS = ("any", "count", "share")  # of the quantifiers that ask for matches
+AT_MOST = "at most"  # the denial of each of them: NO, and AT MOST a count or a share
+QUANTIFIER_NAMES = (*KINDS, AT_MOST)
+
+
+def kinds_allowed(quantifiers: Collection[str], on_absence: bool) -> tuple[str, ...]:
+    """Those of KINDS that a rule may have or, if it fires on absence, may deny."""
+    return tuple(kind for kind in KINDS if (AT_MOST if on_absence else kind) in quantifiers)
+
+
+def searched_kinds(allowed: tuple[str, ...]) -> tuple[str, ...]:
+    """The quantifiers of the searches. If only absences are allowed, those of any kind are."""
+    return tuple(name for name in allowed if name != AT_MOST) or KINDS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Breeding:
+    """What every search needs to know. The defaults are those of the refined searches."""
+
+    population_size: int
+    generations: int
+    crossover_rate: float = 0.2
+    mutation_rate: float = 0.9
+    max_conditions: int = 6
+    quantifiers: tuple[str, ...] = KINDS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Breeding):
+    """Of a search for a front."""
+
+    archive_size: int
+    patience: int  # 0 never stops early
+
+
+DEFAULTS = {
+    "published": Settings(
+        population_size=1000,
+        archive_size=100,
+        generations=100,
+        patience=0,
+        crossover_rate=0.9,
+        mutation_rate=0.3,
+        max_conditions=10,
+        quantifiers=("any",),
+    ),
+    "refined": Settings(
+        population_size=150,
+        archive_size=60,
+        generations=60,
+        patience=15,
+        quantifiers=QUANTIFIER_NAMES,
+    ),
+}
+
+
+# --- Choosing one rule from a front, on training figures only
+
+
+@dataclass(frozen=True)
+class Preference:
+    """The minimums filter the front, and the cost of a miss ranks what is left."""
+
+    balanced: bool = False
+    false_negative_cost: float = 1.0
+    min_sensitivity: float = 0.0
+    min_specificity: float = 0.0
+
+    def shortfall(self, entry: FrontEntry) -> float:
+        return hypot(
+            max(0.0, self.min_sensitivity - entry.sensitivity),
+            max(0.0, self.min_specificity - entry.specificity),
+        )
+
+    def miss_cost(self, n_positive: int, n_negative: int) -> float:
+        """In false alarms."""
+        return self.false_negative_cost * (n_negative / n_positive if self.balanced else 1)
+
+    def choose(self, front: Sequence[FrontEntry], expected: Sequence[Sequence[float]]) -> int:
+        """The place of the best entry, or the nearest to the minimums. Ties go to the shorter.
+
+        `expected` holds the false negatives and false positives to expect of each entry.
+        """
+
+        def rank(i: int) -> tuple[float, ...]:
+            entry, (fn, fp) = front[i], expected[i]
+            cost = self.miss_cost(entry.tp + entry.fn, entry.tn + entry.fp)
+            loss = (cost * fn + fp) / (cost + 1)
+            return round(self.shortfall(entry), 12), round(loss, 9), entry.rule.n_conditions
+
+        return min(range(len(front)), key=rank)
+
+
+ACCURACY = Preference()
+
+
+# --- The training instances by feature name, straight from the arrays of a problem
+
+
+class _LazyColumns(dict[str, Column]):
+    """Reads each feature when it is first asked for."""
+
+    def __init__(self, problem: Problem, rows: np.ndarray) -> None:
+        super().__init__()
+        self._problem, self._rows = problem, rows
+        self._places = {name: place for place, name in problem.names.items()}
+
+    @cached_property
+    def _by_column(self) -> sp.csc_matrix:
+        return sp.csr_matrix(self._problem.X)[self._rows].tocsc()
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._places
+
+    def __missing__(self, name: str) -> Column:
+        x: Any = self._problem.X
+        place = self._places[name]
+        if sp.issparse(x):
+            values = self._by_column[:, [place]].toarray()[:, 0]
+        else:
+            values = x[:, place][self._rows]
+        categories = self._problem.categories.get(place)
+        self[name] = (
+            Categories(values, categories) if categories is not None else values.astype(float)
+        )
+        return self[name]
+
+
+def problem_columns(problem: Problem, rows: np.ndarray, sizes: np.ndarray) -> BagColumns:
+    return BagColumns(_LazyColumns(problem, rows), offsets_of(sizes))

@@ -11,8 +11,7 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
-from orangecontrib.mil.data.findings import listed
-from orangecontrib.mil.data.texts import SEPARATOR
+from orangecontrib.mil.texts import SEPARATOR
 from orangecontrib.mil.widgets.common.theme import plain_label, row_of
 from orangecontrib.mil.widgets.common.versions import VersionedWidget
 from orangecontrib.mil.widgets.mildata import job, overview
@@ -23,9 +22,15 @@ from orangecontrib.mil.widgets.mildata.choices import (
     remember,
     with_all_fields,
 )
-from orangecontrib.mil.widgets.mildata.controls import ColumnCombo, GuessNotice, IdChooser, Unfolder
-from orangecontrib.mil.widgets.mildata.feature_list import FeatureList
+from orangecontrib.mil.widgets.mildata.controls import (
+    ColumnCombo,
+    FeatureList,
+    GuessNotice,
+    IdChooser,
+    Unfolder,
+)
 from orangecontrib.mil.widgets.mildata.label_box import KINDS, LabelRows
+from orangecontrib.mil.wording import listed
 
 POLICY_NAMES = {
     "error": "Stop and report",

@@ -1,7 +1,6 @@
 """The MIL Files widget: from a file for each sample to a row for each instance."""
 
 import os
-from concurrent.futures import CancelledError
 from contextlib import suppress
 from html import escape
 from pathlib import Path
@@ -25,16 +24,16 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
 from Orange.widgets.widget import Msg, Output, OWWidget
 
-from orangecontrib.mil.data.findings import counted, listed
-from orangecontrib.mil.data.formats.extensions import EXTENSIONS
-from orangecontrib.mil.data.formats.opening import extension
-from orangecontrib.mil.data.formats.study.labels import FOLDER, label_of, label_sources
-from orangecontrib.mil.data.formats.study.listing import Where
-from orangecontrib.mil.data.formats.study.loading import Loaded, Options, labelled, load
 from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.files.folders import FOLDER, Where, label_in_name, label_sources
+from orangecontrib.mil.files.formats import EXTENSIONS
+from orangecontrib.mil.files.opening import extension
+from orangecontrib.mil.files.reading import Loaded, Options, labelled, load_study
+from orangecontrib.mil.widgets.common.background import progress_of
 from orangecontrib.mil.widgets.common.theme import for_message_bar, plain_label, plain_tip, row_of
 from orangecontrib.mil.widgets.common.versions import VersionedWidget
 from orangecontrib.mil.widgets.learning.fields import ChoiceField
+from orangecontrib.mil.wording import counted, listed
 
 NO_LABEL = "A sample sheet or a column, chosen in MIL Data"
 _PATTERNS = " ".join(f"*{ending}" for ending in (*EXTENSIONS, ".pkl", ".gz", ".bz2", ".xz"))
@@ -42,12 +41,7 @@ _FILTERS = f"Files of instances ({_PATTERNS});;All files (*)"
 
 
 def _run(where: Where, options: Options, state: TaskState) -> tuple[Loaded, dict[str, list[str]]]:
-    def report(done: float) -> None:
-        if state.is_interruption_requested():
-            raise CancelledError
-        state.set_progress_value(100 * done)
-
-    loaded = load(where, options, report)
+    loaded = load_study(where, options, progress_of(state))
     return loaded, label_sources(loaded.samples)
 
 
@@ -286,7 +280,7 @@ class OWMILFiles(VersionedWidget, ConcurrentWidgetMixin):
         if self.label_from is not None and self.label_from not in sources:
             samples = self.product.samples.values() if self.product else ()
             sources[self.label_from] = sorted(
-                {label_of(s, self.label_from) for s in samples} - {""}
+                {label_in_name(s, self.label_from) for s in samples} - {""}
             )
         texts: dict[str | None, str] = {None: NO_LABEL}
         for source, classes in sources.items():
@@ -296,7 +290,7 @@ class OWMILFiles(VersionedWidget, ConcurrentWidgetMixin):
 
     def _items(self, product: Loaded) -> list[QTreeWidgetItem]:
         rows = [
-            (name, label_of(sample, self.label_from) if self.label_from else "", size)
+            (name, label_in_name(sample, self.label_from) if self.label_from else "", size)
             for (name, sample), size in zip(product.samples.items(), product.sizes, strict=True)
         ]
         items = []

@@ -7,14 +7,13 @@ from AnyQt.QtWidgets import QFormLayout, QHBoxLayout, QListWidget, QVBoxLayout, 
 from Orange.widgets.settings import Setting
 
 from orangecontrib.mil import methods
-from orangecontrib.mil.methods.by_bag import bag_kernel, bayesian_knn, citation_knn, hausdorff
-from orangecontrib.mil.methods.by_instance import attention, concepts, instance_forest, misvm
-from orangecontrib.mil.methods.parts.base import COMMON_OPTIONS, MethodLearner
-from orangecontrib.mil.methods.readable import tree
-from orangecontrib.mil.modelling.base_model import BagModel
+from orangecontrib.mil.bags.labels import Numbers
+from orangecontrib.mil.learners.model import BagModel
+from orangecontrib.mil.learners.options import allowed
+from orangecontrib.mil.methods.base import MethodLearner
 from orangecontrib.mil.widgets.common.theme import plain_label
 from orangecontrib.mil.widgets.learning.base import ALL_CORES, BagLearnerWidget
-from orangecontrib.mil.widgets.learning.fields import ChoiceField, NumberField
+from orangecontrib.mil.widgets.learning.fields import field_for
 
 # Workflows store these keys.
 METHODS: dict[str, type[MethodLearner]] = {
@@ -34,45 +33,23 @@ METHODS: dict[str, type[MethodLearner]] = {
     "tree": methods.MITreeLearner,
     "ripper": methods.MIRipperLearner,
 }
-VARIANTS = {"misvm": misvm.VARIANTS, "tree": tree.VARIANTS}
-# By option: its label, its choices or its range, and its tooltip.
-OPTIONS: dict[str, tuple[str, Any, str]] = {
-    "variant": ("Variant", {}, "Both are described on this widget's help page."),
-    "kernel": ("Kernel", bag_kernel.KERNELS, "What makes two bags alike."),
-    "references": (
-        "References",
-        (1, citation_knn.MOST_NEIGHBOURS),
-        "A bag's nearest bags, which vote on it.",
-    ),
-    "citers": (
-        "Citers",
-        (0, citation_knn.MOST_NEIGHBOURS),
-        "A training bag votes too, if it has the bag among so many nearest.",
-    ),
-    "neighbours": (
-        "Neighbours",
-        (1, bayesian_knn.MOST_NEIGHBOURS),
-        "The nearest bags, whose labels are read.",
-    ),
+# By option: its label and its tooltip. The methods declare what each allows.
+OPTIONS = {
+    "variant": ("Variant", "Both are described on this widget's help page."),
+    "kernel": ("Kernel", "What makes two bags alike."),
+    "references": ("References", "A bag's nearest bags, which vote on it."),
+    "citers": ("Citers", "A training bag votes too, if it has the bag among so many nearest."),
+    "neighbours": ("Neighbours", "The nearest bags, whose labels are read."),
     "distance": (
         "Distance",
-        hausdorff.DISTANCES,
         "Minimal: the nearest pair of instances decides. Maximal: the loneliest instance does.",
     ),
-    "trees": (
-        "Trees",
-        (instance_forest.FOLDS, instance_forest.MOST_TREES),
-        "More are steadier, and slower.",
-    ),
-    "steps": ("Training steps", attention.STEPS, "Thousands of bags may gain from more."),
-    "pooling": ("Pooling", attention.POOLINGS, "The second is Ray and Page's regression."),
-    "cost": ("Cost (C)", misvm.COSTS, "Lower is smoother, and forgives more errors."),
-    "starts": (
-        "Starting points",
-        (1, concepts.MOST_STARTS),
-        "Raise it for large bags, in which few instances matter.",
-    ),
-    "max_depth": ("Most levels", (1, tree.MOST_DEPTH), "Fewer give shorter rules."),
+    "trees": ("Trees", "More are steadier, and slower."),
+    "steps": ("Training steps", "Thousands of bags may gain from more."),
+    "pooling": ("Pooling", "The second is Ray and Page's regression."),
+    "cost": ("Cost (C)", "Lower is smoother, and forgives more errors."),
+    "starts": ("Starting points", "Raise it for large bags, in which few instances matter."),
+    "max_depth": ("Most levels", "Fewer give shorter rules."),
 }
 KEEPS_INSTANCES = (
     "A saved model holds values of the training instances: share it as you would the data."
@@ -124,9 +101,8 @@ class OWMILMethod(BagLearnerWidget):
 
         self.advice, self.small_print = plain_label(), plain_label(scale=0.85)
         own = QFormLayout(fieldGrowthPolicy=QFormLayout.AllNonFixedFieldsGrow)
-        for name, (label, allowed, tip) in OPTIONS.items():
-            field = ChoiceField(allowed) if isinstance(allowed, dict) else NumberField(*allowed)
-            self.add_field(own, name, label, field, tip)
+        for name, (label, tip) in OPTIONS.items():
+            self.add_field(own, name, label, field_for(allowed(self._owner(name), name)), tip)
 
         panel = QWidget()
         panel.setFixedWidth(PANEL_WIDTH)
@@ -146,22 +122,26 @@ class OWMILMethod(BagLearnerWidget):
 
     def set_method(self, method: str) -> None:
         self.method = method
-        self.set_options({k: v for k, v in self.options.items() if k in COMMON_OPTIONS})
+        self.set_options({k: v for k, v in self.options.items() if k not in OPTIONS})
 
     def field_values(self) -> dict[str, Any]:
         """Those of the other methods' fields are never seen."""
-        hidden = {name: next(iter(allowed), None) for name, (_, allowed, _) in OPTIONS.items()}
+        hidden = {name: getattr(self._owner(name), name) for name in OPTIONS}
         return hidden | super().field_values()
+
+    def _owner(self, option: str) -> type[MethodLearner]:
+        """The chosen method if it has the option, and else the first that has."""
+        return next(m for m in (METHODS[self.method], *METHODS.values()) if hasattr(m, option))
 
     def show_options(self) -> None:
         kind, own = METHODS[self.method], self.defaults(self.options)
         with QSignalBlocker(self.method_list):
             self.method_list.setCurrentRow(list(METHODS).index(self.method))
         self.name_line_edit.setPlaceholderText(self.effective_learner_name())
-        self.advice.setText(f"{kind.advice}\n\n{LABELS[kind.takes_numbers]}")
+        self.advice.setText(f"{kind.advice}\n\n{LABELS[Numbers in kind.takes]}")
         small_print = [KEEPS_INSTANCES * kind.keeps_instances, self.reference]
         self.small_print.setText("\n\n".join(filter(None, small_print)))
-        self.fields["variant"].offer(VARIANTS.get(self.method, {None: ""}))
+        self.fields["variant"].offer(allowed(self._owner("variant"), "variant").names)
         for name in OPTIONS:
             self.fields[name].setEnabled(name in own)
             self.fields[name].setVisible(name in own)

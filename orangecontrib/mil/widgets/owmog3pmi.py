@@ -6,10 +6,11 @@ from typing import Any
 from AnyQt.QtWidgets import QFormLayout, QWidget
 from Orange.widgets import gui
 
-from orangecontrib.mil.modelling.front.learner import MOG3PMILearner
-from orangecontrib.mil.search.settings import DEFAULTS, LIMITS
-from orangecontrib.mil.widgets.learning.fields import ChoiceField, NumberField, SubsetField
-from orangecontrib.mil.widgets.learning.steered import RuleLearnerWidget
+from orangecontrib.mil.learners.front import MOG3PMILearner
+from orangecontrib.mil.learners.options import allowed
+from orangecontrib.mil.search.problem import DEFAULTS
+from orangecontrib.mil.widgets.learning.base import RuleLearnerWidget
+from orangecontrib.mil.widgets.learning.fields import ChoiceField, NumberField
 
 COST = "false_negative_cost"
 FAVOURS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -19,12 +20,6 @@ FAVOURS: dict[str, tuple[str, dict[str, Any]]] = {
     "specificity": ("Avoiding false alarms", {COST: 0.25}),
 }
 SEARCHES = {"refined": "Refined", "published": "As published"}
-QUANTIFIER_TEXTS = {
-    "any": "Any instance",
-    "count": "At least k instances",
-    "share": "At least p%",
-    "at most": "None, or at most",
-}
 REFINED_ONLY = ("quantifiers", "patience")
 FIRST_DEFAULTS: dict[str, tuple[Any, Any]] = {  # of the refined search, and of the published one
     "search": ("refined", "refined"),
@@ -52,7 +47,7 @@ class OWMOG3PMI(RuleLearnerWidget):
         favour = ChoiceField({name: text for name, (text, _) in FAVOURS.items()})
         tip = "Decides which rule of the front the model predicts with."
         self.add_field(form, "favour", "Favour", favour, tip)
-        longest = NumberField(*LIMITS["max_conditions"], suffix=" conditions")
+        longest = NumberField(*allowed(self.LEARNER, "max_conditions"), suffix=" conditions")
         longest.setSpecialValueText("1 condition")
         tip = "Shorter rules are easier to read, and often do as well on new bags."
         self.add_field(form, "max_conditions", "Longest rule", longest, tip)
@@ -70,7 +65,7 @@ class OWMOG3PMI(RuleLearnerWidget):
             ("min_sensitivity", "Least sensitivity", "The share of positive bags to find."),
             ("min_specificity", "Least specificity", "The share of the other bags to clear."),
         ):
-            least = NumberField(0.0, 1.0, suffix="%", lowest=("any", None))
+            least = NumberField(*allowed(self.LEARNER, name), suffix="%", lowest=("any", None))
             least.setSingleStep(5)
             self.add_field(form, name, label, least, tip)
         cost = NumberField(0.01, 1000.0, suffix=" false alarms")
@@ -79,22 +74,23 @@ class OWMOG3PMI(RuleLearnerWidget):
     def _add_search(self, form: QFormLayout) -> None:
         tip = "The refined search finds shorter rules that do better on new bags."
         self.add_field(form, "search", "Method", ChoiceField(SEARCHES), tip)
-        tip = "How many of a bag's instances a rule may ask for."
-        self.add_field(form, "quantifiers", "Quantifiers", SubsetField(QUANTIFIER_TEXTS), tip)
+        self.add_quantifiers(form)
         for name, label, tip in (
             ("population_size", "Population", "The rules bred in each generation."),
             ("archive_size", "Archive", "The best rules, kept as parents."),
             ("generations", "Generations", "The search runs for no more than these."),
         ):
-            self.add_field(form, name, label, NumberField(*LIMITS[name]), tip)
-        patience = NumberField(*LIMITS["patience"], lowest=("never stop early", 0))
+            self.add_field(form, name, label, NumberField(*allowed(self.LEARNER, name)), tip)
+        patience = NumberField(*allowed(self.LEARNER, "patience"), lowest=("never stop early", 0))
         tip = "Stop after this many generations without progress."
         self.add_field(form, "patience", "Patience", patience, tip)
         for name, label, tip in (
             ("crossover_rate", "Crossover", "The chance that two parents exchange parts."),
             ("mutation_rate", "Mutation", "The chance that a new rule is changed at random."),
         ):
-            self.add_field(form, name, label, NumberField(*LIMITS[name], suffix="%"), tip)
+            self.add_field(
+                form, name, label, NumberField(*allowed(self.LEARNER, name), suffix="%"), tip
+            )
 
     def defaults(self, options: dict[str, Any]) -> dict[str, Any]:
         defaults = super().defaults(options)

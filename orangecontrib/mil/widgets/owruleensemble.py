@@ -4,19 +4,16 @@ from typing import Any
 
 from AnyQt.QtWidgets import QFormLayout, QWidget
 
-from orangecontrib.mil.modelling.ensemble.learner import RuleEnsembleLearner
-from orangecontrib.mil.modelling.ensemble.options import MAX_RULES
-from orangecontrib.mil.widgets.learning.fields import ChoiceField, NumberField, SubsetField
-from orangecontrib.mil.widgets.learning.steered import RuleLearnerWidget
+from orangecontrib.mil.learners.ensemble import RuleEnsembleLearner
+from orangecontrib.mil.learners.options import allowed
+from orangecontrib.mil.widgets.learning.base import RuleLearnerWidget
+from orangecontrib.mil.widgets.learning.fields import (
+    ChoiceField,
+    NumberField,
+    field_for,
+)
 
 MODELS = {False: "Full ensemble: more accurate", True: "Scorecard: a few rules to add up"}
-FAVOURS = {"accuracy": "Accuracy over all bags", "balanced": "Both classes equally"}
-QUANTIFIER_TEXTS = {
-    "any": "Any instance",
-    "count": "At least k instances",
-    "share": "At least p%",
-    "at most": "None, or at most",
-}
 FIRST_SCORECARD = 5
 
 
@@ -32,15 +29,14 @@ class OWRuleEnsemble(RuleLearnerWidget):
     def add_first_view(self, form: QFormLayout) -> None:
         tip = "A scorecard can be read, and added up by hand. The full ensemble is too long."
         self.add_field(form, "is_scorecard", "Model", ChoiceField(MODELS), tip)
-        most = NumberField(0, MAX_RULES, lowest=("no limit", None))
+        most = NumberField(0, allowed(self.LEARNER, "max_rules").high, lowest=("no limit", None))
         self.add_field(form, "max_rules", "Most rules", most, "A scorecard may use fewer.")
 
     def add_more(self, parent: QWidget) -> None:
         form = self.add_form(parent, "Weighing and search")
         tip = "If one class is rare, weigh both equally, or the model will seldom name it."
-        self.add_field(form, "choose", "Favour", ChoiceField(FAVOURS), tip)
-        tip = "How many of a bag's instances a rule may ask for."
-        self.add_field(form, "quantifiers", "Quantifiers", SubsetField(QUANTIFIER_TEXTS), tip)
+        self.add_field(form, "choose", "Favour", field_for(allowed(self.LEARNER, "choose")), tip)
+        self.add_quantifiers(form)
         tip = "This many searches run at once. The model is the same for any number."
         self.add_common_fields(self.add_form(parent, "General"), tip)
         self.add_steering(parent)

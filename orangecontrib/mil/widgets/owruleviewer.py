@@ -17,20 +17,20 @@ from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.explain import can_review, wording
-from orangecontrib.mil.explain.bags import Outcome, Source, outline_of
-from orangecontrib.mil.explain.opening import Opened, count_instances, opened
-from orangecontrib.mil.explain.outputs import rules_table, validation_table
-from orangecontrib.mil.explain.picks import Choice, Pick, ScoredRule
+from orangecontrib.mil.progress import SILENT
+from orangecontrib.mil.report import wording
+from orangecontrib.mil.report.bag_sets import Outcome, Source, outline_of
+from orangecontrib.mil.report.checks import Opened, count_instances, open_review, upgraded_folds
+from orangecontrib.mil.report.outputs import rules_table, validation_table
+from orangecontrib.mil.report.picks import Choice, Pick, choice_of
+from orangecontrib.mil.report.review import ScoredRule, can_review
 from orangecontrib.mil.rules.rule import Rule
+from orangecontrib.mil.widgets.common.background import in_background
 from orangecontrib.mil.widgets.common.theme import for_message_bar, plain_label, row_of
 from orangecontrib.mil.widgets.common.versions import VersionedWidget
-from orangecontrib.mil.widgets.viewer.checks import stop_if_asked
-from orangecontrib.mil.widgets.viewer.courier import Courier
 from orangecontrib.mil.widgets.viewer.dashboard import Dashboard
-from orangecontrib.mil.widgets.viewer.images import WRITERS
-from orangecontrib.mil.widgets.viewer.outputs import bag_outputs
-from orangecontrib.mil.widgets.viewer.reporting import report_html
+from orangecontrib.mil.widgets.viewer.outputs import OutputWorker, bag_outputs
+from orangecontrib.mil.widgets.viewer.reporting import WRITERS, report_html
 
 # Fewer instances are counted at once, which spares the flicker of a background job.
 BACKGROUND_FROM = 20_000
@@ -84,7 +84,7 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
     graph_name = "graph"
     graph_writers = WRITERS
 
-    settings_version = 2
+    settings_version = 3
     picks: dict[str, dict[str, str]] = Setting({}, schema_only=True)
     shown_class = Setting("", schema_only=True)
     filters: dict[str, int] = Setting({}, schema_only=True)
@@ -109,7 +109,7 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
         self._sent: tuple | None = None
         self._sent_checks: tuple = (None, None)
         self._messages: dict[Msg, Any] = {}
-        self._is_large, self.courier = False, Courier(self)
+        self._is_large, self.output_worker = False, OutputWorker(self)
 
         self.placeholder = plain_label()
         self.placeholder.setAlignment(Qt.AlignCenter)
@@ -141,6 +141,12 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
         # Left to itself, Qt gives a new window no more than two thirds of the screen.
         self.resize(self.sizeHint().boundedTo(self.screen().availableSize() * 0.92))
 
+    @classmethod
+    def migrate_settings(cls, settings: dict[str, Any], version: int | None) -> None:
+        super().migrate_settings(settings, version)
+        if (version or 0) < 3 and settings.get("validation"):
+            settings["validation"] = upgraded_folds(settings["validation"])
+
     def sizeHint(self) -> QSize:
         return QSize(1180, 690)
 
@@ -169,15 +175,15 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
         trust.set_job(self.model and self.model.learner, self.data)
         self._drop_what_was_meant_for_other_bags()
         kept = {} if trust.folds else self.validation, {} if trust.chance else self.chance
-        job = partial(opened, self.model, self.data, self.test_data, self.shown_class, kept)
+        job = partial(open_review, self.model, self.data, self.test_data, self.shown_class, kept)
         self._is_large = sum(map(count_instances, (self.data, self.test_data))) >= BACKGROUND_FROM
         if not self._is_large:
-            self._adopt(job(lambda: None))
+            self._adopt(job(SILENT))
         else:
             self.choice = None
             self.placeholder.setText("Counting the bags…")
             self.dashboard.setEnabled(False)
-            self.start(lambda state: job(partial(stop_if_asked, state)))
+            self.start(in_background, job)
 
     def _drop_what_was_meant_for_other_bags(self) -> None:
         outlines = dict(self.outlines)
@@ -198,8 +204,12 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
 
     def _adopt(self, result: Opened) -> None:
         review, folds, chance = result
-        self.dashboard.trust.offer(bool(review and review.can_cross_validate), folds, chance)
-        self.choice = review.choice(Pick(**self.picks.get(review.target, {}))) if review else None
+        self.dashboard.trust.offer(
+            bool(review and review.is_learned and review.has_labelled_data), folds, chance
+        )
+        self.choice = (
+            choice_of(review, Pick(**self.picks.get(review.target, {}))) if review else None
+        )
         self.placeholder.setText(
             "Connect a model from one of this add-on's learners, or bags to type a rule for."
         )
@@ -335,7 +345,7 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
             self.Outputs.model.send(model)
             self.Outputs.rules.send(rules)
             tables |= {self.Outputs.witnesses: witnesses, self.Outputs.instances: instances}
-        self.courier.send(tables, are_large=self._is_large)
+        self.output_worker.send(tables, are_large=self._is_large)
         checks = (trust.folds, trust.chance) if choice else (None, None)
         if any(map(is_not, checks, self._sent_checks)):
             self._sent_checks = checks
@@ -352,7 +362,7 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
     def onDeleteWidget(self) -> None:
         self.dashboard.trust.shutdown()
         self.dashboard.rule_box.tune_button.shutdown()
-        self.courier.close()
+        self.output_worker.close()
         self.shutdown()
         super().onDeleteWidget()
 

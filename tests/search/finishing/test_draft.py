@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
+from orangecontrib.mil.progress import SILENT
 from orangecontrib.mil.search.chains import share_quantifier
 from orangecontrib.mil.search.finishing.draft import Draft
-from orangecontrib.mil.search.finishing.gaps import best_gap
-from orangecontrib.mil.search.finishing.polish import polished_front
-from orangecontrib.mil.search.settings import QUANTIFIER_NAMES
-from tests.search.problems import at_least, chain_of, index_of, quiet, with_matches
+from orangecontrib.mil.search.finishing.front import polished_front
+from orangecontrib.mil.search.finishing.thresholds import best_gap
+from orangecontrib.mil.search.problem import QUANTIFIER_NAMES
+from tests.search.problems import at_least, chain_of, index_of, with_matches
 
 
 def finished(index, positive, chain):
@@ -23,7 +24,7 @@ def front_of(index, positive, chains, rates):
         np.array(rates, float),
         np.zeros(len(rates), bool),
     )
-    return polished_front(*arguments, quantifiers=QUANTIFIER_NAMES, report=quiet)
+    return polished_front(*arguments, quantifiers=QUANTIFIER_NAMES, progress=SILENT)
 
 
 def test_an_idle_condition_and_a_needless_count_are_pruned():

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from orangecontrib.mil import MOG3PMILearner, RuleEnsembleLearner
 from orangecontrib.mil.rules.quantifiers import AtLeast, AtLeastShare
-from orangecontrib.mil.search.finishing.shares import is_count, rounded, share_for
+from orangecontrib.mil.search.finishing.thresholds import is_count, rounded, share_for
 from tests.cases import accuracy, bags_of
 from tests.search.problems import with_matches
 

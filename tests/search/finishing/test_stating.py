@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from orangecontrib.mil.rules.quantifiers import AtLeast, AtLeastShare
 from orangecontrib.mil.search.chains import CONNECTIVE_BIT, GENES, share_quantifier
 from orangecontrib.mil.search.finishing.draft import Draft
-from orangecontrib.mil.search.finishing.stating import denial, stated
-from orangecontrib.mil.search.settings import KINDS, QUANTIFIER_NAMES
+from orangecontrib.mil.search.finishing.front import denial, stated
+from orangecontrib.mil.search.problem import KINDS, QUANTIFIER_NAMES
 from tests.search.problems import at_least, chain_of, index_of
 
 

@@ -6,17 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orangecontrib.mil import Rule
+from orangecontrib.mil.progress import SILENT
+from orangecontrib.mil.rules.text import short_decimal, shortest_between
 from orangecontrib.mil.search.chains import new_chains
-from orangecontrib.mil.search.index import bitsets, sampling
-from orangecontrib.mil.search.index.build import build_index
-from orangecontrib.mil.search.index.counting import matches_in_bags
-from orangecontrib.mil.search.index.decimals import short_decimal, shortest_between
+from orangecontrib.mil.search.index import bitsets
+from orangecontrib.mil.search.index.build import build_index, of_bags
+from orangecontrib.mil.search.index.layout import matches_in_bags
+from orangecontrib.mil.search.problem import DEFAULTS
 from orangecontrib.mil.search.published import evolution as published
-from orangecontrib.mil.search.published.derivation import derive_population
+from orangecontrib.mil.search.published.variation import derive_population
 from orangecontrib.mil.search.refined import evolution as refined
-from orangecontrib.mil.search.settings import DEFAULTS
 from orangecontrib.mil.search.streams import random_stream
-from tests.search.problems import awkward_problem, quiet, rule_of
+from tests.search.problems import awkward_problem, rule_of
 
 SEEDS = st.integers(0, 10**6)
 
@@ -24,7 +25,7 @@ SEEDS = st.integers(0, 10**6)
 @given(SEEDS, st.booleans())
 def test_matches_on_bit_sets_equal_plain_evaluation(seed, sparse):
     problem, instances, _ = awkward_problem(seed, sparse)
-    index = build_index(problem, quiet)
+    index = build_index(problem, SILENT)
     store = bitsets.new_store(index, 5)
     store = store._replace(bits=store.bits[:12])  # so small that it keeps dropping its bit sets
     chains = new_chains(30, 5)
@@ -42,7 +43,7 @@ def test_a_fronts_counts_are_those_of_its_printed_rules(name, engine, seed, spar
     problem, instances, positive = awkward_problem(seed, sparse)
     settings = replace(DEFAULTS[name], population_size=41, archive_size=15, generations=4)
     front, _ = engine.search(
-        build_index(problem, quiet), positive, settings, random_stream(0), quiet
+        build_index(problem, SILENT), positive, settings, random_stream(0), SILENT
     )
     assert front
     for found in front:
@@ -53,8 +54,8 @@ def test_a_fronts_counts_are_those_of_its_printed_rules(name, engine, seed, spar
 @given(SEEDS)
 def test_a_search_on_a_sample_of_the_bags_sees_what_plain_evaluation_sees(seed):
     problem, instances, positive = awkward_problem(seed)
-    index = build_index(problem, quiet)
-    sample = sampling.of_bags(index, positive)
+    index = build_index(problem, SILENT)
+    sample = of_bags(index, positive)
     store, chains = bitsets.new_store(sample, 3), new_chains(20, 3)
     derive_population(index.grammar, chains, random_stream(seed))
     for chain in chains:

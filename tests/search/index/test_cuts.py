@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from orangecontrib.mil import MOG3PMILearner, Rule, RuleEnsembleLearner
-from orangecontrib.mil.search.index.decimals import LARGEST
+from orangecontrib.mil.rules.text import LARGEST
 from tests.cases import accuracy, bags_of
 from tests.search.problems import index_of
 

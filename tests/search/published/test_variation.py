@@ -4,6 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orangecontrib.mil.progress import SILENT
 from orangecontrib.mil.search.chains import (
     CONNECTIVE_BIT,
     CUT_BITS,
@@ -18,19 +19,22 @@ from orangecontrib.mil.search.chains import (
 )
 from orangecontrib.mil.search.grammar import feature_of, is_set, level_of, levels_in, n_levels
 from orangecontrib.mil.search.index.build import build_index
-from orangecontrib.mil.search.memo import new_memo
-from orangecontrib.mil.search.published.derivation import derive_population
-from orangecontrib.mil.search.published.mating import Parents, mate, new_mating
-from orangecontrib.mil.search.refined import steps
-from orangecontrib.mil.search.settings import Breeding
-from orangecontrib.mil.search.streams import random_stream
-from tests.search.problems import awkward_problem, quiet
+from orangecontrib.mil.search.problem import Breeding
+from orangecontrib.mil.search.published.variation import (
+    Parents,
+    derive_population,
+    mate,
+    new_mating,
+)
+from orangecontrib.mil.search.refined import breeder
+from orangecontrib.mil.search.streams import new_memo, random_stream
+from tests.search.problems import awkward_problem
 
 SEEDS = st.integers(0, 10**6)
 
 
 def derived(seed, n, limit):
-    grammar = build_index(awkward_problem(seed)[0], quiet).grammar
+    grammar = build_index(awkward_problem(seed)[0], SILENT).grammar
     chains = new_chains(n, limit)
     derive_population(grammar, chains, random_stream(seed))
     return grammar, chains
@@ -75,10 +79,10 @@ def test_every_offspring_is_grammatical_and_within_the_size_limit(seed, limit):
         assert_grammatical(grammar, chains, 1)
         chains = bred(grammar, chains, 1.0, 1.0)
     odds = np.arange(1.0, len(grammar.first_cut))
-    variation = steps.Variation(grammar, odds, np.array([ONE_MATCH]), new_memo(500), 0.5, 1.0)
+    variation = breeder.Variation(grammar, odds, np.array([ONE_MATCH]), new_memo(500), 0.5, 1.0)
     for _ in range(3):
         offspring = new_chains(50, limit)
-        n = steps.breed(
+        n = breeder.breed(
             variation, Parents(chains, np.zeros(len(chains))), offspring, random_stream(seed)
         )
         assert_grammatical(grammar, offspring[:n], 0, sets=True)

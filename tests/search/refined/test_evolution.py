@@ -4,17 +4,18 @@ import numpy as np
 import pytest
 
 from orangecontrib.mil import MOG3PMILearner, RuleEnsembleLearner
+from orangecontrib.mil.progress import SILENT
 from orangecontrib.mil.search.chains import N_GENES, new_chains
-from orangecontrib.mil.search.history import History
-from orangecontrib.mil.search.index import sampling
-from orangecontrib.mil.search.published.mating import Parents
+from orangecontrib.mil.search.index import build
+from orangecontrib.mil.search.pareto import History
+from orangecontrib.mil.search.problem import DEFAULTS
+from orangecontrib.mil.search.published.variation import Parents
 from orangecontrib.mil.search.refined import evolution
 from orangecontrib.mil.search.refined.breeder import Breeder
-from orangecontrib.mil.search.settings import DEFAULTS
 from orangecontrib.mil.search.streams import random_stream
 from tests import planted
 from tests.cases import bags_of
-from tests.search.problems import chain_of, index_of, quiet, signs
+from tests.search.problems import chain_of, index_of, signs
 
 REFINED = DEFAULTS["refined"]
 
@@ -23,7 +24,7 @@ def test_the_first_generation_and_each_later_one_hold_grown_chains():
     bags, labels = planted.easy()
     settings = replace(REFINED, crossover_rate=0.0, mutation_rate=0.0, quantifiers=("any",))
     breeder = Breeder(index_of(bags), signs(labels), settings)
-    first = breeder.start(np.ones(3), random_stream(0), lambda: None)
+    first = breeder.start(np.ones(3), random_stream(0), SILENT)
     assert np.count_nonzero(first.chains[:, N_GENES]) >= 20
     later = breeder.offspring(Parents(chain_of()[None], np.zeros(1)))
     assert np.count_nonzero(later.chains[:, N_GENES]) >= 5
@@ -92,23 +93,23 @@ def test_parents_are_ranked_between_accuracy_and_balanced_accuracy_and_pay_for_l
 
 
 def test_gains_too_small_to_matter_do_not_keep_a_search_going():
-    history = History(replace(REFINED, patience=3), quiet)
+    history = History(replace(REFINED, patience=3), SILENT)
     ends = [history.ends_with(np.array([0.5 + 1e-4 * i]), np.ones(1)) for i in range(4)]
     assert ends == [False, False, False, True]
 
 
 def test_a_large_table_is_searched_on_the_same_share_of_each_class(monkeypatch):
     index, weights = index_of(np.arange(9000)[:, None]), signs(np.arange(9000) % 3 == 0)
-    assert sampling.search_sample(index, weights, random_stream(0))[0] is index
-    monkeypatch.setattr(sampling, "LEAST_INSTANCES", 100)
-    sample, kept = sampling.search_sample(index, weights, random_stream(0))
+    assert build.search_sample(index, weights, random_stream(0))[0] is index
+    monkeypatch.setattr(build, "LEAST_INSTANCES", 100)
+    sample, kept = build.search_sample(index, weights, random_stream(0))
     assert (len(sample.layout.sizes), np.sum(kept > 0)) == (3000, 1000)
 
 
 @pytest.mark.usefixtures("brief_ensembles")
 def test_both_searches_breed_on_that_sample_and_by_the_features_odds(monkeypatch):
-    monkeypatch.setattr(sampling, "LEAST_INSTANCES", 10)
-    monkeypatch.setattr(sampling, "LEAST_BAGS", 5)
+    monkeypatch.setattr(build, "LEAST_INSTANCES", 10)
+    monkeypatch.setattr(build, "LEAST_BAGS", 5)
     seen, start = [], Breeder.start
 
     def recording(breeder, odds, *rest):

@@ -1,14 +1,19 @@
 import numpy as np
 import pytest
 
+from orangecontrib.mil.progress import SILENT
 from orangecontrib.mil.search.chains import ONE_MATCH, new_chains
 from orangecontrib.mil.search.index.bitsets import match, new_store
-from orangecontrib.mil.search.refined.growth import Growth, grow
-from orangecontrib.mil.search.refined.odds import feature_odds
-from orangecontrib.mil.search.refined.splits import contrast
-from orangecontrib.mil.search.refined.votes import collect_votes, n_voters, new_ballot
+from orangecontrib.mil.search.refined.breeder import Growth, grow
+from orangecontrib.mil.search.refined.votes import (
+    collect_votes,
+    contrast,
+    feature_odds,
+    n_voters,
+    new_ballot,
+)
 from orangecontrib.mil.search.streams import random_stream
-from tests.search.problems import at_least, chain_of, index_of, quiet, rule_of, signs
+from tests.search.problems import at_least, chain_of, index_of, rule_of, signs
 
 
 def stages(index, labels, seed=None, n=40, max_conditions=2):
@@ -102,7 +107,7 @@ def test_a_pair_of_words_is_found_although_neither_tells_anything_alone():
 @pytest.mark.parametrize("words", [(), range(30)], ids=["numbers", "words"])
 def test_a_feature_that_tells_the_classes_apart_has_the_best_odds(words):
     x = np.random.default_rng(0).integers(2, size=(60, 1, 30))
-    odds = feature_odds(index_of(x, words), signs(x[:, 0, 17]), quiet)[1]
+    odds = feature_odds(index_of(x, words), signs(x[:, 0, 17]), SILENT)[1]
     assert odds.argmax() == 17
     assert odds.max() > 3 * np.median(odds)
 
@@ -111,6 +116,6 @@ def test_a_feature_that_tells_the_classes_apart_has_the_best_odds(words):
 def test_the_odds_for_the_other_class_are_those_of_opposite_weights(words):
     rng = np.random.default_rng(0)
     index, weights = index_of(rng.integers(3, size=(64, 4, 30)), words), signs(np.arange(64) % 2)
-    odds, opposite = (feature_odds(index, each, quiet) for each in (weights, -weights))
+    odds, opposite = (feature_odds(index, each, SILENT) for each in (weights, -weights))
     assert np.array_equal(odds[-1], opposite[1])
     assert np.array_equal(odds[-1], odds[1]) == bool(words)  # a word's absence mirrors it

@@ -5,9 +5,17 @@ from orangecontrib.mil import MOG3PMILearner
 from orangecontrib.mil.search.chains import share_quantifier
 from orangecontrib.mil.search.grammar import level_of
 from orangecontrib.mil.search.index.bitsets import new_store
-from orangecontrib.mil.search.refined.fitting import FIT_COUNT, FIT_SHARE, fit_quantifier, new_gains
-from orangecontrib.mil.search.refined.nudging import LOOSER, TIGHTER, nudged_literals
-from orangecontrib.mil.search.refined.scoring import new_scorer, score
+from orangecontrib.mil.search.refined.scoring import (
+    FIT_COUNT,
+    FIT_SHARE,
+    LOOSER,
+    TIGHTER,
+    fit_quantifier,
+    new_gains,
+    new_scorer,
+    nudged_literals,
+    score,
+)
 from orangecontrib.mil.search.streams import random_stream
 from tests.cases import bags_of
 from tests.search.problems import at_least, chain_of, index_of, signs, with_matches

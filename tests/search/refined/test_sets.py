@@ -7,19 +7,19 @@ from hypothesis import strategies as st
 from Orange.data import DiscreteVariable
 
 from orangecontrib.mil import MOG3PMILearner, Rule
-from orangecontrib.mil.rules.columns import BagColumns, Categories
+from orangecontrib.mil.progress import SILENT
+from orangecontrib.mil.rules.conditions import BagColumns, Categories
 from orangecontrib.mil.search.chains import chain_key, further_members
 from orangecontrib.mil.search.finishing.draft import Draft
 from orangecontrib.mil.search.grammar import member, set_literal
 from orangecontrib.mil.search.index import bitsets
 from orangecontrib.mil.search.index.build import build_index
-from orangecontrib.mil.search.index.counting import matches_in_bags
-from orangecontrib.mil.search.problem import Problem
+from orangecontrib.mil.search.index.layout import matches_in_bags
+from orangecontrib.mil.search.problem import KINDS, Problem
 from orangecontrib.mil.search.refined.scoring import new_scorer, score
-from orangecontrib.mil.search.settings import KINDS
 from orangecontrib.mil.search.streams import random_stream
 from tests.cases import bags_of
-from tests.search.problems import chain_of, quiet, rule_of, signs
+from tests.search.problems import chain_of, rule_of, signs
 from tests.search.refined.test_growth import stages
 from tests.search.refined.test_steps import offspring
 
@@ -31,7 +31,7 @@ def categorical(codes, size=1):
     """The index and the columns of bags with one feature."""
     x, offsets = codes[:, None].astype(float), np.arange(0, len(codes) + 1, size)
     problem = Problem(x, np.arange(len(x)), offsets, {0: "kind"}, {0: VALUES}, frozenset())
-    return build_index(problem, quiet), BagColumns({"kind": Categories(x[:, 0], VALUES)}, offsets)
+    return build_index(problem, SILENT), BagColumns({"kind": Categories(x[:, 0], VALUES)}, offsets)
 
 
 def chain_in(index, *categories):

@@ -12,11 +12,10 @@ from orangecontrib.mil.search.chains import (
     new_chains,
 )
 from orangecontrib.mil.search.grammar import feature_of, level_of
-from orangecontrib.mil.search.memo import new_memo
-from orangecontrib.mil.search.published.mating import Parents
-from orangecontrib.mil.search.refined.fitting import FIT_COUNT, FIT_SHARE
-from orangecontrib.mil.search.refined.steps import Variation, breed, cut_back
-from orangecontrib.mil.search.streams import random_stream
+from orangecontrib.mil.search.published.variation import Parents
+from orangecontrib.mil.search.refined.breeder import Variation, breed, cut_back
+from orangecontrib.mil.search.refined.scoring import FIT_COUNT, FIT_SHARE
+from orangecontrib.mil.search.streams import new_memo, random_stream
 from tests.search.problems import at_least, chain_of, index_of, rule_of
 
 

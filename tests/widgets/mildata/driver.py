@@ -7,7 +7,7 @@ from pathlib import Path
 from orangecanvas.scheme.readwrite import literal_dumps
 
 from orangecontrib.mil.widgets.owmildata import OWMILData
-from tests.data.helpers import read_text
+from tests.helpers import read_text
 from tests.widgets.stock_checks import QuietTest
 
 CELLS = "area,slide,patient,stain,diagnosis\n" + "".join(

@@ -1,7 +1,7 @@
 from AnyQt.QtCore import QPointF, Qt
 from AnyQt.QtTest import QTest
 
-from tests.data.helpers import read_text
+from tests.helpers import read_text
 from tests.widgets.mildata.driver import MILDataTest
 
 

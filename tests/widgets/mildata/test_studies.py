@@ -6,10 +6,10 @@ from AnyQt.QtWidgets import QApplication
 from Orange.data import Domain
 from Orange.widgets.data.owconcatenate import OWConcatenate
 
-from orangecontrib.mil.data.instances import rule_features
-from orangecontrib.mil.data.target import positive_class
+from orangecontrib.mil.bags.table import rule_features
+from orangecontrib.mil.bags.target import positive_class
 from orangecontrib.mil.widgets.owmildata import OWMILData
-from tests.data.helpers import read_text, rows_of
+from tests.helpers import read_text, rows_of
 from tests.widgets.mildata.driver import MILDataTest
 
 TUMOURS = "Person,cellx,celly,Phenotype\n" + "".join(

@@ -12,11 +12,13 @@ from AnyQt.QtCore import Qt
 from AnyQt.QtTest import QTest
 
 from orangecontrib.mil import Rule, RuleEnsembleLearner, RuleEnsembleModel, unpack_bags
-from orangecontrib.mil.explain.bags import Source
-from orangecontrib.mil.modelling.ensemble.model import evidence_of
-from orangecontrib.mil.modelling.ensemble.weighing import weigh_fired
+from orangecontrib.mil.bags.labels import label_of
+from orangecontrib.mil.learners.rule_based import rule_columns
+from orangecontrib.mil.learners.weighing import weigh_fired
+from orangecontrib.mil.report.bag_sets import Source
+from orangecontrib.mil.rules.stack import Stack, evidence
 from tests.cases import bags_of
-from tests.explain.cases import model_b, planted_bags
+from tests.report.cases import model_b, planted_bags
 from tests.widgets.stock_checks import with_stock_checks
 from tests.widgets.viewer.driver import ViewerTest, cells, click_row, labels
 
@@ -31,10 +33,10 @@ def two_witness_bags():
 
 def scorecard_of(bags, *texts):
     """A scorecard of these very rules, whatever the search would find."""
-    frame, rules = RuleEnsembleLearner(max_rules=2)(bags).frame, [*map(Rule.parse, texts)]
-    evidence, positive = evidence_of(frame, bags, rules), bags.Y == 1
-    linear = weigh_fired(evidence, positive) * 2
-    return RuleEnsembleModel.of_fit(frame, "yes", positive, rules, linear, evidence)
+    frame, rules = RuleEnsembleLearner(max_rules=2)(bags).info, [*map(Rule.parse, texts)]
+    seen = evidence(Stack(rules, frame.scales), rule_columns(frame, bags, rules))
+    linear = weigh_fired(seen, bags.Y == 1) * 2
+    return RuleEnsembleModel.of_fit(frame, label_of(bags).targets("yes")[0], rules, linear, seen)
 
 
 @with_stock_checks

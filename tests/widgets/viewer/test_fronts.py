@@ -2,8 +2,6 @@
 
 import gc
 import pickle
-import subprocess
-import sys
 import tempfile
 import threading
 import weakref
@@ -16,11 +14,11 @@ from AnyQt.QtTest import QTest
 from Orange.classification import MajorityLearner
 
 from orangecontrib.mil import MOG3PMILearner, make_bags
-from orangecontrib.mil.explain.bags import Outcome, Source
+from orangecontrib.mil.report.bag_sets import Outcome, Source
 from orangecontrib.mil.widgets import owruleviewer
-from orangecontrib.mil.widgets.viewer.panels import trust
+from orangecontrib.mil.widgets.viewer import tabs
 from tests.cases import bags_of, rows_of, table_b
-from tests.explain.cases import (
+from tests.report.cases import (
     LOOSE,
     STRICT,
     R,
@@ -117,14 +115,11 @@ class TestPicking(ViewerTest):
         self.pick(STRICT)
         assert self.output("Witnesses").X.tolist() == [[9, 9]]
 
-    def test_a_picked_rule_is_the_same_in_a_new_process(self):
+    def test_a_picked_rule_is_the_one_that_is_saved(self):
         self.pick(LOOSE)
-        script = "import pickle, sys; m, b = pickle.load(sys.stdin.buffer); print(m.rule, *m(b))"
-        saved = pickle.dumps((self.output("Model"), bags_b()))
-        answer = subprocess.run([sys.executable, "-c", script], input=saved, capture_output=True)
-        *rule, p1, p2, n1, n2 = answer.stdout.decode().split()
-        assert " ".join(rule) == LOOSE, answer.stderr
-        assert list(map(float, (p1, p2, n1, n2))) == list(self.output("Model")(bags_b()))
+        saved = pickle.loads(pickle.dumps(self.output("Model")))
+        assert str(saved.rule) == LOOSE
+        assert saved(bags_b()).tolist() == self.output("Model")(bags_b()).tolist() != [*bags_b().Y]
 
     def test_pick_filters_and_selection_survive_saving_the_workflow(self):
         self.pick(LOOSE)
@@ -306,7 +301,7 @@ class TestFigures(ViewerTest):
 
         self.addCleanup(stopped.set)
         self.connect(model=model_b(), data=bags_b())
-        with patch.object(trust, "cross_validate", endless):
+        with patch.object(tabs, "cross_validate", endless):
             QTest.mouseClick(self.board.trust.shortcut, Qt.LeftButton)
             assert started.wait(PATIENCE / 1000)
         self.pick(LOOSE)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from orangecontrib.mil import methods
-from orangecontrib.mil.explain.bags import Source
-from tests.explain.cases import planted_bags, slides
+from orangecontrib.mil.report.bag_sets import Source
+from tests.report.cases import planted_bags, slides
 from tests.widgets.viewer.driver import ViewerTest, cells, click_row, labels
 
 

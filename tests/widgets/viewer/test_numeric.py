@@ -6,7 +6,7 @@ from AnyQt.QtCore import Qt
 from AnyQt.QtTest import QTest
 
 from orangecontrib.mil import RuleRegressionLearner, methods
-from orangecontrib.mil.explain.bags import Source
+from orangecontrib.mil.report.bag_sets import Source
 from tests.cases import bags_of, numeric_bags, r2
 from tests.planted import amount
 from tests.widgets.viewer.driver import PATIENCE, ViewerTest, cells, labels, tooltip_at

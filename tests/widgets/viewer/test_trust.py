@@ -6,10 +6,10 @@ from AnyQt.QtTest import QTest
 from Orange.data import Domain
 
 from orangecontrib.mil import MOG3PMILearner, cross_validate_front
-from orangecontrib.mil.explain.bags import Source
+from orangecontrib.mil.report.bag_sets import Source
 from tests import planted
 from tests.cases import bags_of
-from tests.explain.cases import LOOSE, bags_b, model_b, other_bags, planted_bags, slides
+from tests.report.cases import LOOSE, bags_b, model_b, other_bags, planted_bags, slides
 from tests.widgets.stock_checks import with_stock_checks
 from tests.widgets.viewer.driver import PATIENCE, ViewerTest, cells, click_row, labels
 

@@ -3,10 +3,14 @@
 from collections.abc import Sequence
 
 from orangecontrib.mil.rules.conditions import (
+    And,
     Comparison,
+    Constant,
     Contains,
     Equality,
+    Junction,
     Membership,
+    Node,
     named_categories,
 )
 from orangecontrib.mil.rules.export.common import (
@@ -17,9 +21,7 @@ from orangecontrib.mil.rules.export.common import (
     spellings,
 )
 from orangecontrib.mil.rules.quantifiers import Quantifier
-from orangecontrib.mil.rules.text import number_text
-from orangecontrib.mil.rules.times import Time
-from orangecontrib.mil.rules.tree import And, Constant, Junction, Node
+from orangecontrib.mil.rules.text import Time, number_text
 
 _STRIPPED = "column.astype('string').str.strip()"
 _KNOWN = rf"{_STRIPPED}.where(lambda s: s.str.match(r'[-+.]*\d|True|False', na=False))"

@@ -5,16 +5,83 @@ within each of its callers. Here that happens once, for a whole kernel.
 """
 
 import gc
+import operator
+from collections.abc import Callable
+from copy import copy
+from functools import cache
 from typing import Any
 
 from llvmlite import binding
+from numba import types
 from numba.core import typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase
 from numba.core.compiler_machinery import PassManager
 
-from orangecontrib.mil.search.compiler.arrays import direct_access
-from orangecontrib.mil.search.compiler.recall import remembering
+# --- One element of a contiguous array, read or written in a fraction of numba's instructions
+
+
+def direct_access(context: Any, function: Any, called: Any) -> Callable | None:
+    """What writes the code for `array[i, ...]` or its assignment. None for any other call."""
+    if getattr(function, "typing_key", function) not in (operator.getitem, operator.setitem):
+        return None
+    array, index, *value = called.args
+    if not isinstance(array, types.Array) or array.layout != "C" or array.dtype == types.boolean:
+        return None
+    is_tuple = isinstance(index, types.BaseTuple)
+    kinds = [*index] if is_tuple else [index]
+    if len(kinds) != array.ndim or not all(isinstance(kind, types.Integer) for kind in kinds):
+        return None
+    data, shape = map(context.data_model_manager[array].get_field_position, ("data", "shape"))
+
+    def build(builder: Any, args: Any, _location: Any = None) -> Any:
+        offset = None
+        for axis, kind in enumerate(kinds):
+            size = builder.extract_value(args[0], [shape, axis])
+            i = builder.extract_value(args[1], axis) if is_tuple else args[1]
+            i = context.cast(builder, i, kind, types.intp)
+            if kind.signed:  # it may count from the end
+                i = builder.select(builder.icmp_signed("<", i, i.type(0)), builder.add(i, size), i)
+            offset = builder.add(builder.mul(offset, size), i) if axis else i
+        address = builder.gep(builder.extract_value(args[0], data), [offset])
+        if not value:
+            return builder.load(address)
+        builder.store(context.cast(builder, args[2], value[0], array.dtype), address)
+        return None
+
+    return build
+
+
+# --- Working out the types of each kind of call once. Most are sums, comparisons and indexing, for
+# each of which numba would go through dozens of candidates, several times over.
+
+
+@cache
+def remembering(context: Any) -> Any:
+    """A copy of a typing context. Other users of numba keep the original."""
+    quicker = copy(context)
+    quicker.resolve_function_type = _once(context.resolve_function_type)
+    quicker.resolve_value_type = lambda value: _remembering(context.resolve_value_type(value))
+    return quicker
+
+
+def _remembering(kind: Any) -> Any:
+    return _function(kind) if type(kind) is types.Function else kind
+
+
+@cache
+def _function(kind: Any) -> Any:
+    quicker = copy(kind)
+    quicker.get_call_type = _once(kind.get_call_type)
+    return quicker
+
+
+def _once(resolve: Callable) -> Callable:
+    known = cache(lambda subject, args, named: resolve(subject, args, dict(named)))
+    return lambda subject, args, named: known(subject, tuple(args), tuple(dict(named).items()))
+
+
+# --- The pipeline
 
 KERNEL, PART = "kernel of MIL", "part of MIL"  # the names of libraries, which the cache keeps
 # Kernels have no closures, `with`, `raise`, printing or array expressions, which need the others.

@@ -6,21 +6,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.mil.rules.quantifiers import AtLeastShare, Quantifier
+from orangecontrib.mil.rules.quantifiers import ANY, AtLeastShare, Quantifier
 from orangecontrib.mil.rules.rule import Rule
+from orangecontrib.mil.rules.text import shortest_between
 from orangecontrib.mil.search.chains import (
     GENES,
     N_GENES,
     QUANTIFIER,
     capacity,
+    copy_row,
     further_members,
     literals_of,
-    unpacked,
+    quantifier_of,
+    remove_genes,
     with_literal,
 )
-from orangecontrib.mil.search.finishing.gaps import best_gap, critical_values, positives
-from orangecontrib.mil.search.finishing.pruning import prune
-from orangecontrib.mil.search.finishing.shares import is_count, rounded, share_for
+from orangecontrib.mil.search.compiled import by_address, kernel, part
+from orangecontrib.mil.search.finishing.thresholds import (
+    best_gap,
+    critical_values,
+    is_count,
+    positives,
+    rounded,
+    share_for,
+)
 from orangecontrib.mil.search.grammar import (
     feature_of,
     is_negated,
@@ -36,9 +45,15 @@ from orangecontrib.mil.search.grammar import (
 )
 from orangecontrib.mil.search.index.bitsets import bits_of, combine
 from orangecontrib.mil.search.index.build import Index
-from orangecontrib.mil.search.index.counting import matches_in_bags
-from orangecontrib.mil.search.index.decimals import shortest_between
-from orangecontrib.mil.search.index.layout import bit_set, positions_in
+from orangecontrib.mil.search.index.layout import (
+    Layout,
+    MatchCounts,
+    bit_set,
+    count_matches,
+    matches_in_bags,
+    new_match_counts,
+    positions_in,
+)
 from orangecontrib.mil.search.problem import Gate
 
 MAX_PASSES = 3  # over the thresholds
@@ -57,7 +72,7 @@ class Band(NamedTuple):
     above: np.ndarray  # (blocks,)
 
 
-class Readings:
+class ReadCache:
     """What drafts have read of an index: the rules of a front ask for the same few things."""
 
     def __init__(self, index: Index) -> None:
@@ -89,13 +104,13 @@ class Draft:
         chain: np.ndarray,
         *,
         quantifiers: tuple[str, ...],  # the names of those allowed
-        readings: Readings | None = None,  # to share
+        cache: ReadCache | None = None,  # to share
     ) -> None:
         self._index, self._positive = index, positive
-        self._readings = readings or Readings(index)
-        self._literal_bits = self._readings.bits
+        self._cache = cache or ReadCache(index)
+        self._literal_bits = self._cache.bits
         self._allows_any, self._allows_share = quantifiers != ("share",), "share" in quantifiers
-        self.quantifier: Quantifier = unpacked(chain[QUANTIFIER])
+        self.quantifier: Quantifier = quantifier_of(chain[QUANTIFIER])
         self._weights = np.where(positive, 1, -1).astype(np.float32)
         self._reach = REACH if len(index.problem.rows) < LARGE else 1
         self._chain = chain.copy()
@@ -243,6 +258,97 @@ class Draft:
     ) -> np.ndarray:
         """Only the instances between the two cuts around the threshold need their raw values."""
         level = int(cuts.searchsorted(threshold, "right"))
-        between, values, below, above = self._readings.band(feature, level)
+        between, values, below, above = self._cache.band(feature, level)
         passes = (values >= threshold) != negated
         return (below if negated else above) | bit_set(self._index.layout, between[passes])
+
+
+# --- Pruning: taking out every stretch of a chain whose loss costs neither class a bag
+# That removes redundant and idle conditions, and contradictory ones with the branch they close.
+# Likewise a count or a share gives way to ANY.
+
+
+@by_address
+class Trial(NamedTuple):
+    """A chain that is tried in place of another, and what it takes to count its bags."""
+
+    chain: np.ndarray
+    slots: np.ndarray  # (max_conditions,) where each of its conditions is in `bits`
+    bits: np.ndarray  # (slots, blocks)
+    layout: Layout
+    weights: np.ndarray  # (bags,) above 0 for a positive bag, below for a negative, 0 if hidden
+    needed: np.ndarray  # (bags,) matches
+    matches: np.ndarray  # (blocks,)
+    counts: MatchCounts
+
+
+class Pruned(NamedTuple):
+    tp: int
+    fp: int
+    quantifier: Quantifier
+
+
+def prune(
+    chain: np.ndarray,
+    quantifier: Quantifier,  # in place of the chain's own, which is neither read nor changed
+    *,
+    layout: Layout,
+    weights: np.ndarray,  # this and the next two are as in `Trial`
+    bits: np.ndarray,
+    slots: np.ndarray,
+    allows_any: bool,
+) -> Pruned:
+    """Shorten a chain and its slots in place."""
+    trial = Trial(
+        chain=chain.copy(),
+        slots=slots.copy(),
+        bits=bits,
+        layout=layout,
+        weights=weights,
+        needed=quantifier.needed(layout.sizes),
+        matches=np.empty_like(layout.body),
+        counts=new_match_counts(layout),
+    )
+    tp, fp, became_any = _prune(chain, slots, trial, tries_any=allows_any and quantifier != ANY)
+    return Pruned(tp, fp, ANY if became_any else quantifier)
+
+
+@kernel
+def _prune(
+    chain: np.ndarray,
+    slots: np.ndarray,  # (max_conditions,) as in `Trial`
+    trial: Trial,
+    tries_any: bool,
+) -> tuple[int, int, bool]:
+    """Tries the stretches from `start` to `stop` in turn, and starts again after each success.
+    Returns the true and false positives, and whether the quantifier gave way to ANY."""
+    is_any = False
+    tp, fp = _positives(trial, is_any)
+    start, stop = 0, 0  # the empty stretch stands for the quantifier
+    while start < chain[N_GENES] or stop == 0:
+        copy_row(chain, trial.chain)
+        remove_genes(trial.chain, start, stop)
+        for i in range(trial.chain[N_GENES]):
+            trial.slots[i] = slots[i if i < start else i + stop - start]
+        if stop > 0 or (tries_any and not is_any):
+            as_any = is_any or stop == 0
+            trial_tp, trial_fp = _positives(trial, as_any)
+            if trial_tp >= tp and trial_fp <= fp:
+                copy_row(trial.chain, chain)
+                copy_row(trial.slots, slots)
+                tp, fp, is_any, start, stop = trial_tp, trial_fp, as_any, 0, 0
+                continue
+        start, stop = (start, stop + 1) if stop < chain[N_GENES] else (start + 1, start + 2)
+    return tp, fp, is_any
+
+
+@part
+def _positives(trial: Trial, as_any: bool) -> tuple[int, int]:
+    """True and false."""
+    layout, weights, tp, fp = trial.layout, trial.weights, 0, 0
+    combine(trial.chain, trial.bits, trial.slots, layout.body, trial.matches)
+    count_matches(trial.matches, layout.guards, trial.counts)
+    for bag in range(len(weights)):
+        fires = trial.counts.in_bag[bag] >= (1 if as_any else trial.needed[bag])
+        tp, fp = tp + (fires & (weights[bag] > 0)), fp + (fires & (weights[bag] < 0))
+    return tp, fp

@@ -20,9 +20,8 @@ from orangecontrib.mil.search.grammar import (
     n_literals,
 )
 from orangecontrib.mil.search.index.build import Index, Values
-from orangecontrib.mil.search.index.codes import MISSING
-from orangecontrib.mil.search.index.counting import matches_in_bags
-from orangecontrib.mil.search.index.layout import Layout, bit_of, block_of
+from orangecontrib.mil.search.index.cuts import MISSING
+from orangecontrib.mil.search.index.layout import Layout, bit_of, block_of, matches_in_bags
 
 STORE_BYTES = 1 << 25
 LEAST_SLOTS = 256  # whatever their size: the longest chain has to fit

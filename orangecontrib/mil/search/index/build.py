@@ -3,8 +3,8 @@
 The index knows no labels, so searches for any class can share it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,10 +13,17 @@ import scipy.sparse as sp
 
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.memory import require_memory
-from orangecontrib.mil.rules.conditions import Comparison, Condition, Contains, Equality, Membership
+from orangecontrib.mil.progress import Progress
+from orangecontrib.mil.rules.conditions import (
+    And,
+    Comparison,
+    Condition,
+    Contains,
+    Equality,
+    Membership,
+)
 from orangecontrib.mil.rules.quantifiers import Quantifier
 from orangecontrib.mil.rules.rule import Rule
-from orangecontrib.mil.rules.tree import And
 from orangecontrib.mil.search.chains import to_antecedent
 from orangecontrib.mil.search.compiled import by_address
 from orangecontrib.mil.search.grammar import (
@@ -29,11 +36,10 @@ from orangecontrib.mil.search.grammar import (
     levels_in,
     new_grammar,
 )
-from orangecontrib.mil.search.index.codes import MISSING, encode, new_coder
-from orangecontrib.mil.search.index.cuts import Cuts, find_cuts
+from orangecontrib.mil.search.index.cuts import MISSING, Cuts, encode, find_cuts, new_coder
 from orangecontrib.mil.search.index.layout import Layout, lay_out, n_positions
 from orangecontrib.mil.search.index.reader import ColumnReader
-from orangecontrib.mil.search.problem import Checkpoint, Problem, Steering
+from orangecontrib.mil.search.problem import Problem, Steering
 
 BLOCKS_PER_REPORT = 1 << 21
 MAX_CATEGORIES = MISSING - 1
@@ -92,7 +98,7 @@ class Index:
             return Rule(own, quantifier)
         return Rule(And.of([within, own]) if conditions else within, quantifier)
 
-    def portions(self, n: int, passes: int, report: Callable[[], None]) -> Iterator[slice]:
+    def portions(self, n: int, passes: int, progress: Progress) -> Iterator[slice]:
         """Of n tasks, each worth so many passes over a bit set, with a report before each portion.
 
         The portions are small enough that a search of any size can be cancelled promptly.
@@ -100,7 +106,7 @@ class Index:
         work = passes * len(self.layout.body) + len(self.layout.sizes)
         step = max(1, BLOCKS_PER_REPORT // work)
         for start in range(0, n, step):
-            report()
+            progress()
             yield slice(start, start + step)
 
     def raw_values(self, feature: int, positions: np.ndarray) -> np.ndarray:
@@ -123,7 +129,7 @@ class Index:
         return rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False)
 
 
-def build_index(problem: Problem, checkpoint: Checkpoint) -> Index:
+def build_index(problem: Problem, progress: Progress) -> Index:
     """A column that does not vary, or that steering forbids, becomes no feature. An instance
     outside the body is read nowhere: all its codes are MISSING, and it has no word."""
     columns, inside = ColumnReader(problem), problem.steering.inside
@@ -141,18 +147,18 @@ def build_index(problem: Problem, checkpoint: Checkpoint) -> Index:
     if inside is not None:
         instances, positions, presence = instances[inside], positions[inside], presence[inside]
         offsets = np.unique(np.searchsorted(instances, offsets))
-    cuts, scales = find_cuts(columns, instances, offsets, lambda done: checkpoint(0.2 * done))
+    cuts, scales = find_cuts(columns, instances, offsets, progress.part(0, 0.2))
     varies = (cuts.counts > 0) & usable[columns.numeric]
     numeric, cuts = columns.numeric[varies], cuts.of(varies)
 
     codes = np.full((len(numeric) + len(categorical), n_positions(layout)), MISSING, "u1")
     coder = new_coder(cuts, len(instances))
     for some, slab in columns.slabs(instances, numeric):
-        checkpoint(0.2 + 0.8 * some.start / len(instances))
+        progress(0.2 + 0.8 * some.start / len(instances))
         encode(slab, coder, positions[some], codes)
     categories: dict[int, np.ndarray] = {}
     for column in categorical:
-        checkpoint(1.0)
+        progress(1.0)
         common, levels = _category_levels(columns.read_one(instances, column))
         if len(common):
             codes[len(numeric) + len(categories), positions] = levels
@@ -217,3 +223,54 @@ def _category_levels(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     level = np.zeros(len(frequency), np.uint8)
     level[common] = np.arange(1, len(common) + 1)
     return common, np.where(known, level[categories], MISSING)
+
+
+# --- Searching a sample of a very large table. Its rules are then finished on all of it
+
+LEAST_BAGS = 1000  # of the smaller class
+LEAST_INSTANCES = 200_000
+
+
+def search_sample(
+    index: Index, weights: np.ndarray, stream: np.ndarray, shrink: float = 1.0
+) -> tuple[Index, np.ndarray]:
+    """The same share of both classes, and its weights; or all, if that would save little.
+    A search that is one of many can `shrink` its sample."""
+    kept = sampled_bags(index, weights, stream, shrink)
+    return of_bags(index, kept), weights[kept]
+
+
+def sampled_bags(
+    index: Index, weights: np.ndarray, stream: np.ndarray, shrink: float
+) -> np.ndarray:
+    """(bags,) flags."""
+    classes = np.flatnonzero(weights > 0), np.flatnonzero(weights < 0)
+    share = max(LEAST_BAGS / min(map(len, classes)), LEAST_INSTANCES / index.layout.sizes.sum())
+    if (share := share * shrink) > 0.5:
+        return np.ones(len(weights), dtype=bool)
+    rng, kept = np.random.default_rng(stream), np.zeros(len(weights), dtype=bool)
+    for bags in classes:
+        kept[rng.choice(bags, round(share * len(bags)), replace=False)] = True
+    return kept
+
+
+def of_bags(index: Index, kept: np.ndarray) -> Index:
+    """An index of the bags flagged in `kept`, with the same literals. It serves for bit sets, and
+    not for raw values."""
+    if kept.all():
+        return index
+    inside, sizes = index.problem.steering.inside, index.layout.sizes
+    layout, _ = lay_out(sizes[kept], None if inside is None else inside[np.repeat(kept, sizes)])
+    is_kept = np.repeat(kept, sizes + 1)
+    positions, (all_codes, starts, word_positions) = np.flatnonzero(is_kept), index.values
+    codes = np.full((len(all_codes), n_positions(layout)), MISSING, np.uint8)
+    for feature, row in enumerate(all_codes):
+        row.take(positions, out=codes[feature, : len(positions)], mode="clip")  # so, unbuffered
+    occurs = is_kept[word_positions]
+    moved = np.cumsum(is_kept, dtype=np.uint32) - 1 if len(occurs) else word_positions
+    values = Values(
+        codes=codes,
+        word_starts=np.concatenate([[0], np.cumsum(occurs)])[starts],
+        word_positions=moved[word_positions[occurs]],
+    )
+    return replace(index, layout=layout, values=values)

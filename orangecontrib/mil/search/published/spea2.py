@@ -5,10 +5,11 @@ multiplicities, (points,), and only as far as the next archive depends on it.
 """
 
 from math import isqrt
+from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.mil.search.compiled import kernel, part
+from orangecontrib.mil.search.compiled import by_address, kernel, part
 from orangecontrib.mil.search.pareto import (
     as_points,
     distinct,
@@ -16,8 +17,7 @@ from orangecontrib.mil.search.pareto import (
     non_dominated,
     squared_distance,
 )
-from orangecontrib.mil.search.published.truncation import truncate
-from orangecontrib.mil.search.settings import Settings
+from orangecontrib.mil.search.problem import Settings
 
 
 def kth_neighbour(settings: Settings) -> int:
@@ -112,3 +112,112 @@ def _kth_distance(
                 nearest[i] = earlier if earlier > distance else distance
                 i -= 1
     return np.sqrt(nearest[k])
+
+
+# --- SPEA2's step 4 for too many non-dominated members
+# One at a time, the member goes whose sorted list of distances to those remaining is
+# lexicographically smallest. That keeps both ends of the front.
+
+REMOVED = -1
+FARTHEST_BITS = np.float64(np.inf).view(np.int64)
+
+
+@by_address
+class Crowd(NamedTuple):
+    """The members at each point have a stretch of `turns`, and leave from its end."""
+
+    points: np.ndarray  # (3, points)
+    nearest: np.ndarray  # (points,) the squared distance to the nearest other that has members
+    starts: np.ndarray  # (points,) of the stretches
+    left: np.ndarray  # (points,) the number of members still there
+    turns: np.ndarray  # (members,) of two equals the higher leaves first; or REMOVED
+
+
+def truncate(
+    points: np.ndarray,  # (3, points)
+    point_of: np.ndarray,  # (all members,)
+    lengths: np.ndarray,  # (all members,)
+    members: np.ndarray,  # the non-dominated ones
+    size: int,
+) -> np.ndarray:
+    """The `size` members that stay. Of equals the longer rule goes first, and then the later."""
+    turns = lengths[members] * len(lengths) + members
+    by_point = np.lexsort((turns, point_of[members]))
+    members = members[by_point]
+    left = np.bincount(point_of[members])
+    (taken,) = left.nonzero()
+    left = left[taken]
+    crowd = Crowd(
+        points=points.take(taken, axis=1),
+        nearest=np.empty(len(left)),
+        starts=left.cumsum() - left,
+        left=left,
+        turns=turns[by_point],
+    )
+    _thin(crowd, len(members) - size)
+    return members[crowd.turns != REMOVED]
+
+
+@kernel
+def _thin(crowd: Crowd, n_removed: int) -> None:
+    left, nearest = crowd.left, crowd.nearest
+    for a in range(len(left)):
+        nearest[a] = _nearest(crowd, a)
+    for _ in range(n_removed):
+        worst = 0
+        for a in range(1, len(left)):
+            if left[a] > left[worst]:  # its list starts with more zeros
+                worst = a
+            elif left[a] == left[worst] and left[a] > 0 and nearest[a] <= nearest[worst]:
+                sign = -1.0 if nearest[a] < nearest[worst] else _compare_lists(crowd, a, worst)
+                later = crowd.turns[_last_at(crowd, a)] > crowd.turns[_last_at(crowd, worst)]
+                if sign < 0 or (sign == 0 and later):
+                    worst = a
+        crowd.turns[_last_at(crowd, worst)] = REMOVED
+        left[worst] -= 1
+        for a in range(len(left) if left[worst] == 0 else 0):
+            if squared_distance(crowd.points, a, worst) == nearest[a]:
+                nearest[a] = _nearest(crowd, a)
+
+
+@part
+def _nearest(crowd: Crowd, a: int) -> float:
+    """The first ring. Distances are in the order of their bits, whose minimum vectorises."""
+    least = FARTHEST_BITS
+    for b in range(len(crowd.left)):
+        bits = np.float64(squared_distance(crowd.points, a, b)).view(np.int64)
+        bits = bits if (bits > 0) & (crowd.left[b] > 0) else FARTHEST_BITS
+        least = bits if bits < least else least
+    return np.int64(least).view(np.float64)
+
+
+@part
+def _last_at(crowd: Crowd, point: int) -> int:
+    return crowd.starts[point] + crowd.left[point] - 1
+
+
+@part
+def _compare_lists(crowd: Crowd, a: int, b: int) -> float:
+    """Negative if a's sorted distances to the members at other points come before b's."""
+    reached = 0.0
+    while reached < np.inf:
+        (to_a, n_a), (to_b, n_b) = _next_ring(crowd, a, reached), _next_ring(crowd, b, reached)
+        if to_a != to_b:
+            return to_a - to_b
+        if n_a != n_b:
+            return n_b - n_a
+        reached = to_a
+    return 0.0
+
+
+@part
+def _next_ring(crowd: Crowd, a: int, beyond: float) -> tuple[float, int]:
+    """The least squared distance from `a` that is above `beyond`, and the members that lie at it.
+    Lists nearly always differ by their second entry, so this is less work than sorting them."""
+    least, n_members = np.inf, 0
+    for b in range(len(crowd.left)):
+        distance = squared_distance(crowd.points, a, b)
+        if distance <= least and distance > beyond and crowd.left[b] > 0:
+            n_members = crowd.left[b] + (n_members if distance == least else 0)
+            least = distance
+    return least, n_members

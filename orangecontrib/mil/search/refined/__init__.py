@@ -1,9 +1,7 @@
-"""Our refinements. `evolution` searches for a front, and `batches` for an ensemble's `pool`.
+"""Our refinements: searches for a front (`evolution`), an ensemble's `pool` and a sum's `terms`.
 
-breeder    makes and scores the offspring of both, by means of:
-steps      small changes to a parent
-growth     greedy growth, by the `splits` that the instances' `votes` favour
-odds       which features are drawn
-scoring    expected counts, with `nudging` for thresholds and `fitting` for quantifiers
-sampling   a sample of a very large table
+breeder   makes and scores the offspring of all three, by small steps and by greedy growth
+votes     which features are drawn, and the conditions that the instances favour
+scoring   expected counts, under nudged thresholds and with fitted quantifiers
+blind     an ensemble's rules that no search makes
 """

@@ -4,23 +4,31 @@ A search fits its rules to the training bags, and on few bags it fits noise. The
 nothing, and each tells little: all lies in how they are weighed together.
 """
 
+from dataclasses import dataclass
 from itertools import cycle
 
 import numpy as np
 
-from orangecontrib.mil.rules.conditions import Comparison, Condition
+from orangecontrib.mil.rules.conditions import And, Comparison, Condition
 from orangecontrib.mil.rules.rule import Rule
-from orangecontrib.mil.rules.tree import And
+from orangecontrib.mil.rules.text import short_decimal
 from orangecontrib.mil.search.grammar import literal_at
 from orangecontrib.mil.search.index.build import Index
-from orangecontrib.mil.search.index.codes import MISSING
-from orangecontrib.mil.search.index.decimals import short_decimal
-from orangecontrib.mil.search.settings import Neighbourhoods
+from orangecontrib.mil.search.index.cuts import MISSING
 
 LEAST_WORDS, MOST_WORDS = 30, 1_000
 TEXT_ZEROS = 0.8  # a numeric feature with so many zeros, and nothing below, is taken for a word
 HEAVY = (10, 2)  # in a bag, on average, so many weights of words reach each threshold
 SAMPLED_CELLS = 1 << 22
+
+
+@dataclass(frozen=True)
+class Neighbourhoods:
+    """The rules that are drawn around instances."""
+
+    n: int
+    lengths: tuple[int, ...]  # in conditions, taken in turn
+    reach: tuple[float, float]  # a threshold is a round number so many deviations from the instance
 
 
 def neighbourhoods(index: Index, rng: np.random.Generator, plan: Neighbourhoods) -> list[Rule]:

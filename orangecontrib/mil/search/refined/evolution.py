@@ -7,28 +7,33 @@ noise would drown a faint presence.
 """
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
+from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.search.chains import N_GENES, new_chains
-from orangecontrib.mil.search.finishing.polish import polished_front
-from orangecontrib.mil.search.history import History
-from orangecontrib.mil.search.index.build import Index
-from orangecontrib.mil.search.index.sampling import search_sample
-from orangecontrib.mil.search.pareto import as_points, distinct, non_dominated
-from orangecontrib.mil.search.problem import ANY_CHOICE, Aim, Checkpoint, Found, Progress
+from orangecontrib.mil.search.finishing.front import polished_front
+from orangecontrib.mil.search.finishing.sharpening import with_sharper_choice
+from orangecontrib.mil.search.index.build import Index, search_sample
+from orangecontrib.mil.search.pareto import History, as_points, distinct, non_dominated
+from orangecontrib.mil.search.problem import (
+    ACCURACY,
+    Found,
+    Generation,
+    Preference,
+    Settings,
+    kinds_allowed,
+)
 from orangecontrib.mil.search.published import spea2
-from orangecontrib.mil.search.published.mating import Parents
+from orangecontrib.mil.search.published.variation import Parents
 from orangecontrib.mil.search.refined.breeder import LENGTH_LOSS, Breeder, Scored
-from orangecontrib.mil.search.refined.odds import feature_odds
-from orangecontrib.mil.search.settings import Settings, kinds_allowed
+from orangecontrib.mil.search.refined.votes import feature_odds
 
 LENGTH_UNIT = 0.02  # the distance of one condition in objective space
 ABSENCE_HANDICAP = 0.14  # in bags, for each square root of a class's size: a presence is preferred
 LARGEST_HANDICAP = 0.02
 LEAST_LEAD = 0.6  # of the absence lineage at its end, in bags for each square root of their number
-FIRST_SHARE = 0.8  # of the work of evolving, for the first lineage
+STAGES = (0, 0.65), (0.65, 0.8), (0.8, 0.9)  # of the progress: each lineage, and finishing
 
 
 def search(
@@ -36,23 +41,26 @@ def search(
     positive: np.ndarray,
     settings: Settings,
     stream: np.ndarray,
-    report: Checkpoint,
-    aim: Aim = ANY_CHOICE,
-) -> tuple[list[Found], list[Progress]]:
-    """The front for the bags flagged in `positive`, and the progress of each generation."""
+    progress: Progress,
+    preference: Preference = ACCURACY,
+    only_choice: bool = False,
+) -> tuple[list[Found], list[Generation]]:
+    """The front for the bags flagged in `positive`, and a record of each generation.
+
+    With `only_choice`, the rules that `preference` could not choose may be left out.
+    """
     weights = np.where(positive, 1, -1).astype(np.float32)
     sample, sampled_weights = search_sample(index, weights, stream)
-    odds = feature_odds(index, weights, lambda _: report(0.0))
+    odds = feature_odds(index, weights, progress)
     least_lead = LEAST_LEAD / np.sqrt(len(positive))
     lineages: list[_Lineage] = []
     for on_absence, sign in ((False, 1), (True, -1)):
         if not (kinds := kinds_allowed(settings.quantifiers, on_absence)):
             continue
-        own_report = partial(_report_part, report, is_second=bool(lineages))
-        history = History(settings, own_report)
+        history = History(settings, progress.part(*STAGES[len(lineages)]))
         breeder = Breeder(sample, sign * sampled_weights, replace(settings, quantifiers=kinds))
         lineage = _Lineage(breeder, positive, on_absence, settings, history)
-        lineage.evolve(breeder.start(odds[sign], stream, history.report), *lineages)
+        lineage.evolve(breeder.start(odds[sign], stream, history.progress), *lineages)
         if all(lineage.least_losses[-1] < each.least_losses[-1] - least_lead for each in lineages):
             lineages.append(lineage)
     chains = np.concatenate([each.chains for each in lineages])
@@ -66,14 +74,13 @@ def search(
         rates[best],
         is_denied[best],
         quantifiers=settings.quantifiers,
-        report=lambda done: report(0.9 + 0.1 * done),
-        aim=aim,
+        progress=progress.part(*STAGES[2]),
+        preference=preference,
+        only_choice=only_choice,
     )
+    quantifiers = settings.quantifiers
+    front = with_sharper_choice(index, positive, front, preference, quantifiers, progress.at(0.9))
     return front, lineages[-1].history.steps
-
-
-def _report_part(report: Checkpoint, done: float, *, is_second: bool) -> None:
-    report(0.9 * (FIRST_SHARE + (1 - FIRST_SHARE) * done if is_second else FIRST_SHARE * done))
 
 
 class _Lineage:

@@ -6,6 +6,7 @@ barely reaches its quantifier earns only partial credit.
 """
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -20,16 +21,113 @@ from orangecontrib.mil.search.chains import (
     is_share,
     literal_in,
     new_chains,
+    share_quantifier,
     thousandths_in,
     with_literal,
 )
 from orangecontrib.mil.search.compiled import by_address, int64, kernel, part
-from orangecontrib.mil.search.grammar import is_set
+from orangecontrib.mil.search.grammar import is_set, literal_at, n_literals
 from orangecontrib.mil.search.index.bitsets import Store, match
 from orangecontrib.mil.search.index.build import Index
-from orangecontrib.mil.search.index.counting import MatchCounts, count_matches, new_match_counts
-from orangecontrib.mil.search.refined.fitting import fit_quantifier, is_unfitted, new_gains
-from orangecontrib.mil.search.refined.nudging import LOOSER, TIGHTER, nudged_literals
+from orangecontrib.mil.search.index.layout import MatchCounts, count_matches, new_match_counts
+from orangecontrib.mil.search.streams import uniform
+
+# --- Moving every threshold by a margin
+
+MARGIN = 0.2  # in standard deviations
+MARGIN_BAGS = 150  # beyond so many, the margin shrinks as noise does
+LOOSER, TIGHTER = 0, 1
+_KNOWN: WeakKeyDictionary[Index, np.ndarray] = WeakKeyDictionary()  # an ensemble asks many times
+
+
+def nudged_literals(index: Index) -> np.ndarray:
+    """(2, literals): for each, the nearest one that is a margin LOOSER, and a margin TIGHTER.
+    Those of categories and words stay as they are."""
+    if index not in _KNOWN:
+        _KNOWN[index] = _nudged(index)
+    return _KNOWN[index]
+
+
+def _nudged(index: Index) -> np.ndarray:
+    margin = MARGIN * min(1.0, (MARGIN_BAGS / len(index.layout.sizes)) ** 0.5)
+    nudged = np.tile(np.arange(n_literals(index.grammar)), (2, 1))
+    grammar, counts = index.grammar, index.cuts.counts
+    starts, ends = index.cuts.gap_starts, index.cuts.gap_ends
+    features, gaps = np.nonzero(np.arange(starts.shape[1]) < counts[:, None])
+    first, last = starts[features, 0], ends[features, counts[features] - 1]
+    starts, ends = starts[features, gaps], ends[features, gaps]
+    # A gap is the nearest one up to halfway to the next. Complex numbers sort by their real part
+    # first, so one search serves all features.
+    is_last = gaps == counts[features] - 1
+    borders = features + 1j * np.where(is_last, ends + 2 * margin, (ends + np.roll(starts, -1)) / 2)
+    earlier = np.arange(len(gaps)) - gaps
+    low, high = (starts + ends) / 2 - margin, (starts + ends) / 2 + margin
+    down = 1 + np.searchsorted(borders, features + 1j * low, "right") - earlier
+    up = 1 + np.searchsorted(borders, features + 1j * high, "left") - earlier
+    down[low < first], up[high > last] = 0, counts[features][high > last] + 1  # the sentinels
+    for negated, levels in (False, (down, up)), (True, (up, down)):
+        literals = literal_at(grammar, features, gaps + 1, negated)
+        nudged[:, literals] = [literal_at(grammar, features, each, negated) for each in levels]
+    return nudged
+
+
+# --- Fitting a count or a share to a chain's matches, so that evolution need not search for it
+
+# The quantifiers of chains whose count or share is yet to be fitted. No bag is that large.
+FIT_COUNT = 1 << 40
+FIT_SHARE = share_quantifier(FIT_COUNT)
+UNFITTED = {"any": ONE_MATCH, "count": FIT_COUNT, "share": FIT_SHARE}
+COST_DOUBLINGS = 2  # a miss costs up to so many doublings more or less than a false alarm
+
+
+def new_gains(sizes: np.ndarray) -> np.ndarray:
+    """Scratch space: a 0 for each count and each share that a bag can reach."""
+    return np.zeros(max(WHOLE, sizes.max()) + 1)
+
+
+@part
+def is_unfitted(quantifier: int) -> bool:
+    return quantifier in (FIT_COUNT, FIT_SHARE)
+
+
+@part
+def unfitted(quantifier: int) -> int:
+    return FIT_SHARE if is_share(quantifier) else FIT_COUNT
+
+
+@part
+def fit_quantifier(
+    kind: int,  # FIT_COUNT or FIT_SHARE
+    n_matches: np.ndarray,  # (bags,)
+    sizes: np.ndarray,  # (bags,)
+    weights: np.ndarray,  # (bags,) signed
+    gains: np.ndarray,  # (counts or shares,) from `new_gains`, and left as it was
+    stream: np.ndarray,
+) -> int:
+    """The middle of the best stretch of counts or shares. The cost of a miss is drawn at random,
+    so that over time the whole front is served."""
+    cost, highest = 2 ** (COST_DOUBLINGS * (uniform(stream) - uniform(stream))), 0
+    for bag in range(len(sizes)):
+        count, weight = int64(n_matches[bag]), weights[bag]
+        reached = count if kind == FIT_COUNT else int(count * WHOLE / sizes[bag])
+        gains[reached] += weight * cost if weight > 0 else weight
+        highest = reached if reached > highest else highest
+    gain, best, low, high = 0.0, -np.inf, 1, 1
+    while highest > 0:
+        gain, gains[highest], lowest = gain + gains[highest], 0, highest
+        while lowest > 1 and gains[np.uint64(lowest - 1)] == 0:  # most shares are no bag's
+            lowest -= 1
+        if gain > best:
+            best, low, high = gain, lowest, highest
+        elif gain == best and low == highest + 1:
+            low = lowest
+        highest = lowest - 1
+    gains[0] = 0
+    middle = (low + high + 1) // 2
+    return middle if kind == FIT_COUNT else share_quantifier(middle)
+
+
+# --- Scoring
 
 LOOKS = 3
 PRECISION = 4096  # of a bag's credit
@@ -61,7 +159,7 @@ def new_scorer(index: Index, weights: np.ndarray, max_conditions: int) -> Scorer
     return Scorer(
         weights=weights,
         class_sizes=class_sizes,
-        handicap=np.minimum(LARGEST_HANDICAP, COUNTING_HANDICAP / np.sqrt(class_sizes)),
+        handicap=np.minimum(LARGEST_HANDICAP, COUNTING_HANDICAP / np.sqrt(class_sizes.clip(1))),
         nudged=nudged_literals(index),
         trial=new_chains(1, max_conditions)[0],
         counts=new_match_counts(index.layout),

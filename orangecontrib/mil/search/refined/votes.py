@@ -7,21 +7,43 @@ nothing to climb. The instances do: each bag spreads one vote over its matches.
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
+from orangecontrib.mil.progress import Progress
+from orangecontrib.mil.search.chains import new_chains
 from orangecontrib.mil.search.compiled import ONE, by_address, kernel, large_part, part
-from orangecontrib.mil.search.grammar import literal_at, n_levels
-from orangecontrib.mil.search.index.bitsets import NO_SLOT, Store, add_literal, make_room
+from orangecontrib.mil.search.grammar import (
+    Grammar,
+    is_allowed,
+    is_numeric,
+    literal_at,
+    member,
+    n_levels,
+    n_set_levels,
+    set_literal,
+)
+from orangecontrib.mil.search.index.bitsets import (
+    NO_SLOT,
+    Store,
+    add_literal,
+    make_room,
+    match,
+    new_store,
+)
 from orangecontrib.mil.search.index.build import Index
-from orangecontrib.mil.search.index.codes import MISSING
-from orangecontrib.mil.search.index.counting import MatchCounts, count_matches, new_match_counts
+from orangecontrib.mil.search.index.cuts import MISSING
 from orangecontrib.mil.search.index.layout import (
+    MatchCounts,
     bit_of,
     bits_before,
     block_of,
+    count_matches,
     first_position,
+    n_positions,
+    new_match_counts,
     without_first,
 )
-from orangecontrib.mil.search.streams import uniform
+from orangecontrib.mil.search.streams import random_stream, uniform
 
 POSITIVE, NEGATIVE = 0, 1
 # When not all bags vote, about this many instances do at most, and this share of the table's.
@@ -147,3 +169,176 @@ def _add_votes(
         lanes[3, d] += votes[i + 3]
     for i in range(len(votes) - len(votes) % LANES, len(votes)):
         lanes[0, codes[positions[i]]] += votes[i]
+
+
+# --- The condition, interval or set on a feature that best sets the two classes' votes apart
+
+INTERVAL_DISCOUNT = 0.8  # an interval has two bounds to fit to noise, and costs two conditions
+MEMBER_DISCOUNT = 0.97  # for each further category in a set
+NOISE_FLOOR = 4  # in voters: a split that holds hardly any is not thereby certain
+NO_LITERAL = -1
+
+
+class Narrowing(NamedTuple):
+    score: float
+    literal: int
+    upper_bound: int  # a second literal, for an interval; otherwise NO_LITERAL
+
+
+@part
+def _variance(positive: float, negative: float, voters: int) -> float:
+    mean = (positive + negative) / 2
+    return np.abs(mean * (1 - mean)) + NOISE_FLOOR / voters
+
+
+@part
+def contrast(positive: float, negative: float, voters: int) -> float:
+    """The difference between two shares of votes, in units of its noise."""
+    return (positive - negative) / np.sqrt(_variance(positive, negative, voters))
+
+
+@part
+def _contrast_above(least: float, positive: float, negative: float, voters: int) -> float:
+    """Or 0 if it is clearly not above `least`, as most are not. That needs no root to tell."""
+    lead = positive - negative
+    if lead * np.abs(lead) < 0.999 * least * least * _variance(positive, negative, voters):
+        return 0.0
+    return contrast(positive, negative, voters)
+
+
+@large_part
+def best_narrowing(grammar: Grammar, ballot: Ballot, feature: int, side: int) -> Narrowing:
+    """Of the feature that was last tallied. Its score is 0 if no condition favours the votes of
+    `side`, which are taken for the positive ones. `_p` and `_n` are the classes."""
+    positive, negative, n = ballot.tally[side], ballot.tally[1 - side], n_voters(ballot)
+    levels, numeric = n_levels(grammar, feature), is_numeric(grammar, feature)
+    may_pass, may_fail = is_allowed(grammar, feature, False), is_allowed(grammar, feature, True)
+    known_p, known_n = 0.0, 0.0
+    for code in range(levels + 1):
+        known_p, known_n = known_p + positive[code], known_n + negative[code]
+
+    best = Narrowing(0.0, NO_LITERAL, NO_LITERAL)
+    out_p, out_n = 0.0, 0.0  # the votes that the cut leaves out
+    # Kadane's method finds the run of codes with the widest lead of positive votes: a run starts
+    # anew once it has no lead. One from level 0 is no interval, having no lower bound.
+    run_p, run_n, run_start, widest = 0.0, 0.0, 0, 0.0
+    widest_run = 0.0, 0.0, 0, NO_LITERAL
+    for level in range(1, levels + 1):
+        cut = literal_at(grammar, feature, level, negated=False)
+        negation = literal_at(grammar, feature, level, negated=True)
+        if numeric:
+            out_p, out_n = out_p + positive[level - 1], out_n + negative[level - 1]
+            run_p, run_n = run_p + positive[level - 1], run_n + negative[level - 1]
+            if run_p <= run_n:
+                run_p, run_n, run_start = 0.0, 0.0, level
+            elif run_p - run_n > widest and run_start > 0:
+                widest, widest_run = run_p - run_n, (run_p, run_n, run_start, negation)
+        else:
+            out_p, out_n = known_p - positive[level], known_n - negative[level]
+        inside = _contrast_above(best.score, known_p - out_p, known_n - out_n, n)
+        outside = _contrast_above(best.score, out_p, out_n, n)
+        if inside > best.score and may_pass:
+            best = Narrowing(inside, cut, NO_LITERAL)
+        if outside > best.score and may_fail:
+            best = Narrowing(outside, negation, NO_LITERAL)
+    for negated in (False, True):
+        if n_set_levels(grammar, feature) and is_allowed(grammar, feature, negated):
+            chosen = _best_set(grammar, ballot, feature, side, negated, known_p, known_n)
+            best = chosen if chosen.score > best.score else best
+    run_p, run_n, run_start, upper_bound = widest_run
+    score = INTERVAL_DISCOUNT * contrast(run_p, run_n, n)
+    interval = Narrowing(score, literal_at(grammar, feature, run_start, negated=False), upper_bound)
+    return interval if interval.score > best.score and may_pass and may_fail else best
+
+
+@part
+def _best_set(
+    grammar: Grammar,
+    ballot: Ballot,
+    feature: int,
+    side: int,
+    negated: bool,
+    known_p: float,
+    known_n: float,
+) -> Narrowing:
+    """Takes in one category after another, or rules it out, for as long as that pays. `known_p` and
+    `known_n` are each class's votes for any category."""
+    positive, negative, n = ballot.tally[side], ballot.tally[1 - side], n_voters(ballot)
+    in_p, in_n, sign = (known_p, known_n, -1) if negated else (0.0, 0.0, 1)
+    members, best, discount = 0, 0.0, 1.0
+    while True:
+        chosen = 0
+        for level in range(1, n_set_levels(grammar, feature) + 1):
+            with_p, with_n = in_p + sign * positive[level], in_n + sign * negative[level]
+            score = discount * contrast(with_p, with_n, n)
+            if score > best and not members & member(level):
+                best, chosen = score, level
+        if not chosen:
+            literal = set_literal(grammar, feature, members, negated) if members else NO_LITERAL
+            return Narrowing(best, literal, NO_LITERAL)
+        members, discount = members | member(chosen), discount * MEMBER_DISCOUNT
+        in_p, in_n = in_p + sign * positive[chosen], in_n + sign * negative[chosen]
+
+
+# --- Drawing features: those that tell the classes apart by themselves come up more often
+
+FAVOURED_FEATURES = 5  # the odds have halved after so many ranks
+CELLS_PER_REPORT = 1 << 25
+
+
+def feature_odds(index: Index, weights: np.ndarray, progress: Progress) -> dict[int, np.ndarray]:
+    """(features,) for each sign: 1 for bags with these signed weights, and -1 for the opposite."""
+    store, ballot = new_store(index, max_conditions=1), new_ballot(index)
+    match(store, new_chains(1, max_conditions=1)[0])  # with no condition, every instance votes
+    collect_votes(store, ballot, weights, share=1.0, stream=random_stream(0))
+    scores = np.zeros((len(index.values.codes), 2))
+    step = max(1, CELLS_PER_REPORT // len(ballot.votes))
+    for start in range(0, len(scores), step):
+        progress()
+        _score_features(store, ballot, start, scores[start : start + step])
+    scores = np.concatenate([scores, _word_scores(index, ballot)])
+    odds = 1 / (FAVOURED_FEATURES + np.argsort(np.argsort(-scores.T, kind="stable")))
+    return {1: odds[POSITIVE], -1: odds[NEGATIVE]}
+
+
+@part
+def draw_feature(cumulative_odds: np.ndarray, stream: np.ndarray) -> int:
+    """By bisection of `cumulative_odds`, (features,)."""
+    drawn = uniform(stream) * cumulative_odds[-1]
+    low, high = 0, len(cumulative_odds) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if cumulative_odds[middle] <= drawn else (low, middle)
+    return low
+
+
+@part
+def can_be_drawn(cumulative_odds: np.ndarray, feature: int) -> bool:
+    return cumulative_odds[feature] > (cumulative_odds[feature - 1] if feature else 0)
+
+
+@kernel
+def _score_features(store: Store, ballot: Ballot, first: int, scores: np.ndarray) -> None:
+    """Fill `scores`, (n, side), for n features from the first on."""
+    for i in range(len(scores)):
+        tally_votes(store, ballot, first + i)
+        for side in range(2):
+            scores[i, side] = best_narrowing(store.grammar, ballot, first + i, side).score
+
+
+def _word_scores(index: Index, ballot: Ballot) -> np.ndarray:
+    """(words, side), in one sparse product: a bit set for each word would be slow."""
+    starts, positions = index.values.word_starts, index.values.word_positions
+    if not len(positions):
+        return np.zeros((len(starts) - 1, 2))
+    votes = np.zeros((n_positions(index.layout), 2), np.float32)
+    for side in (POSITIVE, NEGATIVE):
+        voters = voters_of(ballot, side)
+        votes[ballot.positions[voters], side] = ballot.votes[voters]
+    flags = np.ones(len(positions), np.float32)
+    words = sp.csr_matrix((flags, positions, starts), shape=(len(starts) - 1, len(votes)))
+    positive, negative = (words @ votes).astype(float).T
+    lead = contrast(positive, negative, n_voters(ballot))
+    sides = index.grammar.sides[len(index.values.codes) :]
+    leads = np.column_stack([lead, -lead])
+    return np.maximum(leads * sides[:, :1], -leads * sides[:, 1:])

@@ -6,8 +6,8 @@ from AnyQt.QtCore import Qt
 from AnyQt.QtGui import QColor, QFont, QPalette
 from AnyQt.QtWidgets import QBoxLayout, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
-from orangecontrib.mil.explain.bags import Source
-from orangecontrib.mil.explain.listings.listing import Tone
+from orangecontrib.mil.report.bag_sets import Source
+from orangecontrib.mil.report.listing import Tone
 
 UNBROKEN_LINE = 90
 BLUE = QColor("#2f86d6")

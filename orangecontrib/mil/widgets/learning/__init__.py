@@ -1,1 +1,1 @@
-"""The parts that the two learner widgets share."""
+"""The parts that the learner widgets share."""

@@ -1,51 +1,49 @@
-"""What both learner widgets are: a form of options, and a fit in the background."""
+"""What all learner widgets are: a form of options, and a fit in the background."""
 
+from contextlib import suppress
+from functools import partial
 from html import escape
 from typing import Any
 
 from AnyQt.QtCore import Qt
 from AnyQt.QtWidgets import QFormLayout, QLabel, QToolButton, QWidget
-from Orange.data import Table
+from Orange.data import Table, Variable
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
-from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, FutureWatcher, TaskState
+from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, FutureWatcher
 from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
 from Orange.widgets.widget import Msg
 
-from orangecontrib.mil.data.amounts import has_numbers
-from orangecontrib.mil.data.findings import counted
-from orangecontrib.mil.data.target import positive_class
+from orangecontrib.mil.bags.labels import Classes, label_of
+from orangecontrib.mil.bags.table import rule_features
+from orangecontrib.mil.bags.target import positive_class
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.modelling.base_learner import BagLearner
-from orangecontrib.mil.modelling.base_model import BagModel
+from orangecontrib.mil.learners.base import BagLearner
+from orangecontrib.mil.learners.model import BagModel
+from orangecontrib.mil.learners.options import SEEDS
+from orangecontrib.mil.widgets.common.background import in_background
 from orangecontrib.mil.widgets.common.theme import for_message_bar, plain_label
 from orangecontrib.mil.widgets.common.versions import VersionedWidget
 from orangecontrib.mil.widgets.learning import warm_up
-from orangecontrib.mil.widgets.learning.fields import ChoiceField, Field, NumberField
+from orangecontrib.mil.widgets.learning.feature_table import DirectionsField, FeaturesField
+from orangecontrib.mil.widgets.learning.fields import (
+    ChoiceField,
+    Field,
+    NumberField,
+    SubsetField,
+    TextField,
+)
+from orangecontrib.mil.wording import counted
 
 MOST_LINES = 60
-ALL_CORES = {"n_jobs": -1}
+ALL_CORES: dict[str, Any] = {"n_jobs": -1}
 FOR_CLASSES = {"target_class", "choose"}
-
-
-def fit(learner: BagLearner, bags: Table, state: TaskState) -> tuple[BagModel, list[str]]:
-    last_status = ""
-
-    def report(done: float, status: str = "") -> None:
-        nonlocal last_status
-        if state.is_interruption_requested():
-            raise InterruptedError
-        state.set_progress_value(100 * done)
-        if status and status != last_status:
-            state.set_status(last_status := status)
-
-    return learner.learn(bags, report)
 
 
 def guess_of(model: BagModel) -> str:
     """What was done about the positive class, if nobody named it."""
-    is_open = not (model.per_class or model.is_numeric) and model.learner.target_class is None
-    return positive_class(model.frame.class_var).guess if is_open else ""
+    is_open = len(model.label.classes) == 2 and model.learner.target_class is None
+    return positive_class(model.label.var).guess if is_open else ""
 
 
 def as_html(model: BagModel) -> str:
@@ -75,6 +73,7 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
             "the other, which flatters. Cross-validate in MIL Rule Viewer keeps them together."
         )
 
+    learner: Any
     model: BagModel | None
 
     settings_version = 2
@@ -160,7 +159,7 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
     def add_common_fields(self, form: QFormLayout, workers_tip: str) -> None:
         tip = "The class that the rules describe. Connect the bags to see their classes."
         self.add_field(form, "target_class", "Positive class", ChoiceField({}), tip)
-        seed = NumberField(-1, 2**32 - 1, lowest=("new each time", None))
+        seed = NumberField(-1, SEEDS.high, lowest=("new each time", None))
         tip = "The same seed gives the same rules. Go below 0 for a new seed each time."
         self.add_field(form, "random_state", "Random seed", seed, tip)
         workers = NumberField(0, 256, lowest=("all", -1))
@@ -187,7 +186,7 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
         self.fields["target_class"].offer(self._classes(values["target_class"]))
         for name, field in self.fields.items():
             field.show_option(values[name])
-        is_numeric = self.data is not None and has_numbers(self.data)
+        is_numeric = self.data is not None and not isinstance(label_of(self.data), Classes)
         for name in self.fields.keys() & FOR_CLASSES:
             self.fields[name].setEnabled(not is_numeric)
         changed = len(self.options.keys() & self.fields.keys() - self._first_view)
@@ -197,8 +196,7 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
         self.defaults_button.setEnabled(bool(self.options))
 
     def _classes(self, chosen: str | None) -> dict[str | None, str]:
-        class_var = None if self.data is None else self.data.domain.class_var
-        values = class_var.values if class_var and class_var.is_discrete else ()
+        values = () if self.data is None else label_of(self.data).classes
         return {None: "As in MIL Data"} | {value: value for value in (*values, chosen) if value}
 
     def _toggle_more(self) -> None:
@@ -234,7 +232,7 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
         self.Outputs.model.send(None)
         self._ask_for_bags()
         if self.data is not None and not self.Error.bad_option.is_shown():
-            self.start(fit, self.learner, self.data)
+            self.start(in_background, partial(self.learner.learn, self.data))
 
     def _ask_for_bags(self) -> None:
         if self.data is None and not self.Error.bad_option.is_shown():
@@ -248,7 +246,7 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
         guess = guess_of(self.model)
         if guess and guess not in notes:
             self.Information.guessed_class(for_message_bar(guess))
-        made = self.model.frame.provenance
+        made = self.model.info.provenance
         if n_copies := made.prints.n_copies if made else 0:
             self.Information.copies(f"{counted(n_copies, 'bag')} repeat{'s' * (n_copies == 1)}")
         said = notes or ["Done. MIL Rule Viewer shows the rules."]
@@ -279,3 +277,47 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
     def onDeleteWidget(self) -> None:
         self.shutdown()
         super().onDeleteWidget()
+
+
+# --- What the widgets that learn rules add to the form: an expert's steering of the search
+
+
+QUANTIFIER_TEXTS = {
+    "any": "Any instance",
+    "count": "At least k instances",
+    "share": "At least p%",
+    "at most": "None, or at most",
+}
+
+NEGATIONS = {True: "Allowed", False: "Not allowed"}
+NONE_TICKED = "No feature is ticked. Under More options, tick those that rules may use."
+
+
+class RuleLearnerWidget(BagLearnerWidget, openclass=True):  # type: ignore[call-arg]
+    """A subclass calls `add_steering` in its `add_more`."""
+
+    def add_quantifiers(self, form: QFormLayout) -> None:
+        tip = "How many of a bag's instances a rule may ask for."
+        self.add_field(form, "quantifiers", "Quantifiers", SubsetField(QUANTIFIER_TEXTS), tip)
+
+    def add_steering(self, parent: QWidget) -> None:
+        form, features = self.add_form(parent, "Steering"), FeaturesField()
+        self.add_field(form, "features", "Features", features, "", is_wide=True)
+        tip = "Tick High or Low above, if you know which way a feature must point."
+        self.add_field(form, "directions", "Directions", DirectionsField(features.ticks), tip)
+        tip = "Conditions that every rule starts with, such as a parent population."
+        self.add_field(form, "within", "Within", TextField("such as CD45 >= 500"), tip)
+        tip = "Whether a rule may rule out a category or a word, with != or NOT."
+        self.add_field(form, "negations", "Negations", ChoiceField(NEGATIONS), tip)
+
+    def set_data(self, data: Table | None) -> None:
+        features: tuple[Variable, ...] = ()
+        with suppress(MILError):  # the fit will say what is wrong
+            features = rule_features(data) if data else ()
+        self.fields["features"].offer(features)
+        super().set_data(data)
+
+    def create_learner(self) -> BagLearner:
+        if self.options.get("features") == ():
+            raise MILError(NONE_TICKED)
+        return super().create_learner()

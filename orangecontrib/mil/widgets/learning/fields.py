@@ -1,9 +1,11 @@
 """Controls that each edit one option of a learner, in the learner's own terms."""
 
-from typing import Any
+from typing import Any, cast
 
 from AnyQt.QtCore import QSignalBlocker, Qt, Signal
 from AnyQt.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QLineEdit, QVBoxLayout, QWidget
+
+from orangecontrib.mil.learners.options import Between, OneOf
 
 
 class NumberField(QDoubleSpinBox):
@@ -109,3 +111,10 @@ class TextField(QLineEdit):
 
 
 Field = Any  # a widget with the signal `edited`, and the methods `show_option` and `text`
+
+
+def field_for(check: Between | OneOf) -> Field:
+    """With the limits or the choices that a learner declares for an option."""
+    return (
+        NumberField(*check) if isinstance(check, Between) else ChoiceField(cast(dict, check.names))
+    )

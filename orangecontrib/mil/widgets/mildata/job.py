@@ -8,20 +8,27 @@ import numpy as np
 from Orange.data import Domain, Table, Variable
 from Orange.widgets.utils.concurrent import TaskState
 
-from orangecontrib.mil.data.audit.checks import audit_bags
-from orangecontrib.mil.data.building.grouping import build_bags, unpack_bags
-from orangecontrib.mil.data.building.labels import MOST_CLASSES, MixedLabelsError, NotClassesError
-from orangecontrib.mil.data.building.numbers import cut_classes, round_middle
-from orangecontrib.mil.data.building.stages.request import Request
-from orangecontrib.mil.data.cleaning.cells import read_texts
-from orangecontrib.mil.data.cleaning.headers import with_true_header
-from orangecontrib.mil.data.cleaning.numerals import is_quantity
-from orangecontrib.mil.data.findings import Finding, listed
-from orangecontrib.mil.data.instances import bag_cells, bag_columns
-from orangecontrib.mil.data.marks import WORD
+from orangecontrib.mil.bags.audit import audit_bags
+from orangecontrib.mil.bags.building.clean import Request
+from orangecontrib.mil.bags.building.guessing import guess_ids, guess_label, guess_sheet_id
+from orangecontrib.mil.bags.building.label_values import (
+    MOST_CLASSES,
+    MixedLabelsError,
+    NotClassesError,
+    round_middle,
+)
+from orangecontrib.mil.bags.building.make import build_bags, unpack_bags
+from orangecontrib.mil.bags.building.sheets import could_be_chance
+from orangecontrib.mil.bags.labels import cut_classes
+from orangecontrib.mil.bags.table import bag_cells
 from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.files.cells import is_quantity, read_texts
+from orangecontrib.mil.files.findings import Finding
+from orangecontrib.mil.files.headers import with_true_header
+from orangecontrib.mil.marks import BAG_ID, WORD, bag_columns, marked
+from orangecontrib.mil.widgets.common.background import progress_of
 from orangecontrib.mil.widgets.mildata.choices import CLASSES, CUT, NUMBER, Choices
-from orangecontrib.mil.widgets.mildata.guesses import completed
+from orangecontrib.mil.wording import listed
 
 
 @dataclass
@@ -53,18 +60,16 @@ def run(
     state: TaskState,
 ) -> Product:
     product = Product()
+    progress = progress_of(state)
     try:
         if bag_columns(data):
             bags = data
         else:
-            state.set_status("Making bags…")
+            progress(0.0, "Making bags…")
             bags = _group(product, data, labels, choices, mixed_labels, folds)
-        if state.is_interruption_requested():
-            return product
-        state.set_status("Checking bags…")
-        state.set_progress_value(40)
+        progress(0.4, "Checking bags…")
         product.findings += audit_bags(bags)
-        state.set_progress_value(80)
+        progress(0.8)
         product.instances = unpack_bags(bags)
         product.bags = bags
     except MILError as error:
@@ -175,3 +180,65 @@ def _features(rows: Table, choices: Choices, made: Domain | None) -> list[Variab
     features = [var for var in rows.domain.attributes if WORD not in var.attributes]
     now = {} if made is None else {var.name: var for var in made.attributes}
     return [now.get(var.name, var) for var in (*features, *texts)]
+
+
+# --- Filling in what the user of MIL Data has not chosen
+
+
+def completed(
+    choices: Choices, rows: Table, labels: Table | None
+) -> tuple[Choices, tuple[str, ...]]:
+    """The choices with their guesses, and the names of those that the tables leave in doubt."""
+    evident = set()
+    if labels is not None:
+        choices = choices.beside(labels.domain)
+    choices = _with_id(choices, rows, labels)
+    if choices.by == tuple(var.name for var in marked(rows.domain, BAG_ID)):
+        evident.add("by")
+
+    name, table, keys = "label", rows, choices.by
+    if labels is not None:
+        if not choices.labels_by or "labels_by" in choices.guessed:
+            can_guess = choices.by and all(key in rows.domain for key in choices.by)
+            found = guess_sheet_id(rows, choices.by, labels) if can_guess else None
+            names = tuple(var.name for var in found.keys) if found else ()
+            choices = choices.guessing("labels_by", names)
+            if found and (_are_alike(names, choices.by) or not could_be_chance(found)):
+                evident.add("labels_by")
+        name, table, keys = "sheet_label", labels, choices.labels_by
+    choices = _with_label(choices, name, table, keys)
+    if [getattr(choices, name)] == [var.name for var in table.domain.class_vars]:
+        evident.add(name)
+    return choices, tuple(field for field in choices.guessed if field not in evident)
+
+
+def _with_id(choices: Choices, rows: Table, labels: Table | None) -> Choices:
+    if choices.by and "by" not in choices.stale:
+        return choices
+    by = tuple(var.name for var in guess_ids(rows, labels))
+    if marked(rows.domain, BAG_ID) and choices.by and choices.by[0] not in rows.domain:
+        # They were for another kind of file with the same features.
+        choices = Choices(ignore=choices.ignore, sheet=choices.sheet)
+    if not by and all(name in rows.domain for name in choices.by):
+        by = choices.by  # as when new rows lack the label that spoke for it
+    return choices.guessing("by", by)
+
+
+def _with_label(choices: Choices, name: str, table: Table, keys: tuple[str, ...]) -> Choices:
+    before, is_sheet = getattr(choices, name), name == "sheet_label"
+    is_guess = name in choices.guessed
+    if before is not None and not (is_guess and (name in choices.stale or before in keys)):
+        return choices
+    if is_sheet and not keys:  # until the sheet's id is known, any column might be that
+        return choices.guessing(name, None)
+    found = guess_label(table, keys, is_sheet, choices.covariates if is_sheet else choices.ignore)
+    label = found and found.name
+    if label is None and before and not is_sheet and before not in table.domain:
+        return choices  # rows to predict: the audit says which label they lack
+    if before is not None and label != before:
+        choices = replace(choices, target_class=None, label_as="", at_least=None)
+    return choices.guessing(name, label)
+
+
+def _are_alike(first: tuple[str, ...], second: tuple[str, ...]) -> bool:
+    return [name.strip().lower() for name in first] == [name.strip().lower() for name in second]

@@ -6,10 +6,10 @@ from AnyQt.QtCore import QLocale, QSize, Qt, Signal
 from AnyQt.QtGui import QMouseEvent
 from AnyQt.QtWidgets import QComboBox, QFormLayout, QLineEdit, QSizePolicy, QWidget
 
-from orangecontrib.mil.data.amounts import are_wild
-from orangecontrib.mil.data.target import evident_target, marked_target
-from orangecontrib.mil.data.texts import is_plain_number
+from orangecontrib.mil.bags.labels import are_wild
+from orangecontrib.mil.bags.target import evident_target, marked_target
 from orangecontrib.mil.rules.text import number_text
+from orangecontrib.mil.texts import is_plain_number
 from orangecontrib.mil.widgets.common.plot import StillPlot
 from orangecontrib.mil.widgets.common.theme import BLUE, TARGET, faded
 from orangecontrib.mil.widgets.mildata.choices import CLASSES, CUT, NUMBER

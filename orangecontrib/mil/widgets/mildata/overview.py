@@ -11,11 +11,12 @@ from AnyQt.QtGui import QColor
 from AnyQt.QtWidgets import QListWidget, QListWidgetItem, QStyle
 from Orange.data import Table
 
-from orangecontrib.mil.data.findings import UNUSED, Finding, counted, listed
-from orangecontrib.mil.data.instances import bag_sizes
-from orangecontrib.mil.data.target import evident_target
+from orangecontrib.mil.bags.table import bag_sizes
+from orangecontrib.mil.bags.target import evident_target
+from orangecontrib.mil.files.findings import UNUSED, Finding
 from orangecontrib.mil.widgets.common.plot import StillPlot
 from orangecontrib.mil.widgets.common.theme import BLUE, plain_tip
+from orangecontrib.mil.wording import counted, listed
 
 _MOST_BINS = 24
 _MOST_IN_LEGEND = 8

@@ -1,4 +1,4 @@
-"""The viewer's panels, laid out and kept in step."""
+"""The viewer's panels, laid out and kept in step, and the bar that filters the rules."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +7,9 @@ from AnyQt.QtCore import QSignalBlocker, Qt, Signal
 from AnyQt.QtWidgets import (
     QWIDGETSIZE_MAX,
     QComboBox,
+    QHBoxLayout,
     QSizePolicy,
+    QSpinBox,
     QSplitter,
     QStackedWidget,
     QTableView,
@@ -15,30 +17,64 @@ from AnyQt.QtWidgets import (
     QWidget,
 )
 
-from orangecontrib.mil.explain import wording
-from orangecontrib.mil.explain.bags import Source
-from orangecontrib.mil.explain.listings.listing import Listing
-from orangecontrib.mil.explain.picks import Choice, ScoredRule
-from orangecontrib.mil.explain.review import Review
-from orangecontrib.mil.explain.views.fit import scatters_of
-from orangecontrib.mil.explain.views.scales import in_natural_order
+from orangecontrib.mil.report import wording
+from orangecontrib.mil.report.bag_sets import Source
+from orangecontrib.mil.report.descriptions import description_of
+from orangecontrib.mil.report.listing import Listing
+from orangecontrib.mil.report.picks import Choice
+from orangecontrib.mil.report.review import Review, ScoredRule
+from orangecontrib.mil.report.views.overview import scatters_of
+from orangecontrib.mil.report.views.scales import in_natural_order
 from orangecontrib.mil.widgets.common.theme import column_of, plain_label, row_of
-from orangecontrib.mil.widgets.viewer.figures import Card
-from orangecontrib.mil.widgets.viewer.filters import FilterBar
-from orangecontrib.mil.widgets.viewer.panels.alternatives import AlternativesPanel
-from orangecontrib.mil.widgets.viewer.panels.bags import BagsPanel
-from orangecontrib.mil.widgets.viewer.panels.conditions import ConditionsPanel
-from orangecontrib.mil.widgets.viewer.panels.search import SearchPanel
-from orangecontrib.mil.widgets.viewer.panels.trust import TrustPanel
-from orangecontrib.mil.widgets.viewer.plots.fit import FitPlot
-from orangecontrib.mil.widgets.viewer.plots.front import FrontPlot
-from orangecontrib.mil.widgets.viewer.plots.small import CurvesPlot, ImportancePlot
+from orangecontrib.mil.widgets.viewer.bags_tab import BagsPanel
+from orangecontrib.mil.widgets.viewer.cards import Card
+from orangecontrib.mil.widgets.viewer.front_plot import FrontPlot
+from orangecontrib.mil.widgets.viewer.plots import CurvesPlot, FitPlot, ImportancePlot
 from orangecontrib.mil.widgets.viewer.rule_box import RuleBox
 from orangecontrib.mil.widgets.viewer.table import ItemsTable
+from orangecontrib.mil.widgets.viewer.tabs import (
+    AlternativesPanel,
+    ConditionsPanel,
+    SearchPanel,
+    TrustPanel,
+)
 from orangecontrib.mil.widgets.viewer.views.base import View
 from orangecontrib.mil.widgets.viewer.views.frequencies import FrequenciesView
 from orangecontrib.mil.widgets.viewer.views.gate import GateView
 from orangecontrib.mil.widgets.viewer.views.places import MapView
+
+
+class FilterBar(QWidget):
+    """Zero turns a filter off."""
+
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__(toolTip="Show only the rules that meet these limits")
+        layout = QHBoxLayout(self, spacing=4)
+        layout.setContentsMargins(0, 0, 0, 0)
+        self.spins = {
+            "max_conditions": self._add("Length ≤", 99, 1, ""),
+            "min_sensitivity": self._add("Sensitivity ≥", 100, 5, "%"),
+            "min_specificity": self._add("Specificity ≥", 100, 5, "%"),
+        }
+        layout.addStretch()
+
+    def values(self) -> dict[str, int]:
+        return {name: spin.value() for name, spin in self.spins.items()}
+
+    def set_values(self, values: dict[str, int]) -> None:
+        for name, value in values.items():
+            self.spins[name].setValue(value)
+
+    def _add(self, label: str, highest: int, step: int, suffix: str) -> QSpinBox:
+        spin = QSpinBox(maximum=highest, singleStep=step, suffix=suffix, specialValueText="any")
+        spin.setAccessibleName(label)
+        spin.valueChanged.connect(self.changed)
+        self.layout().addWidget(plain_label(label, wrap=False))
+        self.layout().addWidget(spin)
+        self.layout().addSpacing(6)
+        return spin
 
 
 class Dashboard(QSplitter):
@@ -122,41 +158,42 @@ class Dashboard(QSplitter):
 
     def show_choice(self, choice: Choice) -> None:
         review = choice.review
+        about = description_of(review)
         self.class_box.clear()
         self.class_box.addItems(in_natural_order(list(review.model.per_class)))
         self.class_box.setCurrentIndex(self.class_box.findText(review.target))
         self._class_row.setVisible(bool(review.model.per_class))
-        self.plots.setCurrentWidget(self._plot_of[review.plot_name])
+        self.plots.setCurrentWidget(self._plot_of[about.overview[0]])
         self.filters.setVisible(review.takes_rules and review.is_learned)
         has_rule = review.takes_rules or choice.picked.is_rule
         self.rule_box.setVisible(has_rule)
         shown = dict.fromkeys((self.conditions, self.frequencies, self.gate), has_rule)
-        shown |= {self.search: bool(review.origin_title), self.trust: review.is_learned}
-        shown[self.frequencies] = has_rule and review.has_outcomes
+        shown |= {self.search: bool(about.origin.title), self.trust: review.is_learned}
+        shown[self.frequencies] = has_rule and review.words.has_outcomes
         shown[self.alternatives] = bool(review.alternatives)
         self.alternatives.show_review(review)
         for tab, is_shown in shown.items():
             self.tabs.setTabVisible(self.tabs.indexOf(tab), is_shown)
-        self.heading.setText(review.heading)
-        self.heading.setVisible(bool(review.heading))
-        self.tabs.setTabText(self.tabs.indexOf(self.search), review.origin_title)
-        self.figures_key.setText(review.figures_key)
+        self.heading.setText(about.heading)
+        self.heading.setVisible(bool(about.heading))
+        self.tabs.setTabText(self.tabs.indexOf(self.search), about.origin.title)
+        self.figures_key.setText(review.words.figures_key)
         self.source_box.setVisible(len(review.bag_sets) > 1)
         self.rule_box.show_choice(choice)
 
     def show_rules(self, review: Review, rules: Sequence[ScoredRule]) -> None:
         """The rules that pass the filters."""
         folds = self.folds_of(review)
-        self.rules.show_listing(review.rule_listing(rules))
+        self.rules.show_listing(description_of(review).rule_listing(rules))
         has_table = bool(self.rules.model().columns)
         self.rules.setVisible(has_table)
         self._above.setMaximumHeight(
             QWIDGETSIZE_MAX if has_table else 2 * self.fontMetrics().height()
         )
         self.rules.setSelectionMode(QTableView.SingleSelection if rules else QTableView.NoSelection)
-        self.trust.show_results(folds)
+        self.trust.show_results(review, folds)
         self.plots.currentWidget().show_rules(review, rules, folds)
-        scatters = {} if review.has_outcomes else scatters_of(review, self.trust.folds)
+        scatters = {} if review.words.has_outcomes else scatters_of(review, self.trust.folds)
         self.fit_plot.show_scatters(scatters)
         self.search.show_review(review, folds)
 
@@ -182,7 +219,7 @@ class Dashboard(QSplitter):
         for each, card in self.cards.items():
             card.setVisible(each in figures)
             if each in figures:
-                card.show_counts(*figures[each])
+                card.show_readings(*figures[each])
 
     def _show_selection(self) -> None:
         selected = self.bags.selected
@@ -210,4 +247,4 @@ class Dashboard(QSplitter):
     def folds_of(self, review: Review) -> Any:
         """The result of cross-validation for the class under review, if there is one."""
         folds = self.trust.folds
-        return review.own_part(folds.result) if folds else None
+        return folds.of_target(review.target) if folds else None

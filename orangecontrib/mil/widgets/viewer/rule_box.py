@@ -8,12 +8,14 @@ from AnyQt.QtGui import QPalette
 from AnyQt.QtWidgets import QApplication, QFileDialog, QGridLayout, QMenu, QPushButton, QWidget
 
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.explain.exports import EXTENSIONS, export
-from orangecontrib.mil.explain.picks import Choice, ScoredRule
+from orangecontrib.mil.report.descriptions import description_of
+from orangecontrib.mil.report.exports import EXTENSIONS, export
+from orangecontrib.mil.report.picks import Choice
+from orangecontrib.mil.report.review import ScoredRule
 from orangecontrib.mil.rules.parser import RuleError
 from orangecontrib.mil.saving import replacing
+from orangecontrib.mil.widgets.common.background import Job, JobButton
 from orangecontrib.mil.widgets.common.theme import RED, plain_label, set_text_colour
-from orangecontrib.mil.widgets.viewer.checks import JobButton, Work
 from orangecontrib.mil.widgets.viewer.editor import RuleEditor
 
 TYPING_PAUSE_MS = 150
@@ -62,7 +64,7 @@ class RuleBox(QWidget):
         menu = self.export_button.menu()
         menu.clear()
         for label, action in (("Copy as {}", self._copy), ("Save as {}…", self._save)):
-            for form in review.export_formats:
+            for form in description_of(review).export_formats:
                 menu.addAction(label.format(form), partial(action, form))
             menu.addSeparator()
         self.show_picked()
@@ -126,7 +128,7 @@ class RuleBox(QWidget):
         if scored := self._draft():
             self.picked.emit(scored)
 
-    def _plan_tuning(self) -> Work:
+    def _plan_tuning(self) -> Job:
         assert self._choice and self.shown
         return partial(self._choice.review.tuned, (self._draft() or self.shown).rule)
 

@@ -1,18 +1,21 @@
 """The viewer's one kind of table, which shows a `Listing`."""
 
 from collections.abc import Callable, Sequence
+from functools import singledispatch
 from typing import Any
 
+import numpy as np
 from AnyQt.QtCore import (
     QAbstractTableModel,
     QItemSelection,
     QItemSelectionModel,
+    QLineF,
     QModelIndex,
     QRectF,
     Qt,
     Signal,
 )
-from AnyQt.QtGui import QFont, QPainter, QResizeEvent
+from AnyQt.QtGui import QFont, QPainter, QPen, QResizeEvent
 from AnyQt.QtWidgets import (
     QApplication,
     QHeaderView,
@@ -22,9 +25,9 @@ from AnyQt.QtWidgets import (
     QTableView,
 )
 
-from orangecontrib.mil.explain.listings.listing import Aspect, Listing, shared_ends
-from orangecontrib.mil.widgets.common.theme import COLOURS, faded, plain_tip
-from orangecontrib.mil.widgets.viewer.plots.pictures import paint_picture
+from orangecontrib.mil.report.conditions import Distribution
+from orangecontrib.mil.report.listing import Bar, ListColumn, Listing, shared_ends
+from orangecontrib.mil.widgets.common.theme import COLOURS, GREY, TARGET, faded, plain_tip
 
 MOST_RUNS = 100  # of selected rows: Qt takes time by the square of their number
 ALIGNMENTS = {"left": Qt.AlignLeft, "centre": Qt.AlignHCenter, "right": Qt.AlignRight}
@@ -34,7 +37,7 @@ class ItemsModel(QAbstractTableModel):
     def __init__(self, parent: QTableView) -> None:
         super().__init__(parent)
         self.items: Sequence[Any] = ()
-        self.columns: Sequence[Aspect] = ()
+        self.columns: Sequence[ListColumn] = ()
 
     def rowCount(self, parent: QModelIndex = QModelIndex()) -> int:  # noqa: B008
         return 0 if parent.isValid() else len(self.items)
@@ -243,3 +246,84 @@ class ItemsTable(QTableView):
             width = min(widest * (1.15 if column.bold else 1), 20 * metrics.height())
             header.setSectionResizeMode(section, QHeaderView.Interactive)
             header.resizeSection(section, round(width) + metrics.height())
+
+
+# --- Painting into a table's cell: a bar, or a feature's distribution
+
+
+@singledispatch
+def paint_picture(picture: object, painter: QPainter, cell: QRectF) -> None:
+    raise NotImplementedError(type(picture))
+
+
+@paint_picture.register
+def _paint_bar(bar: Bar, painter: QPainter, cell: QRectF) -> None:
+    cell = cell.adjusted(4, 5, -4, -5)
+    unit = cell.width() / ((bar.high - bar.low) or 1)
+    box = QRectF(cell.left() - bar.low * unit, cell.top(), bar.value * unit, cell.height())
+    painter.setPen(Qt.NoPen)
+    painter.setBrush(GREY if bar.value < 0 else COLOURS[bar.tone])
+    painter.drawRoundedRect(box.normalized(), 2, 2)
+
+
+@paint_picture.register
+def _paint_distribution(distribution: Distribution, painter: QPainter, cell: QRectF) -> None:
+    """Target bags are above the line, and the others below."""
+    if not distribution.labels:
+        return
+    font = painter.font()
+    font.setPointSizeF(0.8 * font.pointSizeF())
+    painter.setFont(font)
+    cell = cell.adjusted(6, 3, -6, -3)
+    if distribution.threshold is None:
+        area = _paint_categories(painter, cell, distribution.labels)
+    else:
+        area = _paint_ends(painter, cell, *distribution.labels)
+    _paint_bars(painter, area, distribution)
+    if distribution.threshold is not None:
+        x = area.left() + distribution.threshold * area.width()
+        painter.setPen(QPen(painter.pen().color(), 1.5))
+        painter.drawLine(QLineF(x, area.top(), x, area.bottom()))
+
+
+def _paint_categories(painter: QPainter, cell: QRectF, labels: tuple[str, ...]) -> QRectF:
+    """Returns the area that is left for the bars."""
+    metrics = painter.fontMetrics()
+    width = min(cell.width() / len(labels), 6 * metrics.height())
+    left = cell.center().x() - width * len(labels) / 2
+    for i, label in enumerate(labels):
+        text = metrics.elidedText(label, Qt.ElideRight, int(width) - 2)
+        box = QRectF(left + i * width, cell.top(), width, cell.height() + 2)
+        painter.drawText(box, Qt.AlignHCenter | Qt.AlignBottom, text)
+    return QRectF(left, cell.top(), width * len(labels), cell.height() - metrics.height() + 2)
+
+
+def _paint_ends(painter: QPainter, cell: QRectF, low: str, high: str) -> QRectF:
+    """Returns the area that is left for the bars."""
+    room = max(map(painter.fontMetrics().horizontalAdvance, [low, high, "-0.00"])) + 4
+    painter.drawText(
+        cell.adjusted(0, 0, room - 4 - cell.width(), 0), Qt.AlignRight | Qt.AlignVCenter, low
+    )
+    painter.drawText(
+        cell.adjusted(cell.width() - room + 4, 0, 0, 0), Qt.AlignLeft | Qt.AlignVCenter, high
+    )
+    return cell.adjusted(room, 0, -room, 0)
+
+
+def _paint_bars(painter: QPainter, area: QRectF, distribution: Distribution) -> None:
+    """Heights go by the root of each class's share, so that a rare witness can still be seen."""
+    totals = distribution.counts.sum(axis=1)
+    heights = np.sqrt(totals / np.maximum(totals.sum(axis=1, keepdims=True), 1))
+    heights *= area.height() / 2 / (heights.max() or 1)
+    width, middle = area.width() / totals.shape[1], area.center().y()
+    gap = width * (0.25 if distribution.threshold is None else 0.08)
+    painter.fillRect(QRectF(area.left(), middle - 0.5, area.width(), 1), faded(GREY, 0.4))
+    heights = np.where(totals, np.maximum(heights, 1.5), 0) * [[1], [-1]]
+    holding = heights * distribution.counts[:, 1] / np.maximum(totals, 1)
+    left = area.left() + gap
+    for side, colour in enumerate((GREY, TARGET)):
+        for bars, shade in ((heights[side], faded(colour, 0.28)), (holding[side], colour)):
+            for place, height in enumerate(bars.tolist()):
+                if height:
+                    bar = QRectF(left + place * width, middle, width - 2 * gap, height)
+                    painter.fillRect(bar.normalized(), shade)

@@ -8,9 +8,8 @@ from AnyQt.QtGui import QShowEvent
 from AnyQt.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.explain.bags import BagSet
-from orangecontrib.mil.explain.picks import ScoredRule
-from orangecontrib.mil.explain.review import Review
+from orangecontrib.mil.report.bag_sets import BagSet
+from orangecontrib.mil.report.review import Review, ScoredRule
 from orangecontrib.mil.widgets.common.theme import plain_label
 
 

@@ -4,16 +4,14 @@ import numpy as np
 import pyqtgraph as pg
 from AnyQt.QtCore import Qt
 
-from orangecontrib.mil.data.findings import counted
-from orangecontrib.mil.explain.bags import BagSet
-from orangecontrib.mil.explain.picks import ScoredRule
-from orangecontrib.mil.explain.review import Review
-from orangecontrib.mil.explain.views.clouds import Points
-from orangecontrib.mil.explain.views.frequencies import Frequencies, frequencies_of
+from orangecontrib.mil.report.bag_sets import BagSet
+from orangecontrib.mil.report.review import Review, ScoredRule
+from orangecontrib.mil.report.views.frequencies import Frequencies, frequencies_of
+from orangecontrib.mil.report.views.scales import Coordinates
 from orangecontrib.mil.widgets.common.theme import GREY, TARGET, faded
-from orangecontrib.mil.widgets.viewer.plots.dots import DotPlot
+from orangecontrib.mil.widgets.viewer.marks import DotPlot, Dots, shortened
 from orangecontrib.mil.widgets.viewer.views.base import View
-from orangecontrib.mil.widgets.viewer.views.marks import Dots, shortened
+from orangecontrib.mil.wording import counted
 
 
 class FrequencyPlot(DotPlot):
@@ -23,17 +21,17 @@ class FrequencyPlot(DotPlot):
         self.plotItem.getAxis("bottom").setHeight(2 * self.fontMetrics().height() + 8)
 
     def show_frequencies(self, shown: Frequencies | None) -> None:
-        self.shown, self.dots = shown, Points(np.empty(0), np.empty(0))
+        self.shown, self.dots = shown, Coordinates(np.empty(0), np.empty(0))
         self.plotItem.clear()
         if shown is None:
             return
-        self.dots = x, y = Points(shown.places(), 100 * shown.shares)
+        self.dots = x, y = Coordinates(shown.places(), 100 * shown.shares)
         self._draw_lines(shown, x)
         size, fires = float(np.interp(np.log10(len(x)), [1.5, 3.5], [10, 3])), shown.fires
         for colour, some in ((GREY, ~shown.bags.positive), (TARGET, shown.bags.positive)):
             for shade, which in ((faded(colour, 0.4), some & ~fires), (colour, some & fires)):
                 if which.any():
-                    self.plotItem.addItem(Dots(Points(x[which], y[which]), shade, size))
+                    self.plotItem.addItem(Dots(Coordinates(x[which], y[which]), shade, size))
         sizes, ems = np.bincount(shown.class_of), max(3, 30 // len(shown.classes))
         names = [
             f"{shortened(name, self.fontMetrics(), ems)}\n{counted(size, 'bag')}"

@@ -3,13 +3,13 @@
 from AnyQt.QtCore import Signal
 from AnyQt.QtGui import QResizeEvent
 
-from orangecontrib.mil.explain.bags import BagSet
-from orangecontrib.mil.explain.picks import ScoredRule
-from orangecontrib.mil.explain.review import Review
-from orangecontrib.mil.explain.views.places import BagPlaces, Map
+from orangecontrib.mil.report.bag_sets import BagSet
+from orangecontrib.mil.report.explanations import explainer_of
+from orangecontrib.mil.report.review import Review, ScoredRule
+from orangecontrib.mil.report.views.places import BagPlaces, Map
 from orangecontrib.mil.widgets.common.plot import StillPlot
+from orangecontrib.mil.widgets.viewer.marks import draw_cloud, label_axis, set_ticks
 from orangecontrib.mil.widgets.viewer.views.base import View
-from orangecontrib.mil.widgets.viewer.views.marks import draw_cloud, label_axis, set_ticks
 
 LIKE_UNITS = 20  # a map that would be longer than this, for its height, has two different units
 
@@ -80,7 +80,9 @@ class MapView(View):
         self._show_axes(places.columns, axes)
         if not axes:
             return "If the instances have positions, choose their two columns above."
-        self.plot.show_map(places.map_of(review.matches(bags, bag, scored), axes), axes)
+        self.plot.show_map(
+            places.map_of(explainer_of(review).matches(bags, bag, scored), axes), axes
+        )
         self.has_picture = True
         self.legend = "Matches are in colour."
         return self.legend

@@ -1,0 +1,1 @@
+"""Tables of bags: their cells, labels and folds, building them, and auditing them."""

@@ -1,0 +1,151 @@
+"""The second stage: choose the sheet's id and the label, and give each bag what is known of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from Orange.data import Variable
+
+from orangecontrib.mil.bags.building.clean import DATA, SHEET, Cleaned, Group, Request, Rows, Sheet
+from orangecontrib.mil.bags.building.ids import constant_columns, id_notes
+from orangecontrib.mil.bags.building.label_values import cut_numbers, settle_labels, settle_numbers
+from orangecontrib.mil.bags.building.sheets import Keyed, choose_key, could_be_chance, match_sheet
+from orangecontrib.mil.bags.labels import Numbers
+from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.files.findings import Finding
+from orangecontrib.mil.marks import COVARIATE, with_role
+from orangecontrib.mil.tables import Filled
+from orangecontrib.mil.texts import Texts, row_of_each_bag
+from orangecontrib.mil.wording import counted, listed
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """Beside `rows`, each column has a cell for each bag, in the order of the ids."""
+
+    request: Request
+    rows: Rows
+    class_var: Variable | None
+    y: np.ndarray
+    group: Group | None
+    carried: list[Filled]  # the sheet's other columns
+    dropped: list[str]  # those of them that differ between the rows of one bag
+    covariates: list[Filled]
+    notes: tuple[Finding, ...]
+
+
+def label(cleaned: Cleaned) -> Labelled:
+    request, rows, sheet = cleaned.request, cleaned.rows, cleaned.sheet
+    notes = [*cleaned.notes, *id_notes(rows.bags.keys, rows.bags.ids.values)]
+    owners = rows.bags  # of the rows that have the labels
+    if sheet is not None:
+        owners, found = _sheet_owners(sheet, rows.bags)
+        notes += found
+    var = _label_column(cleaned, owners)
+    class_var, y = None, np.empty((len(owners.ids.values), 0))
+    if var is not None:
+        class_var, y, found = _settled(request, var, cleaned.classes[var], owners)
+        notes += found
+    group = cleaned.group
+    if group is not None:
+        group = _of_whole_bags(group, (owners if group.in_sheet else rows.bags).ids)
+    carried, dropped, covariates = [], [], []
+    if sheet is not None:
+        used = {each.name for each in (*owners.keys, var) if each is not None}
+        others = [(each, column) for each, column in sheet.columns if each.name not in used]
+        carried = constant_columns(others, owners.ids)
+        kept = {each.name for each, _ in carried}
+        dropped = [each.name for each, _ in others if each.name not in kept]
+        covariates = [_covariate(each, used, rows, owners.ids) for each in sheet.covariates]
+    return Labelled(request, rows, class_var, y, group, carried, dropped, covariates, tuple(notes))
+
+
+def _settled(
+    request: Request, var: Variable, texts: Texts, owners: Keyed
+) -> tuple[Variable, np.ndarray, list[Finding]]:
+    if not request.numeric and request.at_least is None:
+        return settle_labels(var, texts, owners, request.target_class, request.mixed_labels)
+    class_var, y, notes = settle_numbers(var, texts, owners, request.mixed_labels)
+    if request.at_least is None:
+        return class_var, y, notes
+    notes += Numbers(class_var, y).wild_findings(owners.ids.values, "")
+    return *cut_numbers(var.name, y, request.at_least, request.target_class), notes
+
+
+def _sheet_owners(sheet: Sheet, bags: Keyed) -> tuple[Keyed, list[Finding]]:
+    """The sheet's id columns, with the bag of each of its rows."""
+    chosen = sheet.candidates[0] if sheet.is_named else None
+    if chosen is None and len(bags.keys) == 1:
+        chosen = choose_key(sheet.candidates, bags)
+    if chosen is None:
+        raise MILError(
+            f"The table of labels needs the bag id, {listed([var.name for var in bags.keys])}, and "
+            f"none of its columns clearly holds ids such as {listed(bags.ids.values[:2])}. Choose "
+            "its id in MIL Data, or name it in labels_by. If it is keyed by something else, add "
+            "it to the rows with Merge Data."
+        )
+    owners, notes = match_sheet(chosen, bags)
+    if not sheet.is_named and could_be_chance(chosen):
+        message = (
+            f'"{chosen.name}" is taken as the id in the table of labels, as its numbers are those '
+            f'of "{bags.name}". This is a guess: name the column in labels_by.'
+        )
+        notes.insert(0, Finding("guessed-id", message))
+    if nameless := int(np.count_nonzero((chosen.ids.codes < 0) & _filled_rows(sheet))):
+        message = f'Left out {counted(nameless, "row")} of the table of labels with no id in "'
+        notes.append(Finding("missing-ids", f'{message}{chosen.name}".'))
+    return Keyed(chosen.keys, owners), notes
+
+
+def _filled_rows(sheet: Sheet) -> np.ndarray:
+    filled = np.zeros(len(sheet.columns[0][1]), bool)
+    for var, column in sheet.columns:
+        filled |= column != "" if var.is_string else ~np.isnan(column)
+    return filled
+
+
+def _label_column(cleaned: Cleaned, owners: Keyed) -> Variable | None:
+    request, found = cleaned.request, cleaned.labels
+    if request.label is None and cleaned.sheet is not None:
+        found = [var for var in found if var not in owners.keys]
+    if len(found) > 1:
+        where, names = DATA if cleaned.sheet is None else SHEET, [var.name for var in found]
+        raise MILError(
+            f"{where} has several columns that may be the label: {listed(names)}. Name one."
+        )
+    if not found and request.target_class is not None:
+        raise MILError("A positive class is named, but the data has no class. Name the label.")
+    if not found and (request.numeric or request.at_least is not None):
+        raise MILError("A numeric label is asked for, but the data has no class. Name the label.")
+    if tuple(found) == owners.keys:
+        raise MILError(f'"{owners.name}" cannot be both the bag id and the label. Change either.')
+    return found[0] if found else None
+
+
+def _of_whole_bags(group: Group, owners: Texts) -> Group:
+    chosen, varies = row_of_each_bag(group.texts.codes, owners)
+    if varies.any():
+        split = [owners.values[i] for i in np.flatnonzero(varies)]
+        raise MILError(
+            f'"{group.name}" cannot be the group: it differs between the rows of {listed(split)}. '
+            "Choose a column that whole bags share, or add this one to the bag id."
+        )
+    return group._replace(texts=group.texts.take(chosen).used())
+
+
+def _covariate(column: Filled, used: set[str], rows: Rows, owners: Texts) -> Filled:
+    name = column[0].name
+    if name in used:
+        raise MILError(
+            f'"{name}" cannot be a covariate, as it is the label or the id. Choose another column.'
+        )
+    if name in rows.table.domain:
+        raise MILError(
+            f'"{name}" cannot be a covariate, as the data has a column of that name too. Rename '
+            "one of them in Edit Domain."
+        )
+    if not (shared := constant_columns([column], owners)):
+        raise MILError(
+            f'"{name}" cannot be a covariate, as it differs between rows of the table of labels '
+            "that have one id. Keep one row for each bag."
+        )
+    return with_role(shared[0][0], COVARIATE), shared[0][1]

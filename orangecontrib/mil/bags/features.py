@@ -1,0 +1,199 @@
+"""Reading a model's features from the instances of bags that it may never have seen."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import scipy.sparse as sp
+from Orange.data import DiscreteVariable, Domain, Table, Variable
+from Orange.preprocess.transformation import Normalizer
+
+from orangecontrib.mil.bags.table import Instances, bag_cells, bag_sizes, stack_by_domain
+from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.files.cells import as_texts, is_number, plain_whole, read_numbers
+from orangecontrib.mil.marks import WORD
+from orangecontrib.mil.rules.conditions import BagColumns, Categories, Column
+from orangecontrib.mil.tables import assemble, offsets_of, rows_of, side_by_side
+from orangecontrib.mil.texts import Texts, trimmed
+from orangecontrib.mil.wording import listed
+
+
+def read_columns(
+    bags: Table, features: Sequence[Variable], optional: Collection[str] = ()
+) -> BagColumns:
+    """The values of `features`, by name. A word in `optional` that the bags lack is all zeros."""
+    parts, order = stack_by_domain(bag_cells(bags))
+    read = [read_part(part, features, optional) for part in parts]
+    columns = {var.name: _joined(var, [part[var.name] for part in read], order) for var in features}
+    return BagColumns(columns, offsets_of(bag_sizes(bags)))
+
+
+def read_part(
+    instances: Instances, features: Sequence[Variable], optional: Collection[str] = ()
+) -> dict[str, Column]:
+    domain = instances.table.domain
+    derived = [var for var in features if _must_compute(var, domain)]
+    columns = _computed(instances, derived) if derived else {}
+    stored = {}
+    for var in features:
+        if var.name in columns:
+            continue
+        own = _namesake(var, domain)
+        if own is not None:
+            stored[var] = own
+        elif var.name in optional and domain.attributes:
+            columns[var.name] = np.zeros(len(instances.rows))
+    absent = [var.name for var in features if var.name not in columns and var not in stored]
+    if absent:
+        raise MILError(
+            f"The instances have no feature {listed(absent)}, which the model needs. Add it to "
+            "the data, keep it among the features, or tick it in MIL Data."
+        )
+    values = _stored(instances, list(stored.values()))
+    for (var, own), column in zip(stored.items(), values, strict=True):
+        columns[var.name] = _converted(var, own, column)
+    return columns
+
+
+def _namesake(var: Variable, domain: Domain) -> Variable | None:
+    if var.name in domain:
+        own = domain[var.name]
+        return None if WORD in var.attributes and domain.index(own) < 0 else own
+    if WORD in var.attributes:
+        return None
+    return next((own for own in domain if trimmed(own.name) == trimmed(var.name)), None)
+
+
+def _must_compute(var: Variable, domain: Domain) -> bool:
+    if var.compute_value is None or var in domain:
+        return False
+    own = _namesake(var, domain)
+    if WORD in var.attributes:
+        return own is None and not any(WORD in other.attributes for other in domain.attributes)
+    lacking = [v.name for v in _inputs([var], domain) if not _has_raw(v, domain)]
+    if not lacking:
+        return True
+    if own is not None and own.compute_value is None:
+        return False
+    raise MILError(
+        f'The model computes "{var.name}" from the original values of {listed(lacking)}, which '
+        "the instances lack. Make the bags from rows that have not been preprocessed."
+    )
+
+
+def _has_raw(var: Variable, domain: Domain) -> bool:
+    if var in domain or WORD in var.attributes:
+        return True
+    own = _namesake(var, domain)
+    return own is not None and own.compute_value is None
+
+
+def _inputs(features: Sequence[Variable], domain: Domain) -> list[Variable]:
+    """What `features` are computed from, traced back to `domain` or as far as can be seen."""
+    found, seen, pending = [], set(), list(features)
+    while pending:
+        var = pending.pop()
+        if id(var) in seen:
+            continue
+        seen.add(id(var))
+        if var.compute_value is None or var in domain:
+            found.append(var)
+        else:
+            pending.extend(_direct_inputs(var.compute_value))
+    return list(dict.fromkeys(found))
+
+
+def _direct_inputs(compute_value: object) -> Sequence[Variable]:
+    """Orange has no interface for this: these are its transformations, projections and formulas."""
+    projection = getattr(getattr(compute_value, "compute_shared", None), "projection", None)
+    if projection is not None:
+        return projection.pre_domain.attributes
+    variable = getattr(compute_value, "variable", None)
+    if variable is not None:
+        return [variable]
+    return [argument[1] for argument in getattr(compute_value, "args", ()) if _is_input(argument)]
+
+
+def _is_input(argument: object) -> bool:
+    return isinstance(argument, tuple) and isinstance(argument[-1], Variable)
+
+
+def _computed(instances: Instances, features: Sequence[Variable]) -> dict[str, Column]:
+    raw = _raw_table(instances, features)
+    try:
+        table = raw.transform(Domain(features))
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise MILError(
+            f"{listed([var.name for var in features])} cannot be computed from these instances "
+            f"({error}). Prepare the rows as the training rows were, before MIL Data."
+        ) from error
+    return {var.name: _converted(var, var, table.get_column(var)) for var in features}
+
+
+def _raw_table(instances: Instances, features: Sequence[Variable]) -> Table:
+    """The instances, with the inputs of `features` in the types that the transforms expect."""
+    table = instances.table
+    inputs = _inputs(features, table.domain)
+    traced = inputs and all(var.is_primitive() for var in inputs)
+    if not traced or sp.issparse(table.X) or type(table) is not Table:
+        return instances.compact()
+    columns = read_part(instances, inputs)
+    variables, values = [], []
+    for var in inputs:
+        column = columns[var.name]
+        if isinstance(column, Categories):
+            own = DiscreteVariable(var.name, column.values)
+            column = var.get_mapper_from(own)(column.codes)
+        variables.append(var)
+        values.append(column)
+    size = len(instances.rows)
+    x = side_by_side(values, size, float)
+    return assemble(Domain(variables), x, np.empty((size, 0), object), table.ids[instances.rows])
+
+
+def _stored(instances: Instances, variables: Sequence[Variable]) -> list[np.ndarray]:
+    table, rows = instances.table, instances.rows
+    places = [table.domain.index(var) for var in variables]
+    if not sp.issparse(table.X):
+        return [rows_of(table.get_column(place), rows) for place in places]
+    in_x = [place for place in places if place >= 0]
+    block = dict(zip(in_x, table.X[:, in_x][rows].T.toarray(), strict=True))
+    return [block[place] if place >= 0 else table.get_column(place)[rows] for place in places]
+
+
+def _converted(var: Variable, own: Variable, column: np.ndarray) -> Column:
+    """The column of `own` as the kind of feature that `var` is."""
+    if isinstance(own.compute_value, Normalizer) and own != var:
+        raise MILError(
+            f'"{var.name}" is normalized in these instances, but not as it was for the model. '
+            "Make the bags from rows that have not been preprocessed."
+        )
+    if var.is_continuous:
+        if not own.is_continuous:
+            column = read_numbers(var.name, as_texts(own, column))
+        column = np.array(column, float)
+        column[np.isinf(column)] = np.nan
+        return column
+    texts = as_texts(own, column)
+    # Orange reads a column of 0 and 1 as categorical, and the same column with a 2 as numeric.
+    if own.is_continuous and texts.values and not any(map(is_number, var.values)):
+        raise MILError(
+            f'"{var.name}" is numeric in these instances, but the model knows it as categorical, '
+            f"with {listed(var.values)}. Give the column the same values as in the training data."
+        )
+    known = {plain_whole(trimmed(value)): value for value in var.values}
+    known |= {value: value for value in var.values}
+    texts = texts.renamed(known.get(v, known.get(plain_whole(v), v)) for v in texts.values)
+    return Categories(texts.floats(), texts.values)
+
+
+def _joined(var: Variable, parts: Sequence[Column], order: np.ndarray) -> Column:
+    if len(parts) == 1:
+        return parts[0]
+    if var.is_continuous:
+        return np.concatenate([np.empty(0), *parts])[order]
+    categories = [part for part in parts if isinstance(part, Categories)]
+    values = tuple(dict.fromkeys(value for part in categories for value in part.values))
+    codes = [
+        Texts.from_floats(p.codes, p.values).renamed(p.values, values).floats() for p in categories
+    ]
+    return Categories(np.concatenate([np.empty(0), *codes])[order], values)

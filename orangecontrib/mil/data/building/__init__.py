@@ -1,1 +1,0 @@
-"""From rows to bags: ids, labels, grouping, summaries and stacking."""

@@ -1,1 +1,0 @@
-"""Tables as people keep them: cells, numerals, headers and repairs."""

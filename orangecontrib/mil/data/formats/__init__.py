@@ -1,1 +1,0 @@
-"""From files to rows, and from bags to files."""

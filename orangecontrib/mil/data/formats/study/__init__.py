@@ -1,1 +1,0 @@
-"""A study that has a file for each bag."""

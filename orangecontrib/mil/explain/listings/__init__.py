@@ -1,1 +1,0 @@
-"""The viewer's tables: their rows, and the text of each cell."""

@@ -1,1 +1,0 @@
-"""The viewer's section of a report, and the methods paragraph in it."""

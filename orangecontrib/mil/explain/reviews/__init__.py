@@ -1,1 +1,0 @@
-"""A review for each kind of model."""

@@ -1,1 +1,0 @@
-"""What the pictures of a rule show: its frequencies, its gate, and its matches on a map."""

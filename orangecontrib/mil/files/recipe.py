@@ -1,0 +1,71 @@
+"""How a table of bags was made from its files, so that new files can be read in the same way."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from Orange.data import Domain
+
+from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.marks import BAG_ID, COVARIATE, READ_WITH, marked
+from orangecontrib.mil.storage import StoredRecord
+
+AS_IS = "with the default settings"
+
+
+@dataclass(frozen=True)
+class Recipe(StoredRecord):
+    """`options` are those of `read_instances` that changed values or rows, and `by` names the
+    columns of the bag id. The fields are a stored format."""
+
+    options: dict[str, Any] = field(default_factory=dict)
+    by: tuple[str, ...] = ()
+    covariates: tuple[str, ...] = ()
+    stored_kind = "recipe"
+
+    @classmethod
+    def of(cls, domain: Domain) -> "Recipe":
+        """From the marks on the columns of the instances."""
+        by, covariates = (tuple(v.name for v in marked(domain, r)) for r in (BAG_ID, COVARIATE))
+        return cls(_options_of(domain), by, covariates)
+
+    @property
+    def scale(self) -> str:
+        """How the values were changed on reading, in words."""
+        return _scale(self.options)
+
+    def require_scale(self, domains: Iterable[Domain]) -> None:
+        """A threshold on one scale means nothing on another."""
+        for domain in domains:
+            if (scale := _scale(_options_of(domain))) != self.scale:
+                raise MILError(
+                    f"The model learned from files that were read {self.scale or AS_IS}, and these "
+                    f"were read {scale or AS_IS}. Read them in the same way, under Advanced in "
+                    "MIL Files or in read_instances."
+                )
+
+
+def _options_of(domain: Domain) -> dict[str, Any]:
+    """The first column that has any has them all."""
+    for var in domain.attributes:
+        if keys := [key for key in var.attributes if str(key).startswith(READ_WITH)]:
+            return {key.removeprefix(READ_WITH): var.attributes[key] for key in keys}
+    return {}
+
+
+def _scale(options: Mapping[str, Any]) -> str:
+    steps = ["without compensation"] * ("compensate" in options)
+    if "arcsinh" in options:
+        steps.append(f"on the arcsinh scale with cofactor {float(options['arcsinh']):g}")
+    return " and ".join(steps)
+
+
+def mark_options(domain: Domain, options: Mapping[str, Any]) -> None:
+    """On every column, since any of them may be dropped or replaced on the way to a learner."""
+    if "arcsinh" in options and any(READ_WITH + "arcsinh" in var.attributes for var in domain):
+        raise MILError(
+            "These rows were saved on the arcsinh scale already, and would be scaled twice. "
+            "Use the files that they were read from."
+        )
+    for var in domain:
+        var.attributes.update({READ_WITH + name: value for name, value in options.items()})

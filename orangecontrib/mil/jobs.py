@@ -1,0 +1,158 @@
+"""Running independent jobs through joblib: on threads, unless the user configures a backend."""
+
+import pickle
+import threading
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import joblib
+from joblib.externals.loky.backend.reduction import dumps
+from joblib.parallel import get_active_backend
+from threadpoolctl import ThreadpoolController
+
+from orangecontrib.mil.progress import Progress
+
+Work = Callable[[Any, Any, Progress], Any]  # takes the shared data, one job, and its progress
+
+# For n_jobs=-1. Each job may copy a large table, and on a small one more only wait for the GIL.
+MOST_THREADS = 4
+
+
+def run_jobs(
+    work: Work,
+    data: Any,
+    jobs: Sequence[Any],
+    n_jobs: int | None,
+    progress: Progress,
+    *,
+    share_memory: bool = False,
+) -> list[Any]:
+    """`work(data, job, progress)` for each job, in order. A job's own jobs run one by one.
+
+    Jobs that `share_memory` stay on threads under any backend. Once this has returned or raised,
+    none of its threads is at work.
+    """
+    if len(jobs) == 1:
+        return [work(data, jobs[0], progress)]
+    backend, configured = get_active_backend("threads", "sharedmem" if share_memory else None)
+    n_jobs = n_jobs or (1 if share_memory else configured)
+    if n_jobs == -1 and getattr(backend, "uses_threads", False):
+        n_jobs = min(joblib.cpu_count(), MOST_THREADS)
+    parallel = joblib.Parallel(
+        n_jobs,
+        backend=backend,
+        # The multiprocessing backend yields nothing until all jobs are done.
+        return_as="generator" if backend.supports_return_generator else "list",
+        batch_size=1,
+        max_nbytes=None,  # a large array would arrive read-only, and need kernels of its own
+    )
+    run, results = _Run(len(jobs), progress), list[Any]()
+    shared = _sent_once(data, backend.client) if hasattr(backend, "client") else _Opaque(data)
+    calls = (_Opaque((work, job, place, run)) for place, job in enumerate(jobs))
+    ends = None
+    try:
+        with one_blas_thread():  # here too: threadpoolctl may heed only the thread that asks first
+            for result in (ends := parallel(joblib.delayed(_do)(shared, call) for call in calls)):
+                run.update(len(results), 1.0)
+                results.append(result)
+    except BaseException as error:
+        if isinstance(ends, Generator):
+            ends.throw(error)  # joblib gives up the other jobs, and ends the workers that have any
+        raise
+    finally:
+        run.close()
+    return results
+
+
+def call(data: Any, job: Callable, progress: Progress) -> Any:
+    """The work for jobs of several kinds, of which each is a function."""
+    return job(data, progress=progress)
+
+
+@dataclass(slots=True)
+class _Opaque:
+    """Dask neither looks into it, nor scatters what it cannot refer to weakly."""
+
+    content: Any
+
+
+def _sent_once(data: Any, client: Any) -> Any:
+    """Data that Dask scatters dies with its worker. The result of a task is made again."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # it advises to scatter
+        return client.submit(_unpacked, bytes(dumps(data)), pure=False)
+
+
+def _unpacked(packed: bytes) -> _Opaque:
+    return _Opaque(pickle.loads(packed))
+
+
+def _do(shared: _Opaque, call: _Opaque) -> Any:
+    work, job, place, run = call.content
+    with run.job(place) as progress, one_blas_thread(), joblib.parallel_config("sequential"):
+        return work(shared.content, job, progress)
+
+
+class _Run:
+    """Adds up the progress of the jobs in this process, and stops them when it is closed."""
+
+    def __init__(self, n_jobs: int, progress: Progress) -> None:
+        self._done, self._progress = [0.0] * n_jobs, progress
+        self._changed, self._n_running, self._is_closed = threading.Condition(), 0, False
+
+    @contextmanager
+    def job(self, place: int) -> Iterator[Progress]:
+        with self._changed:
+            self.update(place, 0.0)
+            self._n_running += 1
+        try:
+            yield Progress(lambda done, _status="": self.update(place, done))
+        finally:
+            with self._changed:
+                self._n_running -= 1
+                self._changed.notify_all()
+
+    def update(self, place: int, done: float) -> None:
+        with self._changed:
+            if self._is_closed:
+                raise InterruptedError
+            self._done[place] = done
+            self._progress(sum(self._done) / len(self._done))
+
+    def close(self) -> None:
+        with self._changed:
+            self._is_closed = True
+            self._changed.wait_for(lambda: not self._n_running)
+
+    def __reduce__(self) -> tuple:
+        return _Run, (len(self._done), Progress())  # in another process, it tells nobody
+
+
+_BLAS_LOCK = threading.Lock()
+_BLAS_LIMITS: list[Any] = []  # one for each caller; only the first knows how things were before
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """More threads only spin on small matrices, and they change the order of the sums.
+
+    threadpoolctl's limit is the whole process's, so the last of several threads lifts it.
+    """
+    with _BLAS_LOCK:
+        limit = None if _BLAS_LIMITS else _thread_pools().limit(limits=1, user_api="blas")
+        _BLAS_LIMITS.append(limit)
+    try:
+        yield
+    finally:
+        with _BLAS_LOCK:
+            if limit := _BLAS_LIMITS.pop():
+                limit.restore_original_limits()

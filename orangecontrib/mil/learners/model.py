@@ -1,0 +1,335 @@
+"""The contract of every model: scores for bags and, where it has them, for instances."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from Orange.base import Model
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Instance, Table, Variable
+
+from orangecontrib.mil.bags.annotating import bag_table, carrying_instances, with_metas
+from orangecontrib.mil.bags.features import read_columns
+from orangecontrib.mil.bags.labels import (
+    AddedColumns,
+    Label,
+    label_complaint,
+    label_for,
+    label_of,
+    spelled_as,
+)
+from orangecontrib.mil.bags.table import (
+    bag_cells,
+    bag_sizes,
+    instance_domains,
+    instance_table,
+    require_table,
+)
+from orangecontrib.mil.errors import MILError, warn
+from orangecontrib.mil.learners.provenance import Provenance
+from orangecontrib.mil.marks import WORD
+from orangecontrib.mil.metrics import Figures
+from orangecontrib.mil.progress import SILENT
+from orangecontrib.mil.rules.conditions import BagColumns
+from orangecontrib.mil.storage import Stored
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingInfo:
+    """What every model keeps of its training: no rows, ids, metas or summaries.
+
+    `scales` has each numeric feature's spread, if the learner measured it. Models of format
+    version 1 have no `provenance`. The fields' names are a stored format.
+    """
+
+    class_var: Variable
+    features: tuple[Variable, ...]
+    scales: dict[str, float]
+    learner: Any
+    provenance: Provenance | None = None
+
+    @cached_property
+    def by_name(self) -> dict[str, Variable]:
+        return {var.name: var for var in self.features}
+
+    def columns(self, bags: Table, names: Iterable[str], words: Collection[str] = ()) -> BagColumns:
+        """The instances' values in these features. One of `words` that the bags lack is all 0."""
+        require_table(bags)
+        if self.provenance:
+            self.provenance.recipe.require_scale(instance_domains(bags))
+        return read_columns(bags, [self.by_name[n] for n in names if n in self.by_name], words)
+
+
+class BagModel(Stored, Model):
+    """A model of one target class or, with three classes or more, one such member for each.
+
+    A subclass gives a member's `bag_scores`. It keeps all that it learned in `fitted`, whose keys
+    are a stored format.
+
+    A model of a numeric label is its own only member. Its `bag_scores` are its predictions, its
+    `target_class` is the label's name, and it keeps the training labels' median as "middle".
+    """
+
+    format_version = 3
+    view: ClassVar[str] = ""  # the name under which `report` describes the model
+    match_above: ClassVar[float] = 0.5  # the instance score that a match exceeds
+    per_class: dict[str, Any]
+
+    def __init__(self, info: TrainingInfo, target: str | None, fitted: dict[str, Any]) -> None:
+        self.info, self._target, self._fitted = info, target, fitted
+        self.per_class = dict(fitted.get("per_class", {}))
+        self.label = label_for(info.class_var, target=target)
+        super().__init__(Domain([], self.label.predicted_var))
+        self.name = info.learner.name
+
+    @classmethod
+    def of_members(cls, info: TrainingInfo, members: dict[str, Any], seen: Sequence[str]) -> Self:
+        """`seen` are the classes that some training bag had."""
+        return cls(info, None, {"per_class": members, "seen": tuple(seen)})
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether it predicts a number, and not a class."""
+        return not self.label.classes
+
+    @property
+    def middle(self) -> float:
+        """The score above which a bag is given the target class, or counts as high."""
+        return self._fitted.get("middle", 0.5)
+
+    def bag_scores(self, bags: Table) -> np.ndarray:
+        """For each bag, from 0 to 1: above a half, it is given `target_class`."""
+        raise NotImplementedError
+
+    def instance_scores(self, bags: Table) -> np.ndarray | None:
+        """For each instance, bag after bag: the higher, the more it speaks for `target_class`.
+
+        None if the model judges only whole bags.
+        """
+        return None
+
+    def witnesses(self, bags: Table) -> Table:
+        """The instances for which bags are given `target_class`, with metas and row ids."""
+        scores = self.instance_scores(bags)
+        flagged = np.repeat(self.bag_scores(bags) > self.middle, bag_sizes(bags))
+        return instance_table(
+            bags, np.flatnonzero(flagged & (scores is not None and scores > self.match_above))
+        )
+
+    def matches_among(self, instance_scores: np.ndarray) -> np.ndarray:
+        """Which instances are matches, going by what `instance_scores` gave."""
+        return instance_scores > self.match_above
+
+    def match_counts(self, bags: Table) -> np.ndarray | None:
+        """For each bag, if the model's answer rests on one count of its instances."""
+        return None
+
+    def describe_bags(self, bags: Table) -> Table:
+        """A row for each bag: its id, label and metas, Prediction, Score and Instances.
+
+        A model of one rule adds Matches and Share, from 0 to 1. With three classes or more, Score
+        is that of the predicted class, and each class has its own, as in "Share (mild)". A model
+        of numbers has no Score, and adds Error, its Prediction less the label.
+        """
+        require_table(bags)
+        self._warn_of_sizes(bags)
+        return bag_table(bags, self.bag_figures(bags))
+
+    def describe_instances(self, bags: Table) -> Table:
+        """All instances, with their row ids, their own and their bags' metas, Score and Match.
+
+        With three classes or more each has its own two, as in "Match (mild)".
+        """
+        require_table(bags)
+        figures: AddedColumns = {}
+        for suffix, member in self._by_suffix().items():
+            if (scores := member.instance_scores(bags)) is not None:
+                figures[ContinuousVariable(f"Score{suffix}")] = scores
+                matches = np.array([0.0, 1.0], object)[member.matches_among(scores).astype(np.intp)]
+                figures[DiscreteVariable(f"Match{suffix}", ("0", "1"))] = matches
+        return with_metas(carrying_instances(bags), figures)
+
+    def bag_figures(self, bags: Table) -> AddedColumns:
+        """The columns that `describe_bags` adds, the prediction first."""
+        y, sizes = None if self.label_complaint(bags.domain) else bags.Y, bag_sizes(bags)
+        figures = self.label.columns(self.predict_storage(bags), y)
+        figures[ContinuousVariable("Instances", 0)] = sizes.astype(float)
+        for suffix, member in self._by_suffix().items():
+            if (matches := member.match_counts(bags)) is not None:
+                figures[ContinuousVariable(f"Matches{suffix}", 0)] = matches.astype(float)
+                figures[ContinuousVariable(f"Share{suffix}")] = matches / sizes
+        return figures
+
+    @property
+    def training_figures(self) -> Figures | None:
+        """Those on the training bags, if the model has kept them."""
+        return None
+
+    def operating_points(self, bags: Table, costs: Sequence[float], odds: float) -> np.ndarray:
+        """Costs by bags: the answers at each cost of a miss, once the classes weigh the same.
+
+        `odds` are those of `target_class` among the training bags.
+        """
+        least = odds / (odds + np.array(costs))
+        return (self.bag_scores(bags) > least[:, None]) & (odds > 0)
+
+    @property
+    def used_features(self) -> tuple[str, ...]:
+        """The names of the features that the answers depend on."""
+        return tuple(self.info.by_name)
+
+    @property
+    def decisive_rules(self) -> Any:
+        """A two-class model's one rule, or its several, or None if it has no rules."""
+        return None
+
+    @property
+    def counts_instances(self) -> bool:
+        """Whether an answer rests on a number of instances, which a bag's size changes."""
+        return False
+
+    def size_note(self, bags: Table) -> str:
+        """A warning if these bags' sizes are far from those that the model's counts suit."""
+        made = self.info.provenance
+        return made.size_note(bag_sizes(bags)) if made and self.counts_instances else ""
+
+    def giveaway_note(self, features: Iterable[str]) -> str:
+        """A warning if one of these features gave away the label of the training bags."""
+        return self.info.provenance.giveaway_note(features) if self.info.provenance else ""
+
+    @property
+    def learner(self) -> Any:
+        """The settings that made this model."""
+        return self.info.learner
+
+    @property
+    def target_class(self) -> str:
+        self._require_two_classes()
+        return str(self._target)
+
+    @property
+    def features(self) -> tuple[Variable, ...]:
+        """The instance features that it was trained on."""
+        return self.info.features
+
+    @property
+    def derived_features(self) -> tuple[str, ...]:
+        """The names of those that a transform made, such as Normalize, which keeps names."""
+        return tuple(
+            var.name for var in self.features if var.compute_value and WORD not in var.attributes
+        )
+
+    @property
+    def members(self) -> dict[str, Self]:
+        """The two-class models by their target class: this one alone, or one for each class."""
+        return self.per_class or {self.target_class: self}
+
+    def label_complaint(self, domain: Domain) -> str | None:
+        """Why the model cannot be scored against the label of these bags."""
+        return label_complaint(domain, (type(self.label),))
+
+    def label_of(self, bags: Table) -> Label:
+        """The model's own label, with the values of these bags."""
+        if complaint := self.label_complaint(bags.domain):
+            raise MILError(complaint)
+        return self.label.recoded(label_of(bags))
+
+    def __call__(self, data: Table, ret: int = Model.Value) -> Any:
+        """As Orange's, but with no detour through `data_to_model_domain`."""
+        if ret not in (Model.Value, Model.Probs, Model.ValueProbs):
+            raise MILError(f"ret must be model.Value, Probs or ValueProbs, not {ret!r}.")
+        is_one = isinstance(data, Instance)
+        bags = Table.from_list(data.domain, [data]) if is_one else data
+        require_table(bags)
+        bag_cells(bags)
+        self._warn_of_sizes(bags)
+        if self.is_numeric:
+            if ret != Model.Value:
+                raise MILError("This model predicts numbers, which have no probabilities.")
+            return self.bag_scores(bags)[0 if is_one else slice(None)]
+        backmappers, n_values = self.get_backmappers(bags)
+        probs = self.backmap_probs(self.predict_storage(bags), n_values, backmappers)
+        probs = probs[0] if is_one else probs
+        values = probs.argmax(axis=-1)
+        return values if ret == Model.Value else probs if ret == Model.Probs else (values, probs)
+
+    def data_to_model_domain(self, data: Table, progress_callback: Any = SILENT) -> Table:
+        """Orange3-Explain asks for this before it varies columns of X, which we never read."""
+        raise MILError(
+            "This model reads the instances inside each bag, not the bags' summary columns, so "
+            "varying those columns cannot explain it. Connect it to MIL Rule Viewer instead."
+        )
+
+    def get_backmappers(self, data: Table) -> tuple[Any, list]:
+        """Predictions are recoded to the data's class, if that is the class that we predict."""
+        own, other = self.domain.class_var, data.domain.class_var
+        is_alien = not self.label.classes or self.label_complaint(data.domain)
+        if own is not self.info.class_var or is_alien or other is own:
+            return None, []
+        other = DiscreteVariable(own.name, spelled_as(own.values, other.values))
+        if not set(other.values) & set(own.values):
+            return None, []
+        return [other.get_mapper_from(own)], [len(other.values)]
+
+    def member_scores(self, bags: Table) -> np.ndarray:
+        """Bags by `members`. A model whose members share work gives them all at once."""
+        return np.column_stack([member.bag_scores(bags) for member in self.members.values()])
+
+    def predict_storage(self, data: Table) -> np.ndarray:
+        return self.predictions(self.member_scores(data))
+
+    def predictions(self, scores: np.ndarray) -> np.ndarray:
+        """Numbers, or bags by classes, from the `member_scores`."""
+        if self.per_class:
+            scores = np.maximum(scores, 1e-12) * [v in self._fitted["seen"] for v in self.per_class]
+        return self.label.predictions(scores)
+
+    def _warn_of_sizes(self, bags: Table) -> None:
+        warn([self.size_note(bags)], stacklevel=3)
+
+    def _by_suffix(self) -> dict[str, Self]:
+        return {f" ({name})" * bool(self.per_class): each for name, each in self.members.items()}
+
+    def _require_two_classes(self) -> None:
+        if self.per_class:
+            first = next(iter(self.per_class))
+            raise MILError(
+                f"This model has a member for each of {len(self.per_class)} classes. Take one "
+                f"class's model from per_class, as in model.per_class[{first!r}]."
+            )
+
+    def _own(self, key: str) -> Any:
+        """Part of what a two-class model learned."""
+        self._require_two_classes()
+        return self._fitted[key]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {self.domain.class_var.name!r}>"
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "frame": {name: getattr(self.info, name) for name in TrainingInfo.__dataclass_fields__},
+            "target": self._target,
+            "fitted": self._fitted,
+        }
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any], version: int) -> Self:
+        model = cls(TrainingInfo(**state["frame"]), state["target"], state["fitted"])
+        model.name = state["name"]
+        return model
+
+
+class AbsentClassModel(BagModel):
+    """The member for a class that no training bag has."""
+
+    stored_kind = "absent class"
+
+    def bag_scores(self, bags: Table) -> np.ndarray:
+        return np.zeros(len(bags))
+
+    @property
+    def used_features(self) -> tuple[str, ...]:
+        return ()

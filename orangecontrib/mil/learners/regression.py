@@ -1,0 +1,118 @@
+"""Scorecards and full ensembles of rules that add up to a number. `regression_fit` fits them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from Orange.data import Table
+
+from orangecontrib.mil.bags.labels import ONLY_NUMBERS
+from orangecontrib.mil.learners.base import Fitted
+from orangecontrib.mil.learners.model import TrainingInfo
+from orangecontrib.mil.learners.options import with_options
+from orangecontrib.mil.learners.rule_based import counts_instances
+from orangecontrib.mil.learners.training import Training
+from orangecontrib.mil.learners.weighted import WeighingLearner, WeightedRules, scored_instances
+from orangecontrib.mil.metrics import Errors
+from orangecontrib.mil.progress import Progress
+from orangecontrib.mil.rules import sums
+from orangecontrib.mil.rules.sums import COUNT, Term
+
+
+class RuleRegressionModel(WeightedRules):
+    """Made by `RuleRegressionLearner`. A bag's prediction is `intercept` plus its `contributions`,
+    and just as well plus its instances' `instance_scores`. All are in the label's own unit."""
+
+    stored_kind = "regression model"
+    view = "sum"
+    figures_key = "errors"
+
+    @property
+    def forms(self) -> tuple[str, ...]:
+        """What each of the `weights` is added for: if the rule "fires", for each match ("count"),
+        or for each per cent of the bag's instances that match ("share")."""
+        return self._own("forms")
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        return tuple(map(Term, self.rules, self.forms))
+
+    @property
+    def errors(self) -> Errors:
+        """On the training bags: `r2`, `rmse` and `mae`."""
+        return self._own(self.figures_key)
+
+    @property
+    def counts_instances(self) -> bool:
+        return COUNT in self.forms or any(map(counts_instances, self.rules))
+
+    def instance_scores(self, bags: Table) -> np.ndarray:
+        """Each rule shares out what it adds to a bag among its matches there."""
+        parts, weights = [], self.weights
+        for instances in self._instances(bags):
+            scores = np.zeros(instances.n_instances)
+            for places, matches, counts, term_values in sums.tallies(
+                self._stack, self.forms, instances
+            ):
+                each = weights[places, None] * term_values / np.maximum(counts, 1)
+                scores += np.einsum("ri,ri->i", np.repeat(each, instances.sizes, axis=1), matches)
+            parts.append(scores)
+        return np.concatenate(parts)
+
+    def matches_among(self, instance_scores: np.ndarray) -> np.ndarray:
+        return instance_scores != 0
+
+    def witnesses(self, bags: Table) -> Table:
+        """The instances that add to their bag's prediction or take from it, by their "score"."""
+        return scored_instances(bags, self.instance_scores(bags))
+
+    def to_json(self) -> str:
+        return sums.to_json(self.target_class, self.intercept, self.terms, self.weights)
+
+    def to_sql(self, *, table: str, bag: str | Sequence[str]) -> str:
+        """Standard SQL for each bag's id and "prediction", from a table of instances."""
+        return sums.to_sql(self.intercept, self.terms, self.weights, table, bag)
+
+    def to_pandas(self, *, bag: str | Sequence[str]) -> str:
+        """Python source of an expression over `df`: a Series of the predictions, by bag id."""
+        return sums.to_pandas(self.intercept, self.terms, self.weights, bag)
+
+    def _contributions(self, bags: Table, progress: Progress) -> Iterator[np.ndarray]:
+        for instances in self._instances(bags):
+            yield sums.values_of_terms(self._stack, self.forms, instances, progress) * self.weights
+
+    def __str__(self) -> str:
+        return sums.to_text(self.target_class, self.intercept, self.terms, self.weights)
+
+
+@with_options
+class RuleRegressionLearner(WeighingLearner):
+    """Rules that add up to a bag's label. Each adds its weight if it fires, or for each instance
+    that it matches, or for each per cent of the bag that it matches.
+
+    A small `max_rules` gives a scorecard to add up by hand, and None the most accurate ensemble.
+    `quantifiers` holds any of "any", "count" and "share". The other options are those of
+    `RuleEnsembleLearner`.
+    """
+
+    target_class: None = field(default=None, init=False)
+
+    __returns__ = RuleRegressionModel
+    stored_kind = "regression learner"
+    title = "MIL Rule Regression"
+    takes = ONLY_NUMBERS
+
+    def _search(
+        self,
+        index: Any,
+        training: Training,
+        info: TrainingInfo,
+        targets: list[Any],
+        progress: Progress,
+    ) -> Fitted:
+        from orangecontrib.mil.learners.regression_fit import fit_sum
+
+        learned, held_out = fit_sum(index, training, info, self._seeds(targets[0]), progress)
+        return Fitted([RuleRegressionModel(info, targets[0].name, learned)], [held_out])

@@ -1,0 +1,117 @@
+"""What the learners and models of rules add to the contract: an index, steering, and rules."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from Orange.data import DiscreteVariable, Table, TimeVariable
+
+from orangecontrib.mil.bags.labels import Label
+from orangecontrib.mil.learners.base import BagLearner, Fitted
+from orangecontrib.mil.learners.model import BagModel, TrainingInfo
+from orangecontrib.mil.learners.options import with_options
+from orangecontrib.mil.learners.steering import SteeringOptions, steered
+from orangecontrib.mil.learners.training import Training
+from orangecontrib.mil.progress import Progress
+from orangecontrib.mil.rules.conditions import BagColumns, Contains
+from orangecontrib.mil.rules.quantifiers import ONE_DECIDES, Share
+from orangecontrib.mil.rules.rule import Rule
+
+if TYPE_CHECKING:
+    from orangecontrib.mil.search.index.build import Index
+
+
+@with_options
+class RuleLearner(SteeringOptions, BagLearner):
+    """Indexes the instances once, for the searches of all targets. A subclass gives `_search`.
+
+    Modules that need numba are imported at the first fit, so that predicting never loads it.
+    """
+
+    first_status = "Preparing the search… (the very first time, it is compiled)"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {k: v for k, v in super().settings.items() if k != "negations" or not v}
+
+    def prepare(self, training: Training, progress: Progress) -> Training:
+        from orangecontrib.mil.search.index.build import build_index
+
+        return replace(training, prepared=build_index(steered(training, self.params), progress))
+
+    def _fit_targets(
+        self, training: Training, info: TrainingInfo, targets: list[Label], progress: Progress
+    ) -> Fitted:
+        # Until there is progress, the search may still be compiling.
+        searching = Progress(lambda done: progress(done, "Searching…" * (done > 0.02)))
+        index = training.prepared
+        return self._search(index, training, replace(info, scales=index.scales), targets, searching)
+
+    def _search(
+        self,
+        index: "Index",
+        training: Training,
+        info: TrainingInfo,
+        targets: list[Label],
+        progress: Progress,
+    ) -> Fitted:
+        raise NotImplementedError
+
+
+class RuleModel(BagModel):
+    def __init__(self, info: TrainingInfo, target: str | None, fitted: dict[str, Any]) -> None:
+        if "rules" in fitted:
+            fitted = fitted | {"rules": informed(info, fitted["rules"])}
+        super().__init__(info, target, fitted)
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        """Those that a two-class model predicts with. In a sum, the weightiest is first."""
+        return self._own("rules")
+
+    @property
+    def decisive_rules(self) -> Any:
+        return self.rules
+
+    @property
+    def n_conditions(self) -> int:
+        return sum(rule.n_conditions for rule in self._all_rules())
+
+    @property
+    def used_features(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for rule in self._all_rules() for name in rule.features))
+
+    @property
+    def counts_instances(self) -> bool:
+        return any(map(counts_instances, self._all_rules()))
+
+    def _all_rules(self) -> list[Rule]:
+        return [rule for member in self.members.values() for rule in member.rules]
+
+
+def informed(info: TrainingInfo, rules: Iterable[Rule]) -> tuple[Rule, ...]:
+    """Equal rules that know which features are times, and the values of the categorical ones."""
+    special = [var for var in info.features if isinstance(var, TimeVariable | DiscreteVariable)]
+    if not special:
+        return tuple(rules)
+    times = {var.name for var in special if var.is_time}
+    categories = {var.name: tuple(var.values) for var in special if var.is_discrete}
+    return tuple(rule.knowing(times, categories) for rule in rules)
+
+
+def counts_instances(rule: Rule) -> bool:
+    """Whether it rests on a number of matches, and not on a share or on a single one."""
+    return not isinstance(rule.quantifier, Share) and rule.quantifier not in ONE_DECIDES
+
+
+def rule_columns(info: TrainingInfo, bags: Table, rules: Iterable[Rule]) -> BagColumns:
+    """The values that the rules need, and no others."""
+    return info.columns(bags, *feature_names(rules))
+
+
+def feature_names(rules: Iterable[Rule]) -> tuple[list[str], set[str]]:
+    """Those that the rules read, and those of them that are only looked for as words."""
+    conditions = [condition for rule in rules for condition in rule.conditions]
+    names = dict.fromkeys(condition.feature for condition in conditions)
+    words = set(names) - {c.feature for c in conditions if not isinstance(c, Contains)}
+    return list(names), words

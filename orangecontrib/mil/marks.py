@@ -1,0 +1,42 @@
+"""The marks that we leave in variables' `attributes`. Saved files hold them, so they are fixed.
+
+Data Table hides the attributes whose names begin with an underscore.
+"""
+
+from Orange.data import Domain, Table, Variable
+
+ROLE = "_mil-role"
+BAGS = "bags"  # the role of the column whose cells own instances
+BAG_ID = "id"  # the role of a column of instances that says which bag each is in
+COVARIATE = "covariate"  # the role of a feature of instances that came from their bag's sheet
+GROUP = "group"  # the role of a column of bags whose values must stay within one fold
+
+TARGET = "_mil-target"  # on the class variable: the value that rules describe
+GUESSED_TARGET = "_mil-guessed-target"  # the same, if it is only a guess
+WHY_GUESSED = "_mil-why-guessed"  # beside a guess: the key of its reason
+SUMMARY_OF = "_mil-summary-of"  # on a summary: the name of its instance feature
+NUMERALS = "_mil-numerals"  # on text: these are numbers, kept as typed in case they are ids
+READ_WITH = "_mil-read-with-"  # before the name of an option of `read_instances`: its value
+WORD = "bow-feature"  # Orange3-Text's own mark
+
+
+def marked(domain: Domain, role: str) -> list[Variable]:
+    return [var for var in domain if var.attributes.get(ROLE) == role]
+
+
+def with_role(var: Variable, role: str | None) -> Variable:
+    """An equal variable that has this role, or none."""
+    copy = var.copy()
+    copy.attributes.pop(ROLE, None)
+    if role:
+        copy.attributes[ROLE] = role
+    return copy
+
+
+def bag_columns(table: Table) -> list[Variable]:
+    """The columns that hold bags, or did until the table was saved as text."""
+    return [
+        var
+        for i, var in enumerate(table.domain.metas)
+        if var.attributes.get(ROLE) == BAGS or (len(table) and hasattr(table.metas[0, i], "origin"))
+    ]

@@ -1,1 +1,0 @@
-"""Methods that compare a bag with the training bags, and so keep training instances."""

@@ -1,1 +1,0 @@
-"""Methods that score each instance, and pool the scores of a bag."""

@@ -1,1 +1,0 @@
-"""What the methods share: bags as matrices, distances, calibration and their base classes."""

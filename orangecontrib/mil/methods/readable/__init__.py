@@ -1,1 +1,0 @@
-"""Methods whose models are rules in our language."""

@@ -1,0 +1,194 @@
+"""How well answers fit labels: counts of bags, errors in a number, AUC, and calibration."""
+
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.stats import mannwhitneyu, rankdata
+from sklearn import config_context
+from sklearn.linear_model import LogisticRegression
+
+from orangecontrib.mil.storage import StoredRecord
+
+LEAST_SLOPE = 0.05  # in log-odds for a standard deviation of the scores: their order is kept
+
+
+class Rates:
+    """A rate is NaN where it has no bags to go by, and None where nothing has been counted."""
+
+    tp: Any
+    fp: Any
+    tn: Any
+    fn: Any
+
+    def _rate(self, hits: tuple, misses: tuple) -> Any:
+        if self.tp is None:
+            return None
+        total = sum(hits) + sum(misses)
+        return sum(hits) / total if total else float("nan")
+
+    @property
+    def sensitivity(self) -> float:
+        return self._rate((self.tp,), (self.fn,))
+
+    @property
+    def specificity(self) -> float:
+        return self._rate((self.tn,), (self.fp,))
+
+    @property
+    def accuracy(self) -> float:
+        return self._rate((self.tp, self.tn), (self.fp, self.fn))
+
+    @property
+    def balanced_accuracy(self) -> Any:
+        return None if self.tp is None else (self.sensitivity + self.specificity) / 2
+
+
+@dataclass(frozen=True)
+class Counts(Rates, StoredRecord):
+    tp: int
+    fp: int
+    tn: int
+    fn: int
+    stored_kind = "counts"
+
+    @classmethod
+    def of(cls, predicted: np.ndarray, positive: np.ndarray) -> "Counts":
+        tn, fn, fp, tp = np.bincount(2 * predicted.astype(int) + positive, minlength=4).tolist()
+        return cls(tp, fp, tn, fn)
+
+    @classmethod
+    def pooled(cls, parts: Iterable[Self]) -> Self:
+        """Their sum."""
+        return cls(*map(sum, zip(*map(astuple, parts), strict=True)))
+
+    def averaged(self, n_repeats: int) -> Self:
+        """Of counts that were `pooled` over repeats: as if each bag had been counted once."""
+        return type(self)(*(n / n_repeats for n in astuple(self)))
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"accuracy {self.accuracy:.1%}, found {self.tp:.0f} of {self.tp + self.fn:.0f}, "
+            f"cleared {self.tn:.0f} of the other {self.tn + self.fp:.0f}"
+        )
+
+
+@dataclass(frozen=True)
+class Errors(StoredRecord):
+    """Over `n` bags. R² is the share of the labels' variance that is explained: 0 is as good as
+    their mean, and it is NaN if they are all the same. The others are in the label's unit."""
+
+    r2: float
+    rmse: float
+    mae: float
+    n: int
+    stored_kind = "errors"
+
+    @classmethod
+    def of(cls, predicted: np.ndarray, y: np.ndarray) -> Self:
+        unit = unit_of(np.concatenate([predicted, y]))
+        errors = predicted / unit - y / unit
+        squared = float(np.mean(errors**2))
+        r2 = 1 - squared / float(np.var(y / unit)) if y.min() < y.max() else np.nan
+        return cls(r2, squared**0.5 * unit, float(np.abs(errors).mean()) * unit, len(y))
+
+    @classmethod
+    def pooled(cls, parts: Iterable[Self]) -> Self:
+        """Their mean."""
+        r2, rmse, mae, n = np.mean([*map(astuple, parts)], axis=0).tolist()
+        return cls(r2, rmse, mae, round(n))
+
+    def averaged(self, n_repeats: int) -> Self:
+        return self
+
+    @property
+    def summary(self) -> str:
+        return f"R² {self.r2:.3f}, RMSE {self.rmse:.4g}, MAE {self.mae:.4g}"
+
+
+Figures = Counts | Errors
+
+
+def unit_of(values: np.ndarray) -> float:
+    """In which no square overflows or vanishes."""
+    return float(np.abs(values).max()) or 1.0
+
+
+def auc(scores: np.ndarray, positive: np.ndarray) -> float:
+    """NaN if a class has no bags. scikit-learn's checks would outlast a small permuted fit."""
+    n, pairs = positive.sum(), positive.sum() * (~positive).sum()
+    return float((rankdata(scores)[positive].sum() - n * (n + 1) / 2) / pairs) if pairs else np.nan
+
+
+def correlations(candidates: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Of each column of scores, (bags, candidates), with the labels."""
+    centred = candidates - candidates.mean(axis=0)
+    spreads = np.linalg.norm(centred, axis=0) * np.linalg.norm(labels - labels.mean())
+    return labels @ centred / (spreads + 1e-12)
+
+
+def mean_auc(probabilities: np.ndarray, y: np.ndarray) -> float:
+    """Of each class that has bags against the rest. Two classes have the same one."""
+    codes = np.unique(y).astype(int)
+    return float(np.mean([auc(probabilities[:, code], y == code) for code in codes]))
+
+
+def logistic_fit(
+    x: np.ndarray, positive: np.ndarray, weights: np.ndarray, c: float, *, intercept: bool = True
+) -> tuple[np.ndarray, float]:
+    """The coefficients and the intercept, for few columns. A higher `c` shrinks them less."""
+    slopes = (weights * (positive - 0.5)) @ np.column_stack([x, np.full(len(x), intercept)])
+    if np.abs(slopes).max() < 1e-6 * weights.sum():  # the solver would warn that it cannot move
+        return np.zeros(len(x.T)), 0.0
+    solver = LogisticRegression(C=c, solver="newton-cholesky", fit_intercept=intercept)
+    with config_context(skip_parameter_validation=True, assume_finite=True):
+        solver.fit(x, positive, weights)
+    return solver.coef_[0], float(np.ravel(solver.intercept_)[0])
+
+
+def calibration(
+    margins: np.ndarray,
+    positive: np.ndarray,
+    weights: np.ndarray | None = None,
+    *,
+    intercept: bool = True,
+) -> tuple[float, float]:
+    """The slope, above 0, and the intercept that turn held-out margins into log-odds, by Platt's
+    method. Without an intercept, no bag changes sides."""
+    shares = _platt_weights(positive, weights)
+    centre = float(margins.mean()) * intercept
+    spread = float(np.sqrt(np.mean(np.square(margins - centre))))
+    spread = spread if spread > 1e-9 else 1.0
+    # Each bag stands twice: as a negative one, and as a positive one.
+    x, y = np.tile((margins - centre) / spread, 2)[:, None], np.repeat([0, 1], len(margins))
+    (slope,), offset = logistic_fit(x, y, shares.ravel(), c=1e4, intercept=intercept)
+    if slope < LEAST_SLOPE:
+        slope, offset = LEAST_SLOPE, np.log(shares[1].sum() / shares[0].sum()) * intercept
+    return float(slope / spread), float(offset - slope * centre / spread)
+
+
+def platt_loss(log_odds: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> float:
+    """The log-loss that `calibration` makes least, summed over the bags."""
+    return float(np.sum(_platt_weights(positive, weights) * np.logaddexp(0, [log_odds, -log_odds])))
+
+
+def _platt_weights(positive: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """(2, bags): how far each counts as negative and as positive. With few bags, none is sure."""
+    n_positive, n_negative = positive.sum(), (~positive).sum()
+    shares = np.where(positive, (n_positive + 1) / (n_positive + 2), 1 / (n_negative + 2))
+    return np.array([1 - shares, shares]) * (1.0 if weights is None else weights)
+
+
+def best_separation(values: np.ndarray, y: np.ndarray, chance: float) -> tuple[float, int]:
+    """The highest AUC of one class against the rest with a p below `chance`, and that class."""
+    classes = np.unique(y).astype(int)
+    best = (0.5, 0)
+    for code in classes if len(classes) > 1 and np.ptp(values) else ():
+        inside, outside = values[y == code], values[y != code]
+        test = mannwhitneyu(inside, outside, method="asymptotic")
+        auc = test.statistic / (len(inside) * len(outside))
+        if test.pvalue < chance / (len(classes) - 1):
+            best = max(best, (round(max(auc, 1 - auc), 9), int(code)))
+    return best

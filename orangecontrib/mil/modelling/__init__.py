@@ -1,1 +1,0 @@
-"""Learners, models, the choice from a front, and validation."""

@@ -1,1 +1,0 @@
-"""Weighted rules: scorecards and full ensembles."""

@@ -1,1 +1,0 @@
-"""MOG3P-MI: a front of rules, of which one is chosen."""

@@ -1,1 +1,0 @@
-"""Numeric labels: their scale, a model's errors, and the sums of rules that predict them."""

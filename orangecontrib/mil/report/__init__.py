@@ -1,0 +1,1 @@
+"""All that MIL Rule Viewer shows and says, without Qt. Start at `review`."""

@@ -1,0 +1,31 @@
+"""A rule or an ensemble as text or code, to be copied or saved."""
+
+import json
+
+from orangecontrib.mil.bags.table import id_columns
+from orangecontrib.mil.report.review import Review, ScoredRule
+from orangecontrib.mil.report.wording import feature_notes
+
+EXTENSIONS = {"text": "txt", "JSON": "json", "SQL": "sql", "pandas": "py"}
+COMMENTS = {"text": "Note:", "SQL": "--", "pandas": "#"}
+
+
+def export(review: Review, scored: ScoredRule, form: str) -> str:
+    """The rule, or the whole ensemble. Code names the id columns of the bags, if there are any."""
+    subject = scored.rule if review.takes_rules else review.member
+    note = " ".join(feature_notes(review, scored))
+    ids = [id_columns(bag_set.bags) for bag_set in review.bag_sets.values()]
+    bag = list(next(filter(None, ids), ["bag"]))
+    if form == "JSON":
+        text = subject.to_json()
+        return (
+            json.dumps({**json.loads(text), "note": note}, indent=2, ensure_ascii=False)
+            if note
+            else text
+        )
+    if form == "SQL":
+        text = subject.to_sql(table="instances", bag=bag)
+    else:
+        text = subject.to_pandas(bag=bag) if form == "pandas" else str(subject)
+    # A line break in a feature's name would end the comment, and the rest would run as code.
+    return f"{COMMENTS[form]} {' '.join(note.split())}\n{text}" if note else text

@@ -1,0 +1,1 @@
+"""What the viewer's pictures show, before anything is drawn."""

@@ -1,0 +1,65 @@
+"""The plots of a whole model: ROC curves, and predicted against actual."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.metrics import roc_curve
+
+from orangecontrib.mil.metrics import auc
+from orangecontrib.mil.report.bag_sets import BagSet, Source
+from orangecontrib.mil.report.checks import Folds
+from orangecontrib.mil.report.review import Review
+
+
+class Curve(NamedTuple):
+    specificity: np.ndarray
+    sensitivity: np.ndarray
+    area: float
+
+
+def curves_of(review: Review, validation: Any) -> dict[Source, Curve]:
+    """For each source with both classes. That of cross-validation goes by the cost of a miss."""
+    curves = {}
+    for source in filter(review.bag_sets.__contains__, Source):
+        bags = review.bag_sets[source]
+        scores = review.verdicts(bags, review.default_rule.rule).evidence[bags.labelled]
+        positive = bags.positive[bags.labelled]
+        if 0 < positive.sum() < len(positive):
+            alarms, found, _ = roc_curve(positive, scores)
+            curves[source] = Curve(1 - alarms, found, auc(scores, positive))
+    if validation and not np.isnan(validation.auc):
+        points = sorted(
+            ((c.specificity, c.sensitivity) for c in validation.curve), key=lambda p: (p[1], -p[0])
+        )
+        specificity, sensitivity = np.array([(1, 0), *points, (0, 1)]).T
+        curves[Source.FOLDS] = Curve(specificity, sensitivity, validation.auc)
+    return curves
+
+
+# --- Predicted against actual, for a model of a numeric label
+
+
+class Scatter(NamedTuple):
+    """Each array has a place for each labelled bag."""
+
+    bags: BagSet
+    numbers: np.ndarray  # of those bags, among all
+    actual: np.ndarray
+    predicted: np.ndarray
+
+    def about(self, place: int) -> str:
+        values = f"actual {self.actual[place]:.5g}, predicted {self.predicted[place]:.5g}"
+        return f"{self.bags.ids[self.numbers[place]]}\n{values}"
+
+
+def scatters_of(review: Review, folds: Folds | None) -> dict[Source, Scatter]:
+    """For each source that has labelled bags. That of cross-validation has those on Data."""
+    scatters = {}
+    for source in filter(review.bag_sets.__contains__, Source):
+        bags = review.bag_sets[source]
+        if len(known := np.flatnonzero(bags.labelled)):
+            predicted = review.verdicts(bags, review.default_rule.rule).evidence
+            scatters[source] = Scatter(bags, known, bags.bags.Y[known], predicted[known])
+    if folds and (own := scatters.get(review.data_source)):
+        scatters[Source.FOLDS] = own._replace(predicted=np.ravel(folds.scores))
+    return scatters

@@ -1,0 +1,73 @@
+"""One bag's instances where they lie, such as the cells of a slide, with the matches marked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from Orange.data import Table
+
+from orangecontrib.mil.bags.table import instance_table
+from orangecontrib.mil.report.bag_sets import BagSet
+from orangecontrib.mil.report.views.scales import Cloud, NumberScale, cloud_of
+from orangecontrib.mil.wording import counted
+
+MOST_POINTS = 20_000
+WORDS_OF_PLACE = ("centroid", "center", "centre", "location", "position", "coord")
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    """`aspect` is the width of what the scales span over its height, in the columns' own unit."""
+
+    title: str
+    scales: list[NumberScale]
+    aspect: float
+    cloud: Cloud
+
+
+class BagPlaces:
+    """A position may be a feature or, better, a meta, which rules cannot use."""
+
+    def __init__(self, bags: BagSet, bag: int) -> None:
+        self._bags, self._bag = bags, bag
+        self._table: Table = instance_table(bags.bags[bag : bag + 1])
+        domain = self._table.domain
+        self.columns = [v.name for v in (*domain.metas, *domain.attributes) if v.is_continuous]
+
+    def axes(self, wanted: Sequence[str]) -> list[str]:
+        """The user's two columns, or two whose names differ in an x and a y, or none."""
+        names = set(self.columns)
+        if len(wanted) == 2 and set(wanted) <= names:
+            return list(wanted)
+        pairs = [
+            [name, partner]
+            for name in self.columns
+            for i, letter in enumerate(name)
+            if letter in "xX"
+            and (partner := f"{name[:i]}{'y' if letter == 'x' else 'Y'}{name[i + 1 :]}") in names
+        ]
+        return min(pairs, key=lambda pair: _doubt(pair[0]), default=[])
+
+    def map_of(self, matches: np.ndarray, axes: Sequence[str]) -> Map:
+        values = [self._table.get_column(name) for name in axes]
+        x, y = (np.where(np.isfinite(column), column, np.nan) for column in values)
+        across, up = _whole_scale(x), _whole_scale(y)
+        label = (
+            f" ({self._bags.bags[self._bag].get_class()})" if self._bags.labelled[self._bag] else ""
+        )
+        found = f"{matches.sum():,} of {counted(len(matches), 'instance')} match"
+        return Map(
+            f"{self._bags.ids[self._bag]}{label}: {found}",
+            [across, up],
+            (across.high - across.low) / (up.high - up.low),
+            cloud_of(across.places(x), up.places(y), matches, MOST_POINTS),
+        )
+
+
+def _doubt(name: str) -> tuple[bool, int]:
+    return len(name) > 1 and not any(word in name.lower() for word in WORDS_OF_PLACE), len(name)
+
+
+def _whole_scale(values: np.ndarray) -> NumberScale:
+    known = NumberScale(0, 1).bent(values[~np.isnan(values)])
+    return NumberScale.around(*((known.min(), known.max()) if len(known) else (0, 0)))

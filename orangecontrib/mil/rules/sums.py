@@ -1,0 +1,133 @@
+"""Rules that add up to a number: their terms, and the sum as text, JSON, SQL and pandas."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from orangecontrib.mil.progress import SILENT, Progress
+from orangecontrib.mil.rules import json_format
+from orangecontrib.mil.rules.conditions import BagColumns
+from orangecontrib.mil.rules.export import frames
+from orangecontrib.mil.rules.export.common import is_met
+from orangecontrib.mil.rules.export.sql import Query
+from orangecontrib.mil.rules.rule import Rule
+from orangecontrib.mil.rules.stack import Stack
+from orangecontrib.mil.rules.text import number_text
+
+FORMAT = "orange3-mil sum"
+# What a weight is added for: that the rule fires, each match, or each per cent of the bag that
+# matches. The names are a stored format.
+FIRES, COUNT, SHARE = "fires", "count", "share"
+FOR_EACH = {COUNT: "for each instance", SHARE: "for each 1% of instances"}
+TERMS_PER_BRACKET = 40  # databases limit the depth of an expression
+
+
+class Term(NamedTuple):
+    """The rule's quantifier is ANY, unless the `form` is FIRES. None fires on absence."""
+
+    rule: Rule
+    form: str
+
+    def __str__(self) -> str:
+        if self.form == FIRES:
+            return f"if {self.rule}"
+        return FOR_EACH[self.form] + f": {self.rule.antecedent}" * bool(self.rule.conditions)
+
+
+def tallies(
+    stack: Stack, forms: Sequence[str], instances: BagColumns
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
+    """For a few terms at a time: their places and their matches, as in `Block`, and as terms by
+    bags the numbers of matches and the amounts that the weights are multiplied by."""
+    form_of, sizes = np.array(forms), instances.sizes
+    for places, _, matches in stack.blocks(instances):
+        counts = np.add.reduceat(matches, instances.offsets[:-1], axis=1, dtype=np.int32)
+        term_values, own = counts.astype(float), form_of[places]
+        term_values[own == SHARE] *= 100 / sizes
+        if (fires := own == FIRES).any():
+            term_values[fires] = counts[fires] >= stack.needed(places[fires], sizes)
+        yield places, matches, counts, term_values
+
+
+def values_of_terms(
+    stack: Stack,
+    forms: Sequence[str],
+    instances: BagColumns,
+    progress: Progress = SILENT,
+) -> np.ndarray:
+    """Bags by terms."""
+    found = np.empty((len(forms), len(instances.sizes)))
+    for places, *_, term_values in tallies(stack, forms, instances):
+        progress()
+        found[places] = term_values
+    return found.T
+
+
+def signed(weight: float) -> str:
+    return f"{'-' if weight < 0 else '+'} {number_text(abs(weight))}"
+
+
+def to_text(label: str, intercept: float, terms: Sequence[Term], weights: np.ndarray) -> str:
+    texts = [*map(signed, weights)]
+    width = max(map(len, texts), default=0)
+    lines = (f"{text:{width}}  {term}" for text, term in zip(texts, terms, strict=True))
+    return "\n".join([f"{label} is the sum of these lines:", number_text(intercept), *lines])
+
+
+def to_json(label: str, intercept: float, terms: Sequence[Term], weights: np.ndarray) -> str:
+    entries = [
+        {
+            "weight": weight,
+            "form": form,
+            "text": str(Term(rule, form)),
+            "rule": json_format.document(rule.antecedent, rule.quantifier),
+        }
+        for (rule, form), weight in zip(terms, weights.tolist(), strict=True)
+    ]
+    document = {"format": FORMAT, "version": 1, "label": label, "intercept": intercept}
+    return json.dumps(document | {"rules": entries}, indent=2, ensure_ascii=False)
+
+
+def to_sql(
+    intercept: float,
+    terms: Sequence[Term],
+    weights: np.ndarray,
+    table: str,
+    bag: str | Sequence[str],
+) -> str:
+    query = Query(table, bag)
+
+    def addend(term: Term, weight: float) -> str:
+        if term.form == FIRES:
+            fires = query.fires(term.rule.antecedent, term.rule.quantifier)
+            return f"CASE WHEN {fires} THEN {_double(weight)} ELSE 0 END"
+        per_cent = " * 100 / COUNT(*)" * (term.form == SHARE)
+        return f"{_double(weight)} * {query.matches(term.rule.antecedent)}{per_cent}"
+
+    addends = iter([_double(intercept), *map(addend, terms, weights)])
+    brackets = iter(lambda: "\n    + ".join(islice(addends, TERMS_PER_BRACKET)), "")
+    return query.selecting("\n  + ".join(f"({each})" for each in brackets), "prediction")
+
+
+def to_pandas(
+    intercept: float, terms: Sequence[Term], weights: np.ndarray, bag: str | Sequence[str]
+) -> str:
+    def amount(term: Term) -> str:
+        if term.form == FIRES:
+            return f"({is_met(term.rule.quantifier, 'n', 'size')})"
+        return "n" if term.form == COUNT else "100 * n / size"
+
+    addends = [
+        (f"{number_text(weight)} * {amount(term)}", term.rule.antecedent)
+        for term, weight in zip(terms, weights, strict=True)
+    ]
+    return frames.bag_sums(number_text(intercept), addends, bag)
+
+
+def _double(number: float) -> str:
+    """With an exponent, or a database would reckon in decimals of a few places."""
+    text = number_text(number)
+    return text if "e" in text else f"{text}e0"

@@ -1,1 +1,0 @@
-"""Many rules with weights: evaluating them together, and writing them out."""
