@@ -94,7 +94,7 @@ class Canvas:
         manager = self.scheme.signal_manager
         for node in self.scheme.nodes:
             widget = self.scheme.widget_for_node(node)
-            buttons = [*widget.findChildren(QPushButton), getattr(widget, "courier", None)]
+            buttons = [*widget.findChildren(QPushButton), getattr(widget, "output_worker", None)]
             is_working = manager.is_invalidated(node) or manager.is_active(node)
             if is_working or any(getattr(button, "task", None) for button in buttons):
                 return True

@@ -83,12 +83,13 @@ def members():
 
 Table("iris")  # Orange lists its readers at their first use
 before = members()
+import orangecontrib.mil
+print(Table("x.arff").X)
 import orangecontrib.mil.widgets.owmildata, orangecontrib.mil.widgets.owmilfiles
 import orangecontrib.mil.widgets.owmilmethod, orangecontrib.mil.widgets.owruleviewer
 owners = {owner for owner, _ in before if isinstance(owner, type)}
 print([key for key, value in members().items() if before.get(key, value) is not value
        or (key[0] in owners and key not in before and not key[1].startswith("__"))])
-print(Table("x.arff").X)
 """
     output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
-    assert output.splitlines() == ["[]", "[[7.]]"]
+    assert output.splitlines() == ["[[7.]]", "[]"]

@@ -3,6 +3,7 @@
 from orangecontrib.mil import methods as methods  # so that their models can be unpickled
 from orangecontrib.mil.bags.audit import audit_bags
 from orangecontrib.mil.bags.building.make import make_bags, unpack_bags
+from orangecontrib.mil.data import reading  # noqa: F401  (it registers our formats with Orange)
 from orangecontrib.mil.data.datasets import load_dataset
 from orangecontrib.mil.errors import MILError, MILWarning
 from orangecontrib.mil.evaluation.cross_validation import cross_validate_front
@@ -10,8 +11,7 @@ from orangecontrib.mil.evaluation.permutations import permutation_test
 from orangecontrib.mil.files.reading import read_instances
 from orangecontrib.mil.learners.ensemble import RuleEnsembleLearner, RuleEnsembleModel
 from orangecontrib.mil.learners.estimators import MOG3PMIClassifier, MOG3PMIRegressor
-from orangecontrib.mil.learners.front import MOG3PMILearner
-from orangecontrib.mil.learners.front_model import MOG3PMIModel
+from orangecontrib.mil.learners.front import MOG3PMILearner, MOG3PMIModel
 from orangecontrib.mil.learners.regression import RuleRegressionLearner, RuleRegressionModel
 from orangecontrib.mil.rules.rule import Rule
 

@@ -20,15 +20,7 @@ from orangecontrib.mil.report.review import review_of
 from orangecontrib.mil.report.wording import feature_notes
 from orangecontrib.mil.wording import percent
 from tests.cases import bags_of, rows_of
-from tests.report.cases import (
-    LOOSE,
-    R,
-    bags_b,
-    model_b,
-    model_of,
-    other_bags,
-    planted_bags,
-)
+from tests.report.cases import LOOSE, R, bags_b, model_b, model_of, other_bags, planted_bags
 
 
 def bag_set(bags):

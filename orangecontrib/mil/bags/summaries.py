@@ -9,11 +9,7 @@ from Orange.data import ContinuousVariable, Table, TimeVariable, Variable
 from Orange.data.util import SharedComputeValue
 
 from orangecontrib.mil.bags.features import read_part
-from orangecontrib.mil.bags.reductions import (
-    STATISTICS,
-    dense_statistics,
-    sparse_statistics,
-)
+from orangecontrib.mil.bags.reductions import STATISTICS, dense_statistics, sparse_statistics
 from orangecontrib.mil.bags.table import Instances, has_bags, instances_of
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.marks import SUMMARY_OF, WORD

@@ -17,8 +17,7 @@ from orangecontrib.mil.command_line.study import (
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.reading import Options
 from orangecontrib.mil.learners.base import BagLearner
-from orangecontrib.mil.learners.front import MOG3PMILearner
-from orangecontrib.mil.learners.front_model import MOG3PMIModel
+from orangecontrib.mil.learners.front import MOG3PMILearner, MOG3PMIModel
 from orangecontrib.mil.learners.regression import RuleRegressionLearner
 from orangecontrib.mil.progress import SILENT
 from orangecontrib.mil.report.checks import cross_validate

@@ -1,17 +1,18 @@
-"""The MOG3P-MI learner. It searches for a front of rules, and `front_model` keeps it."""
+"""MOG3P-MI: the model, which is a front of rules of which one predicts, and its learner."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from Orange.data import Table
 
-from orangecontrib.mil.bags.labels import Label
-from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.bags.labels import ONLY_CLASSES, Label
+from orangecontrib.mil.bags.table import instance_table
+from orangecontrib.mil.errors import MILError, warn
 from orangecontrib.mil.jobs import run_jobs
 from orangecontrib.mil.learners.base import Fitted
-from orangecontrib.mil.learners.front_model import MOG3PMIModel
 from orangecontrib.mil.learners.model import TrainingInfo
 from orangecontrib.mil.learners.options import (
     FAVOURS,
@@ -22,23 +23,298 @@ from orangecontrib.mil.learners.options import (
     option,
     with_options,
 )
-from orangecontrib.mil.learners.rule_based import RuleLearner
+from orangecontrib.mil.learners.provenance import Provenance
+from orangecontrib.mil.learners.rule_based import RuleLearner, RuleModel, informed, rule_columns
 from orangecontrib.mil.learners.steering import SteeringOptions, require_some_inside
-from orangecontrib.mil.learners.training import Training
-from orangecontrib.mil.progress import Progress
-from orangecontrib.mil.rules.conditions import Constant
-from orangecontrib.mil.rules.rule import Rule
+from orangecontrib.mil.learners.training import Training, labelled_bags
+from orangecontrib.mil.metrics import Counts
+from orangecontrib.mil.progress import Progress, ProgressCallback
+from orangecontrib.mil.rules.conditions import (
+    BagColumns,
+    Categories,
+    Constant,
+    Contains,
+    named_categories,
+)
+from orangecontrib.mil.rules.margins import bag_scores, instance_scores
+from orangecontrib.mil.rules.parser import unknown_feature_message
+from orangecontrib.mil.rules.rule import Rule, parse_rule
 from orangecontrib.mil.search.finishing.alternatives import alternatives_to
+from orangecontrib.mil.search.finishing.refitting import refitted, scales_of
 from orangecontrib.mil.search.problem import (
     AT_MOST,
     DEFAULTS,
     KINDS,
     QUANTIFIER_NAMES,
     Found,
+    FrontEntry,
     Generation,
     Preference,
     Settings,
 )
+from orangecontrib.mil.wording import listed
+
+SHORT_OF_MINIMUMS = (
+    "No thresholds were found with which this rule meets the minimums of sensitivity and "
+    "specificity. Ask for less, or change its conditions."
+)
+
+
+class MOG3PMIModel(RuleModel):
+    """Made by `MOG3PMILearner`. With three classes or more, the rules are in `per_class`."""
+
+    stored_kind = "model"
+    view = "front"
+
+    def __init__(self, info: TrainingInfo, target: str | None, fitted: dict[str, Any]) -> None:
+        for key in fitted.keys() & {"front", "alternatives"}:
+            pairs = zip(fitted[key], informed(info, (e.rule for e in fitted[key])), strict=True)
+            fitted = fitted | {key: tuple(replace(entry, rule=rule) for entry, rule in pairs)}
+        super().__init__(info, target, fitted)
+
+    @classmethod
+    def of_search(
+        cls,
+        info: TrainingInfo,
+        target: Label,
+        found: Sequence[Found],
+        history: Sequence[Generation],
+        preference: Preference,
+    ) -> Self:
+        n_positive, n_negative = int(target.values.sum()), int((~target.values).sum())
+        found = sorted(found, key=lambda f: (f.tp, -f.fp, f.rule.n_conditions))
+        front = tuple(
+            FrontEntry(f.rule, f.tp, f.fp, n_negative - f.fp, n_positive - f.tp) for f in found
+        )
+        expected = tuple((float(f.expected_fn), float(f.expected_fp)) for f in found)
+        fitted = {
+            "front": front,
+            "expected_errors": expected,
+            "chosen": preference.choose(front, expected) if n_positive else 0,
+            "minimums": (preference.min_sensitivity, preference.min_specificity),
+            "history": tuple(history),
+        }
+        return cls(info, target.name, fitted)
+
+    @classmethod
+    def of_nothing(cls, info: TrainingInfo, target: str) -> Self:
+        """A model that never fires, and waits for `with_rule`."""
+        front = (FrontEntry(Rule.parse("FALSE")),)
+        fitted = {"front": front, "expected_errors": (), "chosen": 0, "minimums": (0.0, 0.0)}
+        return cls(info, target, fitted | {"history": ()})
+
+    @property
+    def front(self) -> tuple[FrontEntry, ...]:
+        """Counted on the training bags, and ordered by sensitivity, specificity and length."""
+        return self._own("front")
+
+    @property
+    def chosen(self) -> FrontEntry:
+        return self.front[self._own("chosen")]
+
+    @property
+    def rule(self) -> Rule:
+        return self.chosen.rule
+
+    @property
+    def alternatives(self) -> tuple[FrontEntry, ...]:
+        """Rules with another feature in the place of one of the chosen rule's, which do as well on
+        the training bags. Only the learner's own choice has any."""
+        return self._fitted.get("alternatives", ()) if self.is_learners_choice else ()
+
+    def beside(self, alternatives: Sequence[FrontEntry]) -> Self:
+        return self._with(self.info, self._fitted | {"alternatives": tuple(alternatives)})
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        return (self.rule,)
+
+    @property
+    def is_learners_choice(self) -> bool:
+        """False once `with_rule` or `refit` has put another rule in its place."""
+        place = self._own("chosen")
+        return self.chosen.tp is not None and self._fitted.get("learners_choice", place) == place
+
+    @property
+    def is_refitted(self) -> bool:
+        """Whether the rule is one that `refit` tuned."""
+        return self.chosen.tp is not None and self._fitted.get("learners_choice", 0) is None
+
+    @property
+    def decisive_rules(self) -> Rule:
+        return self.rule
+
+    @property
+    def demand_met(self) -> bool:
+        """False if the rule falls short of the learner's minimums on the training bags."""
+        if self.per_class:
+            return all(member.demand_met for member in self.per_class.values())
+        if self.chosen.tp is None:
+            return not any(self._own("minimums"))
+        return not Preference(False, 1.0, *self._own("minimums")).shortfall(self.chosen)
+
+    @property
+    def history(self) -> tuple[Generation, ...]:
+        return self._own("history")
+
+    def evaluate(self, bags: Table) -> tuple[FrontEntry, ...]:
+        """The front's entries in their order, counted on the labelled ones of `bags`."""
+        rules = [entry.rule for entry in self.front]
+        instances = rule_columns(self.info, bags, rules)
+        label = self.label_of(bags)
+        counts = (
+            Counts.of(r.fires(instances)[label.known], label.values[label.known]) for r in rules
+        )
+        return tuple(
+            FrontEntry(r, c.tp, c.fp, c.tn, c.fn) for r, c in zip(rules, counts, strict=True)
+        )
+
+    def witnesses(self, bags: Table) -> Table:
+        """The matching instances of the bags on which the rule fires, with metas and row ids.
+
+        A rule that fires on absence has none, since its matches speak against `target_class`.
+        """
+        instances = rule_columns(self.info, bags, self.rules)
+        shown = self.rule.fires(instances) & (not self.rule.quantifier.on_absence)
+        found = self.rule.matches(instances) & np.repeat(shown, instances.sizes)
+        return instance_table(bags, np.flatnonzero(found))
+
+    def with_rule(self, rule: Rule | str, *, target_class: str | None = None) -> Self:
+        """A new model that predicts with `rule`; with many classes, say for which.
+
+        A rule of the front keeps the front. Any other is a front of one, which has counts only if
+        it was among the `alternatives`.
+        """
+        rule, member = self._parsed(rule), self._member(target_class)
+        if member is not self:
+            return self._with_member(self.info, member.with_rule(rule))
+        changes: dict[str, Any]
+        if rule in (rules := [entry.rule for entry in self.front]):
+            own = self._fitted.get("learners_choice", self._own("chosen"))
+            changes = {"chosen": rules.index(rule), "learners_choice": own}
+        else:
+            warn([*self.doubts_about(rule), self.giveaway_note(rule.features)])
+            entry = next((e for e in self.alternatives if e.rule == rule), FrontEntry(rule))
+            changes = {"front": (entry,), "expected_errors": (), "chosen": 0, "learners_choice": -1}
+        return self._with(self.info, self._fitted | changes)
+
+    def refit(
+        self,
+        rule: Rule | str,
+        bags: Table,
+        *,
+        target_class: str | None = None,
+        progress_callback: ProgressCallback | None = None,
+    ) -> Self:
+        """A new model with the conditions of `rule`, whose thresholds and quantifier are tuned.
+
+        The labelled ones of `bags` are its training bags. By the learner's preference, it does no
+        worse on them than `rule`. An exception from the callback cancels the work.
+        """
+        progress = Progress(progress_callback)
+        rule, member = self._parsed(rule), self._member(target_class)
+        if member is not self:
+            member = member.refit(rule, bags, progress_callback=progress_callback)
+            return self._with_member(replace(self.info, provenance=member.info.provenance), member)
+        name, doubts, bags = (
+            self.target_class,
+            self.doubts_about(rule),
+            labelled_bags(bags, ONLY_CLASSES),
+        )
+        target = self.label_of(bags)
+        positive = target.values
+        if not positive.any():
+            raise MILError(f'No bag is labelled "{name}". Tuning its rule needs some that are.')
+        progress()
+        (rule,), instances = informed(self.info, [rule]), rule_columns(self.info, bags, [rule])
+        wanted, settings = self.learner.preference(), self.learner.settings
+        rule = refitted(rule, instances, positive, wanted, settings["quantifiers"], progress)
+        info = replace(
+            self.info,
+            scales=scales_of(rule, instances) | self.info.scales,
+            provenance=Provenance.of(bags, self.features, settings),
+        )
+        counts = Counts.of(rule.fires(instances), positive)
+        found = [Found(rule, counts.tp, counts.fp, counts.fn, counts.fp)]
+        fitted = self.of_search(info, target, found, (), wanted)._fitted
+        model = self._with(info, fitted | {"learners_choice": None})
+        progress(1.0)
+        warn(
+            [
+                *doubts,
+                model.giveaway_note(rule.features),
+                SHORT_OF_MINIMUMS * (not model.demand_met),
+            ]
+        )
+        return model
+
+    def _parsed(self, rule: Rule | str) -> Rule:
+        return rule if isinstance(rule, Rule) else parse_rule(rule, self.info.by_name)
+
+    def _member(self, target_class: str | None) -> Self:
+        targets = self.members
+        if target_class is not None and target_class not in targets:
+            raise MILError(f'The model has no rule for "{target_class}", only {listed(targets)}.')
+        return self if target_class is None else targets[target_class]
+
+    def _with_member(self, info: TrainingInfo, member: Self) -> Self:
+        seen = tuple(dict.fromkeys([*self._fitted["seen"], member.target_class]))
+        per_class = self.per_class | {member.target_class: member}
+        return self._with(info, self._fitted | {"per_class": per_class, "seen": seen})
+
+    def _with(self, info: TrainingInfo, fitted: dict[str, Any]) -> Self:
+        model = type(self)(info, self._target, fitted)
+        model.name = self.name
+        return model
+
+    def doubts_about(self, rule: Rule) -> list[str]:
+        """The values that a typed rule names in vain. One that cannot run here is an error."""
+        features, doubts = self.info.by_name, []
+        for condition in rule.conditions:
+            var = features.get(condition.feature)
+            if var is None:
+                if isinstance(condition, Contains):
+                    continue
+                raise MILError(unknown_feature_message(condition.feature, features))
+            nothing = Categories(np.empty(0), var.values) if var.is_discrete else np.empty(0)
+            condition.holds(BagColumns({var.name: nothing}, np.zeros(1, int)))
+            if strange := [v for v in named_categories(condition) if v not in var.values]:
+                message = f'"{var.name}" has no value {listed(strange)} in the training data'
+                doubts.append(f"{message}, only {listed(var.values)}.")
+        return doubts
+
+    def bag_scores(self, bags: Table) -> np.ndarray:
+        return bag_scores(self.rule, rule_columns(self.info, bags, self.rules), self.info.scales)
+
+    def instance_scores(self, bags: Table) -> np.ndarray:
+        """Above a half for a match and below it otherwise, graded by the margin.
+
+        It is the other way round for a rule that fires on absence.
+        """
+        instances = rule_columns(self.info, bags, self.rules)
+        return instance_scores(self.rule, instances, self.info.scales)
+
+    def matches_among(self, instance_scores: np.ndarray) -> np.ndarray:
+        return super().matches_among(instance_scores) != self.rule.quantifier.on_absence
+
+    def match_counts(self, bags: Table) -> np.ndarray:
+        instances = rule_columns(self.info, bags, self.rules)
+        return instances.count(self.rule.matches(instances))
+
+    def operating_points(self, bags: Table, costs: Sequence[float], odds: float) -> np.ndarray:
+        """At each cost, the answers of the rule that would be chosen from the front."""
+        expected = self._own("expected_errors")
+        places = [Preference(True, c).choose(self.front, expected) if odds else 0 for c in costs]
+        instances = rule_columns(self.info, bags, [self.front[i].rule for i in places])
+        answers = {i: self.front[i].rule.fires(instances) for i in set(places)}
+        return np.array([answers[i] for i in places])
+
+    def __str__(self) -> str:
+        rules = {target: member.rule for target, member in self.members.items()}
+        return "\n".join(f"{r} {t}" if r.is_constant else f"{t} if {r}" for t, r in rules.items())
+
+
+# --- The learner
 
 RATE = Between(0.0, 1.0)
 

@@ -16,11 +16,7 @@ from orangecontrib.mil.bags.table import bag_sizes, instance_table, require_tabl
 from orangecontrib.mil.learners.base import Fitted
 from orangecontrib.mil.learners.model import TrainingInfo
 from orangecontrib.mil.learners.options import Between, SomeOf, allowed, option, with_options
-from orangecontrib.mil.learners.rule_based import (
-    RuleLearner,
-    RuleModel,
-    feature_names,
-)
+from orangecontrib.mil.learners.rule_based import RuleLearner, RuleModel, feature_names
 from orangecontrib.mil.learners.steering import SteeringOptions
 from orangecontrib.mil.learners.training import Training
 from orangecontrib.mil.memory import require_memory

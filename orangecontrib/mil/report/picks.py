@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.learners.front_model import MOG3PMIModel
+from orangecontrib.mil.learners.front import MOG3PMIModel
 from orangecontrib.mil.report.bag_sets import Source, short_digest
 from orangecontrib.mil.report.review import Review, ScoredRule
 from orangecontrib.mil.report.wording import feature_notes

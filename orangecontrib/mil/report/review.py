@@ -16,8 +16,7 @@ from orangecontrib.mil.bags.labels import ONLY_CLASSES, label_complaint
 from orangecontrib.mil.bags.table import rule_features
 from orangecontrib.mil.bags.target import positive_class
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.learners.front import MOG3PMILearner
-from orangecontrib.mil.learners.front_model import MOG3PMIModel
+from orangecontrib.mil.learners.front import MOG3PMILearner, MOG3PMIModel
 from orangecontrib.mil.learners.model import TrainingInfo
 from orangecontrib.mil.learners.rule_based import informed
 from orangecontrib.mil.metrics import Counts
@@ -85,13 +84,10 @@ class Review:
                     self.bag_sets[source], counted[source] = self._read(bags, progress)
                 except MILError as error:
                     self.problems[source] = str(error)
-        counted = {Source.TRAINING: self._training_figures(counted.get(Source.DATA))} | counted
-        as_trained = [s for s in self.bag_sets if counted[s] == counted[Source.TRAINING]]
-        if (
-            _knows_all(self.bag_sets.get(Source.DATA))
-            and Source.DATA in as_trained
-            and counted[Source.DATA][0]
-        ):
+        trained = self._training_figures(counted.get(Source.DATA))
+        counted = {Source.TRAINING: trained} | counted
+        as_trained = [s for s in self.bag_sets if counted[s][0] and counted[s] == trained]
+        if Source.DATA in as_trained and _knows_all(self.bag_sets[Source.DATA]):
             self.bag_sets[Source.TRAINING] = self.bag_sets.pop(Source.DATA)
             del counted[Source.DATA]
         test_set = self.bag_sets.get(Source.TEST)

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import orangecontrib.mil.data.reading  # noqa: F401 - gives File and Save Data our formats
 
 NAME = "Multi-Instance"
 DESCRIPTION = "Readable rules from bags of instances."

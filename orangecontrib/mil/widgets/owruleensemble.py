@@ -7,11 +7,7 @@ from AnyQt.QtWidgets import QFormLayout, QWidget
 from orangecontrib.mil.learners.ensemble import RuleEnsembleLearner
 from orangecontrib.mil.learners.options import allowed
 from orangecontrib.mil.widgets.learning.base import RuleLearnerWidget
-from orangecontrib.mil.widgets.learning.fields import (
-    ChoiceField,
-    NumberField,
-    field_for,
-)
+from orangecontrib.mil.widgets.learning.fields import ChoiceField, NumberField, field_for
 
 MODELS = {False: "Full ensemble: more accurate", True: "Scorecard: a few rules to add up"}
 FIRST_SCORECARD = 5

@@ -5,11 +5,7 @@ from sklearn.linear_model import Ridge
 
 from orangecontrib.mil.learners import ridge, weighing
 from orangecontrib.mil.learners.mixing import stacked
-from orangecontrib.mil.learners.weighing import (
-    pick_rules,
-    weigh_all,
-    weigh_fired,
-)
+from orangecontrib.mil.learners.weighing import pick_rules, weigh_all, weigh_fired
 from orangecontrib.mil.metrics import calibration
 from orangecontrib.mil.progress import SILENT
 

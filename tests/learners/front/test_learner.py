@@ -7,13 +7,7 @@ import scipy.sparse as sp
 from Orange.data import ContinuousVariable, Domain
 from Orange.evaluation import CA, CrossValidation
 
-from orangecontrib.mil import (
-    MILError,
-    MILWarning,
-    MOG3PMILearner,
-    Rule,
-    make_bags,
-)
+from orangecontrib.mil import MILError, MILWarning, MOG3PMILearner, Rule, make_bags
 from orangecontrib.mil.search.problem import KINDS, FrontEntry, Preference
 from tests import planted
 from tests.cases import accuracy, bags_of, rows_of

@@ -18,16 +18,7 @@ from orangecontrib.mil.report.bag_sets import Outcome, Source
 from orangecontrib.mil.widgets import owruleviewer
 from orangecontrib.mil.widgets.viewer import tabs
 from tests.cases import bags_of, rows_of, table_b
-from tests.report.cases import (
-    LOOSE,
-    STRICT,
-    R,
-    bags_b,
-    model_b,
-    model_of,
-    other_bags,
-    planted_bags,
-)
+from tests.report.cases import LOOSE, STRICT, R, bags_b, model_b, model_of, other_bags, planted_bags
 from tests.widgets.stock_checks import with_stock_checks
 from tests.widgets.viewer.driver import (
     PATIENCE,

@@ -19,13 +19,7 @@ from orangecontrib.mil.rules.conditions import (
     Node,
     named_categories,
 )
-from orangecontrib.mil.rules.export.common import (
-    MISSING,
-    bag_keys,
-    is_met,
-    number_of,
-    spellings,
-)
+from orangecontrib.mil.rules.export.common import MISSING, bag_keys, is_met, number_of, spellings
 from orangecontrib.mil.rules.quantifiers import Quantifier
 from orangecontrib.mil.rules.text import Time, number_text, quote
 
