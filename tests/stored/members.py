@@ -116,3 +116,17 @@ def of_numeric_checks(validation, chance):
     figures = [validation.r2, validation.rmse, validation.mae, chance.score, *chance.null]
     predictions = validation.predictions.get_column("Prediction")
     return {"figures": _numbers([*figures, *predictions]), "measure": chance.measure}
+
+
+def of_validation(result):
+    return plain(
+        {
+            "chosen": _numbers([*vars(result.chosen).values()]),
+            "curve": [_counts(counts) for counts in result.curve],
+            "feature_frequency": result.feature_frequency,
+            "by_repeat": {name: _numbers(figures) for name, figures in result.by_repeat.items()},
+            "rules": [str(rule) for rule in result.rules],
+            "predictions": result.predictions and _numbers(result.predictions.X.ravel()),
+            "per_class": {name: of_validation(part) for name, part in result.per_class.items()},
+        }
+    )
