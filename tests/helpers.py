@@ -1,11 +1,19 @@
-"""Small tables for the tests of data/."""
+"""Small tables, and what the public API tells of bags."""
 
 import warnings
 
 import numpy as np
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, StringVariable, Table
 
-from orangecontrib.mil import MILWarning, audit_bags, make_bags, read_instances
+from orangecontrib.mil import (
+    MILWarning,
+    MOG3PMILearner,
+    audit_bags,
+    cross_validate_front,
+    make_bags,
+    read_instances,
+    unpack_bags,
+)
 from orangecontrib.mil.bags.table import bag_cells, instances_of
 
 
@@ -51,6 +59,24 @@ def contents(bags):
         str(cell): (labels[i], sorted(rows[instances.offsets[i] : instances.offsets[i + 1]]))
         for i, cell in enumerate(bag_cells(bags))
     }
+
+
+def features_of(bags):
+    return unpack_bags(bags).domain.attributes
+
+
+def target_of(bags):
+    """The class that a learner's rules describe."""
+    return MOG3PMILearner(generations=1)(bags).target_class
+
+
+def folds_of(bags, folds, random_state=0):
+    """Each bag's fold in cross-validation, from 0."""
+    learner = MOG3PMILearner(population_size=10, generations=1, random_state=random_state)
+    return (
+        cross_validate_front(learner, bags, folds=folds).predictions.get_column("Fold").astype(int)
+        - 1
+    )
 
 
 def findings(bags):

@@ -22,15 +22,9 @@ MODULES = {
 }
 
 
-def is_preview(node):
-    """A widget's preview is a program of its own."""
-    return isinstance(node, ast.If) and "__main__" in ast.unparse(node.test)
-
-
 def imports_of(module):
     """Also those within functions, and those that only a type checker follows."""
     tree = ast.parse(MODULES[module].read_text(encoding="utf-8"))
-    tree.body = [node for node in tree.body if not is_preview(node)]
     for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
             start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""

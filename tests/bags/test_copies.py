@@ -6,8 +6,8 @@ from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
 
 from orangecontrib.mil import MILError, MOG3PMILearner, cross_validate_front
 from orangecontrib.mil.bags.copies import bag_digests
-from orangecontrib.mil.bags.folds import assign_folds, group_names, groups_of
-from tests.helpers import findings, four_bags, quiet_bags, read_text, rows_of
+from orangecontrib.mil.bags.folds import group_names, groups_of
+from tests.helpers import findings, folds_of, four_bags, quiet_bags, read_text, rows_of
 
 TABLE = "bag,x,site,flag\na,1.5,l,0\na,0,r,1\nb,,r,0\nb,-2,,0\n"
 
@@ -74,7 +74,7 @@ def test_digests_can_go_by_a_models_features_in_bags_of_several_tables():
 )
 def test_copied_noise_is_cross_validated_near_chance(picks, before):
     bags = quiet_bags(noise(picks)) if before else quiet_bags(noise(np.arange(60)))[picks]
-    assert not is_split(assign_folds(bags, 5), picks)
+    assert not is_split(folds_of(bags, 5), picks)
     assert not is_split(groups_of(bags), picks)
     counts = cross_validate_front(MOG3PMILearner(), bags, folds=3).chosen
     assert (counts.tp + counts.tn) / len(bags) < 0.66
@@ -85,7 +85,7 @@ def test_copies_join_their_groups_in_the_fold_column():
     patients = np.arange(44) // 2
     rows = noise(picks).add_column(ContinuousVariable("patient"), patients.repeat(4))
     bags = quiet_bags(rows, group="patient")
-    for folds in (bags.get_column("fold"), assign_folds(bags, 10, 3)):
+    for folds in (bags.get_column("fold"), folds_of(bags, 10, 3)):
         assert not is_split(folds, picks) and not is_split(folds, patients)
         assert len(set(folds)) == 10
 
@@ -99,9 +99,9 @@ def test_the_finding_on_copies_names_a_cure_that_works():
 
 def test_too_few_different_bags_are_refused_unless_they_are_alike_by_chance():
     with pytest.raises(MILError, match=r"4 labelled bags\. Bags that have the same instances"):
-        assign_folds(quiet_bags(noise(np.arange(40) % 4)), 5)
+        folds_of(quiet_bags(noise(np.arange(40) % 4)), 5)
     coins = rows_of(range(20), np.arange(20)[:, None] % 2.0, np.arange(20) % 2)
-    assert np.bincount(assign_folds(quiet_bags(coins), 5)).tolist() == [4] * 5
+    assert np.bincount(folds_of(quiet_bags(coins), 5)).tolist() == [4] * 5
 
 
 def test_each_bag_has_the_name_of_its_declared_group():

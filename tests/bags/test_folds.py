@@ -3,9 +3,7 @@ import pytest
 from Orange.data import ContinuousVariable
 
 from orangecontrib.mil import MILError, load_dataset, make_bags
-from orangecontrib.mil.bags.folds import assign_folds
-from orangecontrib.mil.bags.table import rule_features
-from tests.helpers import findings, four_bags, quiet_bags, read_text, rows_of
+from tests.helpers import features_of, findings, folds_of, four_bags, quiet_bags, read_text, rows_of
 
 
 def slides_of_patients(n_patients=20):
@@ -17,17 +15,17 @@ def slides_of_patients(n_patients=20):
 
 def test_folds_are_stratified_and_follow_their_seed():
     bags = make_bags(load_dataset("musk1"))
-    folds = assign_folds(bags, 10)
+    folds = folds_of(bags, 10)
     for label in (0, 1):
         assert set(np.bincount(folds[label == bags.Y], minlength=10)) == {4, 5}
-    assert (folds == assign_folds(bags, 10)).all()
-    assert (folds != assign_folds(bags, 10, random_state=1)).any()
+    assert (folds == folds_of(bags, 10)).all()
+    assert (folds != folds_of(bags, 10, random_state=1)).any()
 
 
 def test_a_group_stays_within_one_fold_and_is_no_feature():
     bags = quiet_bags(slides_of_patients(), group="patient", folds=5)
-    assert [var.name for var in rule_features(bags)] == ["x"]
-    for folds in (bags.get_column("fold").astype(int), assign_folds(bags, 5, random_state=3)):
+    assert [var.name for var in features_of(bags)] == ["x"]
+    for folds in (bags.get_column("fold").astype(int), folds_of(bags, 5, random_state=3)):
         assert len(set(zip(bags.get_column("patient"), folds, strict=True))) == 20
         assert np.bincount(folds, weights=bags.Y).tolist() == [6] * 5
 
@@ -47,6 +45,6 @@ def test_a_group_that_splits_a_bag_is_refused():
 
 def test_impossible_folds_are_refused():
     with pytest.raises(MILError, match="5 folds cannot be made of 4 labelled groups"):
-        assign_folds(quiet_bags(slides_of_patients(4), group="patient"), 5)
+        folds_of(quiet_bags(slides_of_patients(4), group="patient"), 5)
     with pytest.raises(MILError, match='Only one bag has the class "yes"'):
-        assign_folds(quiet_bags(four_bags())[:3], 2)
+        folds_of(quiet_bags(four_bags())[:3], 2)

@@ -1,8 +1,9 @@
+import re
+
 import numpy as np
 import pytest
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain
 
-from orangecontrib.mil.bags.giveaways import telling_features
 from tests.helpers import findings, quiet_bags, rows_of
 
 PKI = np.random.default_rng(0).uniform(4, 10, 60).round(2)
@@ -31,6 +32,13 @@ TELLING = {
     "a dose of the treated only": (np.where(EVERY % 3, np.nan, PKI), EVERY % 3 == 0),
     "numbered batches": (EVERY // 3, EVERY // 3 % 2),
 }
+
+
+def telling_features(bags):
+    """Those that the audit says have one value in each bag, from which the label can be read."""
+    finding = findings(bags).get("column-gives-class")
+    named, is_said, _ = (finding.message if finding else "").partition(" one value in each bag")
+    return tuple(re.findall('"(.*?)"', named)) if is_said else ()
 
 
 @pytest.mark.parametrize("sparse", [False, True])

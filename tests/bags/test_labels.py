@@ -4,7 +4,7 @@ from Orange.data import ContinuousVariable, DiscreteVariable, StringVariable, Ta
 
 from orangecontrib.mil import MILError, MILWarning, make_bags
 from orangecontrib.mil.bags.target import positive_class
-from tests.helpers import contents, findings, four_bags, quiet_bags, read_text, rows_of
+from tests.helpers import contents, findings, four_bags, quiet_bags, read_text, rows_of, target_of
 
 MIXED = rows_of("aaabbccdd", np.arange(9.0)[:, None], [0, 0, 1, 0, 1, np.nan, 1, np.nan, np.nan])
 
@@ -83,7 +83,7 @@ def test_a_guessed_target_is_announced_and_cannot_flip_in_a_subset():
     rows = rows_of("abcde", np.arange(5.0)[:, None], [0, 0, 1, 1, 1], classes=("faulty", "ok"))
     with pytest.warns(MILWarning, match='"faulty" is taken as the positive class'):
         subset = make_bags(rows, by="bag")[:3]
-    assert positive_class(subset.domain.class_var).value == "faulty"
+    assert target_of(subset) == "faulty"
 
 
 def test_a_named_target_survives_a_tab_file(tmp_path):

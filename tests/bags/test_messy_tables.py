@@ -5,8 +5,7 @@ from Orange.data import ContinuousVariable, Table
 
 from orangecontrib.mil import MILError, MILWarning, make_bags, read_instances
 from orangecontrib.mil.bags.features import read_columns
-from orangecontrib.mil.bags.table import rule_features
-from tests.helpers import contents, findings, four_bags, quiet_bags, read_text, rows_of
+from tests.helpers import contents, features_of, findings, four_bags, quiet_bags, read_text, rows_of
 
 HEADER = "bag;area;count;site;label\n"
 BODY = "".join(
@@ -122,7 +121,7 @@ def test_a_real_bag_with_the_name_of_a_total_is_kept():
 def test_a_repaired_table_and_a_clean_one_predict_alike(tmp_path, fault):
     messy, clean = bags_of(tmp_path, SAME_AS_CLEAN[fault]), bags_of(tmp_path, CLEAN)
     for trained, new in ((messy, clean), (clean, messy)):
-        area = read_columns(new, rule_features(trained)).columns["area"]
+        area = read_columns(new, features_of(trained)).columns["area"]
         assert area.tolist() == [1200.5 + 7 * i for i in range(12)]
 
 
@@ -149,7 +148,7 @@ def test_weights_are_said_to_be_unused():
 
 def test_a_column_named_like_a_summary_is_no_clash():
     rows = four_bags().add_column(ContinuousVariable("x (max)"), np.ones(8), to_metas=True)
-    assert [var.name for var in rule_features(quiet_bags(rows))] == ["x", "y"]
+    assert [var.name for var in features_of(quiet_bags(rows))] == ["x", "y"]
 
 
 DATES = [
@@ -176,7 +175,7 @@ def test_dates_that_are_no_feature_as_such_are_named_with_the_cure(tmp_path, spe
     rows = Table(str(tmp_path / "rows.tsv"))
     bags = quiet_bags(rows, label="label")
     if rows.domain["seen"].is_time:
-        assert rows.domain["seen"] in rule_features(bags)
+        assert rows.domain["seen"] in features_of(bags)
     else:
         message = findings(bags)["text-dates"].message
         assert '"seen"' in message and spelling.format(13) in message and "2024-03-31" in message
@@ -188,5 +187,5 @@ def test_dates_that_are_no_feature_as_such_are_named_with_the_cure(tmp_path, spe
 def test_categories_that_resemble_numbers_dates_or_gaps_stay_as_they_are(tmp_path, values):
     lines = [f"{row};{values[i % len(values)]}" for i, row in enumerate(BODY.splitlines())]
     bags = bags_of(tmp_path, "\n".join([HEADER.strip() + ";kind", *lines]))
-    assert {var.name: var for var in rule_features(bags)}["kind"].values == tuple(sorted(values))
+    assert {var.name: var for var in features_of(bags)}["kind"].values == tuple(sorted(values))
     assert not {"repaired", "text-dates"} & findings(bags).keys()

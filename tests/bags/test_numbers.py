@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 
 from orangecontrib.mil import MILError, MILWarning, audit_bags, make_bags, read_instances
-from orangecontrib.mil.bags.labels import are_wild
-from orangecontrib.mil.bags.target import positive_class
 from tests.cases import numeric_bags
-from tests.helpers import read_text
+from tests.helpers import findings, read_text, target_of
 from tests.planted import amount
 
 
@@ -57,10 +55,10 @@ def test_a_cut_makes_two_classes_of_which_the_higher_is_positive(tmp_path):
     table = rows(tmp_path, "6.99", "7", "9", "")
     bags = make_bags(table, by="id", label="pKi", at_least=7)
     assert bags.domain.class_var.values == ("below 7", "at least 7")
-    assert positive_class(bags.domain.class_var) == ("at least 7", "")
+    assert target_of(bags) == "at least 7" and "guessed-target" not in findings(bags)
     np.testing.assert_array_equal(bags.Y, [0, 1, 1, np.nan])
     low = make_bags(table, by="id", label="pKi", at_least=7, target_class="below 7")
-    assert positive_class(low.domain.class_var).value == "below 7"
+    assert target_of(low) == "below 7"
 
 
 @pytest.mark.parametrize("options", [{"numeric": True}, {"at_least": 9}])
@@ -117,6 +115,7 @@ def test_the_audit_finds_a_constant_label_a_copy_of_it_and_a_label_that_goes_wit
     ],
 )
 def test_only_a_few_labels_far_beyond_all_others_are_wild(y, n_wild):
-    assert np.flatnonzero(are_wild(np.array(y, float))).tolist() == [
+    found = findings(numeric_bags(np.arange(2.0 * len(y)).reshape(-1, 2, 1), y)).get("wild-label")
+    assert [int(bag[1:]) for bag in (found.bags if found else ())] == [
         *range(len(y) - n_wild, len(y))
     ]

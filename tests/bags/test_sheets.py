@@ -5,8 +5,7 @@ import pytest
 from Orange.data import ContinuousVariable, Domain, StringVariable, Table
 
 from orangecontrib.mil import MILError, MILWarning, MOG3PMILearner, make_bags, unpack_bags
-from orangecontrib.mil.bags.table import rule_features
-from tests.helpers import contents, findings, four_bags, quiet_bags, read_text, rows_of
+from tests.helpers import contents, features_of, findings, four_bags, quiet_bags, read_text, rows_of
 
 CLINIC = """who,ill,age,sex,seen,remark
 P1,yes,50.5,f,2024-01-02,a
@@ -127,7 +126,7 @@ def test_the_other_columns_are_carried_with_their_types(tmp_path):
         for name in ("age", "sex", "seen", "remark"):
             assert table.domain[name] == sheet.domain[name] and table.domain.index(name) < 0
     assert [str(bag["seen"]) for bag in bags][:2] == ["2024-03-04", "2024-04-05"]
-    assert [var.name for var in rule_features(bags)] == ["x", "y"]
+    assert [var.name for var in features_of(bags)] == ["x", "y"]
     assert all(name in findings(bags)["unused-columns"].message for name in ("age", "remark"))
 
 
@@ -167,7 +166,7 @@ def test_covariates_are_features_of_every_instance_of_their_bag(tmp_path, sparse
     rows = four_bags().to_sparse() if sparse else four_bags()
     sheet = read_text(tmp_path, CLINIC)
     bags = quiet_bags(rows, labels=sheet[1:], label="ill", covariates=["age", "remark"])
-    assert [var.name for var in rule_features(bags)] == ["x", "y", "age", "remark"]
+    assert [var.name for var in features_of(bags)] == ["x", "y", "age", "remark"]
     back = unpack_bags(pickle.loads(pickle.dumps(bags)))
     assert [var.name for var in back.domain].count("age") == 1 and "age (1)" not in back.domain
     back = unpack_bags(bags)

@@ -5,7 +5,6 @@ import pytest
 
 from orangecontrib.mil import tutorials
 from orangecontrib.mil.__main__ import main
-from orangecontrib.mil.command_line.arguments import parse
 
 ATOMS = [str(Path(tutorials.__file__).parent / "atoms.csv"), "--bag", "molecule"]
 LABELLED = [*ATOMS, "--label", "potency"]
@@ -41,4 +40,4 @@ def test_a_numeric_label_without_its_flag_names_the_flags(capsys):
 )
 def test_flags_that_do_not_go_together_are_refused(flags):
     with pytest.raises(SystemExit, match="2"):
-        parse([*LABELLED, *flags])
+        main([*LABELLED, *flags])

@@ -11,9 +11,8 @@ from Orange.data import ContinuousVariable, DiscreteVariable, Domain, StringVari
 
 from orangecontrib.mil import make_bags, read_instances
 from orangecontrib.mil.bags import arff as arff_writing
-from orangecontrib.mil.bags.target import positive_class
 from orangecontrib.mil.data.reading import MILArffFormat
-from tests.helpers import contents, four_bags, quiet_bags, read_text, rows_of
+from tests.helpers import contents, four_bags, quiet_bags, read_text, rows_of, target_of
 
 JAR = Path("/usr/share/java/weka.jar")
 DATES = {
@@ -64,7 +63,7 @@ def test_saved_arff_is_read_back_whole(tmp_path):
     MILArffFormat.write(str(tmp_path / "bags.arff"), awkward_bags())
     bags = make_bags(read_instances(tmp_path / "bags.arff"))
     assert contents(bags) == contents(awkward_bags())
-    assert positive_class(bags.domain.class_var).value == "it's ill"
+    assert target_of(bags) == "it's ill"
 
 
 def test_weka_reads_saved_arff_and_we_read_what_it_writes(tmp_path, weka):

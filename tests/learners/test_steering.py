@@ -14,7 +14,6 @@ from orangecontrib.mil import (
     RuleEnsembleLearner,
     cross_validate_front,
 )
-from orangecontrib.mil.marks import WORD
 from orangecontrib.mil.rules.conditions import Comparison, Contains
 from orangecontrib.mil.search.index import build
 from tests import planted
@@ -41,7 +40,7 @@ def bags():
     rng, labels = np.random.default_rng(0), np.arange(60) % 2
     words = [ContinuousVariable(name) for name in ("word", "dead")]
     for var in words:
-        var.attributes[WORD] = True
+        var.attributes["bow-feature"] = True
     arrays = []
     for label in labels:
         n = rng.integers(1, 12)

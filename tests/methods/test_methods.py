@@ -9,7 +9,6 @@ import pytest
 from Orange.data import ContinuousVariable, DiscreteVariable
 
 from orangecontrib.mil import MILError, MILWarning, make_bags, methods
-from orangecontrib.mil.marks import WORD
 from orangecontrib.mil.methods import encoding
 from tests.cases import accuracy, bags_of, rows_of
 from tests.planted import easy
@@ -97,7 +96,7 @@ def texts(seed):
     counts[1::2, 0, 50:] = rng.random((20, 10)) < 0.7
     words = [ContinuousVariable(f"w{i}") for i in range(60)]
     for word in words:
-        word.attributes[WORD] = True
+        word.attributes["bow-feature"] = True
     return make_bags(rows_of(2 * counts, labels, words).to_sparse(), by="bag")
 
 

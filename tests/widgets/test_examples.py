@@ -15,7 +15,7 @@ from Orange.widgets.evaluate.owpredictions import OWPredictions
 from orangecanvas.application.examples import list_workflows
 
 from orangecontrib.mil import load_dataset, tutorials
-from orangecontrib.mil.report.bag_sets import Source
+from tests.widgets.viewer.driver import Source
 from tests.widgets.workflows import running
 
 FOLDER = Path(tutorials.__file__).parent

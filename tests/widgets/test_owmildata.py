@@ -11,10 +11,9 @@ from Orange.widgets.data.owsave import OWSave
 from Orange.widgets.utils.filedialogs import RecentPath
 
 from orangecontrib.mil import load_dataset, make_bags
-from orangecontrib.mil.bags.target import positive_class
 from orangecontrib.mil.widgets.mildata import job
 from orangecontrib.mil.widgets.owmildata import OWMILData
-from tests.helpers import contents, four_bags, quiet_bags, read_text, rows_of
+from tests.helpers import contents, four_bags, quiet_bags, read_text, rows_of, target_of
 from tests.widgets.mildata.driver import MILDataTest
 from tests.widgets.stock_checks import with_stock_checks
 
@@ -60,7 +59,7 @@ class TestOWMILData(MILDataTest):
         assert self.widget.label_rows.target_combo.currentText() == "ill"
         assert "This is a guess" in self.audit() and self.widget.Warning.audit.is_shown()
         bags = self.choose(self.widget.label_rows.target_combo, "ok")
-        assert positive_class(bags.domain.class_var).value == "ok"
+        assert target_of(bags) == "ok"
         assert "This is a guess" not in self.audit()
 
     def test_choices_survive_reopening_and_a_lost_id_is_an_error(self):

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-
 NAME = "Multi-Instance"
 DESCRIPTION = "Readable rules from bags of instances."
 ICON = "icons/category.svg"

@@ -6,10 +6,8 @@ from AnyQt.QtWidgets import QApplication
 from Orange.data import Domain
 from Orange.widgets.data.owconcatenate import OWConcatenate
 
-from orangecontrib.mil.bags.table import rule_features
-from orangecontrib.mil.bags.target import positive_class
 from orangecontrib.mil.widgets.owmildata import OWMILData
-from tests.helpers import read_text, rows_of
+from tests.helpers import features_of, findings, read_text, rows_of, target_of
 from tests.widgets.mildata.driver import MILDataTest
 
 TUMOURS = "Person,cellx,celly,Phenotype\n" + "".join(
@@ -22,7 +20,7 @@ PATIENTS = "InternalId,age,outcome,days\n" + "".join(
 
 
 def feature_names(bags):
-    return [var.name for var in rule_features(bags)]
+    return [var.name for var in features_of(bags)]
 
 
 class TestStudies(MILDataTest):
@@ -53,7 +51,9 @@ class TestStudies(MILDataTest):
             hint.button.click()
         assert self.output() is bags and self.notices() == ["target"]
         self.widget.label_rows.target_hint.button.click()
-        assert positive_class(self.output().domain.class_var) == ("fine", "")
+        assert target_of(self.output()) == "fine" and "guessed-target" not in findings(
+            self.output()
+        )
         assert not self.notices() and "guess" not in self.audit()
         self.reopen()
         self.study()

@@ -8,6 +8,7 @@ from AnyQt.QtTest import QTest
 from AnyQt.QtWidgets import QApplication, QLabel, QToolTip
 from orangecanvas.scheme.readwrite import literal_dumps
 
+from orangecontrib.mil.report.bag_sets import Outcome as Outcome
 from orangecontrib.mil.report.bag_sets import Source
 from orangecontrib.mil.widgets.owruleviewer import OWMILRuleViewer
 from tests.widgets.stock_checks import QuietTest

@@ -15,12 +15,11 @@ from orangecontrib.mil import Rule, RuleEnsembleLearner, RuleEnsembleModel, unpa
 from orangecontrib.mil.bags.labels import label_of
 from orangecontrib.mil.learners.rule_based import rule_columns
 from orangecontrib.mil.learners.weighing import weigh_fired
-from orangecontrib.mil.report.bag_sets import Source
 from orangecontrib.mil.rules.stack import Stack, evidence
 from tests.cases import bags_of
 from tests.report.cases import model_b, planted_bags
 from tests.widgets.stock_checks import with_stock_checks
-from tests.widgets.viewer.driver import ViewerTest, cells, click_row, labels
+from tests.widgets.viewer.driver import Source, ViewerTest, cells, click_row, labels
 
 
 def two_witness_bags():

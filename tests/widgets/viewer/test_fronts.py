@@ -14,7 +14,6 @@ from AnyQt.QtTest import QTest
 from Orange.classification import MajorityLearner
 
 from orangecontrib.mil import MOG3PMILearner, make_bags
-from orangecontrib.mil.report.bag_sets import Outcome, Source
 from orangecontrib.mil.widgets import owruleviewer
 from orangecontrib.mil.widgets.viewer import tabs
 from tests.cases import bags_of, rows_of, table_b
@@ -22,6 +21,8 @@ from tests.report.cases import LOOSE, STRICT, R, bags_b, model_b, model_of, othe
 from tests.widgets.stock_checks import with_stock_checks
 from tests.widgets.viewer.driver import (
     PATIENCE,
+    Outcome,
+    Source,
     ViewerTest,
     cells,
     click_heading,

@@ -3,9 +3,8 @@
 import numpy as np
 
 from orangecontrib.mil import methods
-from orangecontrib.mil.report.bag_sets import Source
 from tests.report.cases import planted_bags, slides
-from tests.widgets.viewer.driver import ViewerTest, cells, click_row, labels
+from tests.widgets.viewer.driver import Source, ViewerTest, cells, click_row, labels
 
 
 class TestMethods(ViewerTest):

@@ -6,10 +6,9 @@ from AnyQt.QtCore import Qt
 from AnyQt.QtTest import QTest
 
 from orangecontrib.mil import RuleRegressionLearner, methods
-from orangecontrib.mil.report.bag_sets import Source
 from tests.cases import bags_of, numeric_bags, r2
 from tests.planted import amount
-from tests.widgets.viewer.driver import PATIENCE, ViewerTest, cells, labels, tooltip_at
+from tests.widgets.viewer.driver import PATIENCE, Source, ViewerTest, cells, labels, tooltip_at
 
 TRAIN, FRESH = (numeric_bags(*amount("count", 40, seed, noise=0.3)) for seed in (0, 1))
 

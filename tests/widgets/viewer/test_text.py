@@ -16,10 +16,9 @@ from Orange.preprocess import Normalize
 from orangecanvas.styles import breeze_dark
 
 from orangecontrib.mil import Rule, make_bags
-from orangecontrib.mil.report.bag_sets import Source
 from tests.cases import rows_of, table_b
 from tests.report.cases import LOOSE, R, bags_b, marked_up_bags, model_b, model_of
-from tests.widgets.viewer.driver import ViewerTest, cells, labels, rendered, tooltip_at
+from tests.widgets.viewer.driver import Source, ViewerTest, cells, labels, rendered, tooltip_at
 
 MARKED_UP = 'ANY instance: "a<b" > 5 AND "<b>x</b>" > 0 AND size = "<5"'
 

@@ -6,12 +6,11 @@ from AnyQt.QtTest import QTest
 from Orange.data import Domain
 
 from orangecontrib.mil import MOG3PMILearner, cross_validate_front
-from orangecontrib.mil.report.bag_sets import Source
 from tests import planted
 from tests.cases import bags_of
 from tests.report.cases import LOOSE, bags_b, model_b, other_bags, planted_bags, slides
 from tests.widgets.stock_checks import with_stock_checks
-from tests.widgets.viewer.driver import PATIENCE, ViewerTest, cells, click_row, labels
+from tests.widgets.viewer.driver import PATIENCE, Source, ViewerTest, cells, click_row, labels
 
 QUICK = MOG3PMILearner(generations=1, population_size=20)
 

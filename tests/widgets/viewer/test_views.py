@@ -11,11 +11,10 @@ from Orange.data import Domain
 from Orange.widgets.tests.utils import simulate
 
 from orangecontrib.mil import MOG3PMILearner, RuleEnsembleLearner, make_bags
-from orangecontrib.mil.report.bag_sets import Source
 from orangecontrib.mil.widgets.common.theme import TARGET
 from tests.cases import bags_of, rows_of
 from tests.report.cases import LOOSE, bags_b, model_b, model_of, other_bags, potency_bags, slides
-from tests.widgets.viewer.driver import ViewerTest, cells, click_row, labels, tooltip_at
+from tests.widgets.viewer.driver import Source, ViewerTest, cells, click_row, labels, tooltip_at
 
 GATE = "AT LEAST 20% of instances: a > 9 AND b > 9"
 

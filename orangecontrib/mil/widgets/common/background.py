@@ -1,4 +1,4 @@
-"""Job on a widget's background thread: its progress, and a button that starts and stops it."""
+"""Work on a widget's background thread: its progress, and a button that starts and stops it."""
 
 from collections.abc import Callable
 from typing import Any, cast
