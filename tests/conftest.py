@@ -1,9 +1,6 @@
 import gc
 import os
 
-from orangecontrib.mil.search.refined.pool import PoolSettings
-from orangecontrib.mil.search.refined.terms import SumSettings
-
 # Test processes share the cores, so that a library's own threads only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -25,6 +22,8 @@ from orangecontrib.mil.methods import (
     diverse_density,
     miles,
 )
+from orangecontrib.mil.search.refined.pool import PoolSettings
+from orangecontrib.mil.search.refined.terms import SumSettings
 from orangecontrib.mil.widgets.learning import warm_up
 
 WARM = Future()  # a rehearsal in the background would see what a test has patched
@@ -36,7 +35,9 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_finish():
-    gc.freeze()  # or each full collection walks through all that Orange and Qt have imported
+    """Or the garbage collector walks again and again through all that Orange and Qt hold."""
+    gc.freeze()
+    gc.set_threshold(100_000, 50, 100)
 
 
 @pytest.fixture(scope="session")

@@ -73,7 +73,8 @@ def members():
     names = [name for name in sys.modules if name.lower().startswith("orange")]
     modules = [sys.modules[name] for name in names if not name.startswith("orangecontrib")]
     classes = {c for m in modules for c in vars(m).values() if isinstance(c, type)}
-    return {(each, k): v for each in (*modules, *classes) for k, v in vars(each).items()}
+    found = {(each, k): v for each in (*modules, *classes) for k, v in vars(each).items()}
+    return {key: value for key, value in found.items() if key[1] != "_next_instance_id"}
 
 Table("iris")  # Orange lists its readers at their first use
 before = members()

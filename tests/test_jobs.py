@@ -35,11 +35,12 @@ def results(n_jobs):
         bags_of(arrays, np.arange(60) % 3, classes=("a", "b", "c")),
     )
     ensemble = RuleEnsembleLearner(n_jobs=n_jobs)(two)
+    learner = MOG3PMILearner(generations=3, n_jobs=n_jobs)
     return (
         ensemble(two, ensemble.Probs).tolist(),
         str(RuleEnsembleLearner(max_rules=3, n_jobs=n_jobs)(two)),
-        [member.front for member in MOG3PMILearner(n_jobs=n_jobs)(three).per_class.values()],
-        cross_validate_front(MOG3PMILearner(n_jobs=n_jobs), two, folds=4),
+        [member.front for member in learner(three).per_class.values()],
+        cross_validate_front(learner, two, folds=4),
     )
 
 

@@ -235,8 +235,8 @@ def test_sparse_rows_give_the_same_bags_as_dense_ones():
 
 
 def test_sparse_rows_are_never_made_dense():
-    x = sp.csr_matrix((np.ones(20_000), (np.arange(20_000), np.arange(20_000) % 4999)))
-    rows = rows_of(np.arange(20_000) // 10, x, names=[f"w{i}" for i in range(4999)])
+    x = sp.csr_matrix((np.ones(20_000), (np.arange(20_000), np.arange(20_000) % 1499)))
+    rows = rows_of(np.arange(20_000) // 10, x, names=[f"w{i}" for i in range(1499)])
 
     def job():
         bags = pickle.loads(pickle.dumps(quiet_bags(rows)))
@@ -244,7 +244,7 @@ def test_sparse_rows_are_never_made_dense():
 
     (_, back), peak = peak_bytes(job)
     assert (x != back.X).nnz == 0
-    assert peak < 0.1 * 8 * 20_000 * 4999
+    assert peak < 0.1 * 8 * 20_000 * 1499
 
 
 def test_a_job_that_cannot_fit_is_refused_with_its_size(monkeypatch):

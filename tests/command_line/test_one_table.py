@@ -1,6 +1,6 @@
 import io
 import re
-import subprocess
+import runpy
 import sys
 from pathlib import Path
 
@@ -29,14 +29,17 @@ def csv(tmp_path):
     return write
 
 
-def test_with_no_file_it_prints_the_front_rule_and_held_out_figures_of_musk1(tmp_path):
-    command = [sys.executable, "-m", "orangecontrib.mil"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
-    assert (done.returncode, done.stderr) == (0, "")
-    assert "92 bags from 476 rows" in done.stdout
-    (starred,) = re.findall(r"^\* +\d+% +\d+%  (.*)", done.stdout, re.MULTILINE)
-    assert f"musk if {Rule.parse(starred)}" in done.stdout
-    figures = re.search(r"accuracy (.*)%, found (\d+) of 47, cleared (\d+) of", done.stdout)
+def test_with_no_file_it_prints_the_front_rule_and_held_out_figures_of_musk1(capsys, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["mil"])
+    monkeypatch.delitem(sys.modules, main.__module__)
+    with pytest.raises(SystemExit) as end:
+        runpy.run_module("orangecontrib.mil", run_name="__main__")  # as `python -m` does
+    done = capsys.readouterr()
+    assert (end.value.code, done.err) == (0, "")
+    assert "92 bags from 476 rows" in done.out
+    (starred,) = re.findall(r"^\* +\d+% +\d+%  (.*)", done.out, re.MULTILINE)
+    assert f"musk if {Rule.parse(starred)}" in done.out
+    figures = re.search(r"accuracy (.*)%, found (\d+) of 47, cleared (\d+) of", done.out)
     accuracy, found, cleared = map(float, figures.groups())
     assert accuracy == round(100 * (found + cleared) / 92, 1) > 65
 

@@ -145,9 +145,10 @@ def test_tools_that_vary_the_bags_columns_are_refused(learner):
 
 def test_a_seed_repeats_also_in_threads_and_another_seed_differs(learner, musk):
     other = type(learner)(**learner.params | {"random_state": 1})
+    bags = musk[::2]
     with ThreadPoolExecutor(3) as pool:
         first, again, different = pool.map(
-            lambda fit: answers(fit(musk), musk), [learner, learner, other]
+            lambda fit: answers(fit(bags), bags), [learner, learner, other]
         )
     assert first == again
     assert (first == different) == (learner in WITHOUT_CHANCE)

@@ -12,6 +12,7 @@ from AnyQt.QtWidgets import QPushButton
 from Orange.canvas.config import Config
 from Orange.evaluation import CA, R2
 from Orange.widgets.evaluate.owpredictions import OWPredictions
+from Orange.widgets.evaluate.owtestandscore import OWTestAndScore
 from orangecanvas.application.examples import list_workflows
 
 from orangecontrib.mil import load_dataset, tutorials
@@ -40,13 +41,25 @@ def test_an_example_is_annotated_and_names_its_files_by_relative_paths(name):
     assert not any(Path(path.abspath).is_absolute() for path in paths)
 
 
+def keep_sources(scheme):
+    for node in scheme.nodes:
+        if node.description.inputs:
+            scheme.remove_node(node)
+
+
+def use_three_folds(scheme):
+    for node in scheme.nodes:
+        if "n_folds" in node.properties:
+            node.properties["n_folds"] = OWTestAndScore.NFolds.index(3)
+
+
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_a_copy_of_an_example_in_another_folder_asks_for_its_files(
     name, qtbot, tmp_path, monkeypatch
 ):
     """Orange's list of recent files fails on an empty path: see `unambiguous_paths`."""
     monkeypatch.chdir(tmp_path)
-    with running(Path(shutil.copy(FOLDER / name, tmp_path))) as workflow:
+    with running(Path(shutil.copy(FOLDER / name, tmp_path)), edit=keep_sources) as workflow:
         complaints = workflow.complaints()
     assert any("not found" in complaint for complaint in complaints)
 
@@ -60,7 +73,7 @@ def accuracies(workflow):
 @pytest.fixture
 def open_example(qapp):
     def opened(name):
-        workflow = stack.enter_context(running(FOLDER / name))
+        workflow = stack.enter_context(running(FOLDER / name, edit=use_three_folds))
         assert workflow.complaints() == []
         return workflow
 

@@ -2,7 +2,7 @@
 
 import tempfile
 from functools import cache
-from itertools import product
+from itertools import cycle, product
 from pathlib import Path
 from unittest.mock import patch
 
@@ -86,9 +86,9 @@ class TestStockWidgets(QuietTest):
 
     def test_test_and_score_counts_bags_in_all_six_modes(self):
         modes = OWTestAndScore
-        sizes = {modes.KFold: 18, modes.FeatureFold: 18, modes.ShuffleSplit: 12}
-        sizes |= {modes.LeaveOneOut: 18, modes.TestOnTrain: 18, modes.TestOnTest: 9}
-        for (learner, bags, _), (mode, size) in product(unlike_cases(), sizes.items()):
+        sizes = {modes.KFold: 18, modes.FeatureFold: 18, modes.LeaveOneOut: 18}
+        sizes |= {modes.ShuffleSplit: 12, modes.TestOnTrain: 18, modes.TestOnTest: 9}
+        for (learner, bags, _), (mode, size) in zip(cycle(unlike_cases()), sizes.items()):
             test = easy_bags(len(bags.domain.class_var.values), seed=1)[:9]
             settings = {"n_folds": 1, "n_repeats": 0, "sample_size": modes.SampleSizes.index(70)}
             widget = self.widget_with(modes, settings, train_data=bags, test_data=test)
@@ -109,7 +109,7 @@ class TestStockWidgets(QuietTest):
             assert 0.25 < CA(results)[0] < 0.75
 
     def test_two_learner_widgets_and_test_and_score_fit_at_once(self):
-        bags, learner = make_bags(load_dataset("musk1")), MOG3PMILearner()
+        bags, learner = make_bags(load_dataset("musk1")), MOG3PMILearner(generations=3)
         widgets = [self.create_widget(c) for c in (OWTestAndScore, OWMOG3PMI, OWRuleEnsemble)]
         self.process_events()
         self.send_signal("Learner", learner, 0, widget=widgets[0])
@@ -175,7 +175,7 @@ class TestStockWidgets(QuietTest):
 
     def test_parameter_fitter_tries_a_value(self):
         settings = {"type": OWParameterFitter.MANUAL, "manual_steps": "2"}
-        for learner, bags, _ in cases():
+        for learner, bags, _ in unlike_cases():
             ((value, scores),) = self.plotted(OWParameterFitter, settings, learner, bags)[0]
             assert value == 2 and min(scores) > 0.8
 

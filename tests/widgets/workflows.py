@@ -41,7 +41,7 @@ class Workflow:
         manager, deadline, quiet = self.scheme.signal_manager, time.monotonic() + 300, 0
         while quiet < 5:
             assert time.monotonic() < deadline, "The workflow does not finish."
-            QTest.qWait(20)
+            QTest.qWait(10)
             signs = manager.is_invalidated, manager.is_active, manager.has_invalidated_inputs
             busy = any(sign(node) for sign in signs for node in self.scheme.nodes)
             quiet = 0 if busy or manager.has_pending() else quiet + 1
@@ -61,10 +61,13 @@ class Workflow:
 
 
 @contextmanager
-def running(path, load_options=LOAD_OPTIONS):
+def running(path, load_options=LOAD_OPTIONS, edit=None):
+    """`edit` changes the scheme before its widgets are made."""
     scheme = WidgetsScheme(env={"basedir": str(path.parent)})
     with path.open("rb") as file:
         readwrite.scheme_load(scheme, file, registry(), **load_options)
+    if edit:
+        edit(scheme)
     try:
         workflow = Workflow(scheme)
         workflow.settle()
