@@ -13,6 +13,7 @@ import psutil
 from orangecontrib.mil.errors import MILError
 
 OVERRIDE = "ORANGE_MIL_MEMORY_GB"
+TRIFLE = 1e7  # bytes. Asking the system takes a good part of the time of a job that needs fewer
 OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
@@ -36,6 +37,8 @@ def require_memory(n_bytes: float, job: str, cure: str) -> None:
     """Raise unless `n_bytes` are free. `job` opens a sentence, and `cure` is a whole one."""
     if allowed := os.environ.get(OVERRIDE, "").strip():
         free, state = _allowed_bytes(allowed), f"is allowed by {OVERRIDE}. {cure}"
+    elif n_bytes < TRIFLE:
+        return
     else:
         free = max(0, min([_free_on_machine(), *_free_in_groups()]))
         state = f"is free. {cure} To try anyway, set the environment variable {OVERRIDE} to inf."

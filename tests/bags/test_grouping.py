@@ -1,7 +1,6 @@
 import copy
 import pickle
 import tracemalloc
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -248,7 +247,7 @@ def test_sparse_rows_are_never_made_dense():
 
 
 def test_a_job_that_cannot_fit_is_refused_with_its_size(monkeypatch):
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=100_000))
+    monkeypatch.setenv("ORANGE_MIL_MEMORY_GB", "0.0001")
     with pytest.raises(MILError, match=r"92 bags needs about 0.733 MB.*Use fewer"):
         make_bags(load_dataset("musk1"))
 

@@ -179,10 +179,11 @@ def test_a_save_that_fails_halfway_leaves_the_old_file_whole(run, monkeypatch, c
     ],
 )
 def test_bad_input_is_an_error_that_names_the_file_and_the_cause(run, command, file, cause):
-    bags = make_bags(read_instances("samples"), labels=read_instances("sheet.csv"), label="ill")
-    model = pickle.dumps(MOG3PMILearner()(bags))
-    for name, content in {"m": model, "cut": model[:-50], "list": pickle.dumps([])}.items():
-        Path(f"{name}.pkcls").write_bytes(content)
+    if "--model" in command:
+        bags = make_bags(read_instances("samples"), labels=read_instances("sheet.csv"), label="ill")
+        model = pickle.dumps(MOG3PMILearner(generations=1)(bags))
+        for name, content in {"m": model, "cut": model[:-50], "list": pickle.dumps([])}.items():
+            Path(f"{name}.pkcls").write_bytes(content)
     line = run(command, 1).splitlines()[-1]
     assert line.startswith("Error: ") and f'"{file}"' in line and cause in line
 

@@ -142,6 +142,15 @@ def test_any_rule_gives_the_models_answers_in_any_store(study, rule, data):
     assert_all_agree(study, rule, data.draw(some))
 
 
+@pytest.fixture
+def unoptimized():
+    """DuckDB's planning takes nine tenths of a query on times. Other tests here have it on."""
+    duck().execute("PRAGMA disable_optimizer")
+    yield
+    duck().execute("PRAGMA enable_optimizer")
+
+
+@pytest.mark.usefixtures("unoptimized")
 @pytest.mark.parametrize("name", [*TIMES, "clock"])
 def test_a_time_is_compared_as_the_model_compares_it(study, name):
     early, late = ("01:00:20.1", "11:45") if name == "clock" else ("2024-02-29", "2024-02-29 23:30")

@@ -1,5 +1,4 @@
 import re
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -210,7 +209,7 @@ def test_the_rare_columns_of_a_wide_sparse_table_are_words():
 
 
 def test_a_job_that_cannot_fit_in_memory_is_refused_with_its_size(musk, monkeypatch):
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=50_000))
+    monkeypatch.setenv("ORANGE_MIL_MEMORY_GB", "0.00005")
     with pytest.raises(
         MILError, match=r"476 instances with 166 features needs about 0\.1\d* MB.*fewer"
     ):

@@ -47,7 +47,7 @@ class TestNumbers(ViewerTest):
     def test_both_checks_run_are_reported_and_are_kept_in_the_workflow(self):
         model, trust = self.show_scorecard(), self.board.trust
         card = self.cross_validate()
-        trust.permutations.setValue(20)
+        trust.permutations.setValue(trust.permutations.minimum())
         trust.chance_button.click()
         self.process_events(lambda: trust.chance_button.task is None, timeout=PATIENCE)
         table, held_out = self.output("Cross-validation"), self.output("Data")
