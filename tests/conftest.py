@@ -1,11 +1,8 @@
+"""The add-on is imported only within functions, so that the process that hands out the tests, and
+has the others wait for it, need not import Orange."""
+
 import gc
 import os
-
-# Test processes share the cores, so that a library's own threads only wait for each other.
-os.environ.setdefault("OMP_NUM_THREADS", "1")
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
@@ -13,22 +10,10 @@ from functools import partial
 import pytest
 from hypothesis import settings
 
-from orangecontrib.mil import load_dataset, make_bags
-from orangecontrib.mil.learners import ensemble_fit, regression_fit
-from orangecontrib.mil.methods import (
-    InstanceForestLearner,
-    bag_kernel,
-    blend,
-    diverse_density,
-    miles,
-)
-from orangecontrib.mil.search.refined.pool import PoolSettings
-from orangecontrib.mil.search.refined.terms import SumSettings
-from orangecontrib.mil.widgets.learning import warm_up
-
-WARM = Future()  # a rehearsal in the background would see what a test has patched
-WARM.set_result(None)
-warm_up.really_started, warm_up.started = warm_up.started, lambda: WARM
+# Test processes share the cores, so that a library's own threads only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -40,14 +25,29 @@ def pytest_collection_finish():
     gc.set_threshold(100_000, 50, 100)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_warm_up():
+    """A rehearsal in the background would see what a test has patched."""
+    from orangecontrib.mil.widgets.learning import warm_up
+
+    (done := Future()).set_result(None)
+    warm_up.really_started, warm_up.started = warm_up.started, lambda: done
+
+
 @pytest.fixture(scope="session")
 def musk():
+    from orangecontrib.mil import load_dataset, make_bags
+
     return make_bags(load_dataset("musk1"), by="molecule")
 
 
 @pytest.fixture
 def brief_ensembles(monkeypatch):
     """Fewer and shorter searches, to test what is done with an ensemble and not its skill."""
+    from orangecontrib.mil.learners import ensemble_fit, regression_fit
+    from orangecontrib.mil.search.refined.pool import PoolSettings
+    from orangecontrib.mil.search.refined.terms import SumSettings
+
     brief = PoolSettings(n_searches=1, population_size=40, generations=2, feature_share=1.0)
     for name in "FULL_BATCHES", "SCORECARD_BATCHES":
         monkeypatch.setattr(ensemble_fit, name, (brief, replace(brief, side=-1)))
@@ -63,7 +63,11 @@ def brief_ensembles(monkeypatch):
 @pytest.fixture
 def brief_methods(monkeypatch):
     """The same for the methods that take many steps, and the blend of them."""
-    monkeypatch.setattr(blend, "InstanceForestLearner", partial(InstanceForestLearner, trees=5))
+    from orangecontrib.mil.methods import bag_kernel, blend, diverse_density, miles
+
+    monkeypatch.setattr(
+        blend, "InstanceForestLearner", partial(blend.InstanceForestLearner, trees=5)
+    )
     monkeypatch.setattr(bag_kernel, "TREES", 4)
     monkeypatch.setattr(miles, "STEPS", 40)
     monkeypatch.setattr(diverse_density, "STEPS", 30)

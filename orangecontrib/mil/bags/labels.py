@@ -523,7 +523,7 @@ def label_of(bags: Table) -> Label:
 def label_complaint(domain: Domain, kinds: Kinds = (Label,)) -> str | None:
     """Why the label does not suit a learner or a model that takes these kinds."""
     if len(domain.class_vars) > 1:
-        return "The bags have several labels. Keep one as the target, in Select AddedColumns."
+        return "The bags have several labels. Keep one as the target, in Select Columns."
     if domain.class_var is None:
         return "The bags have no label. Choose one in MIL Data, or name it in make_bags."
     label = label_for(domain.class_var)
