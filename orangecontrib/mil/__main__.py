@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from orangecontrib.mil.command_line.arguments import parse
+from orangecontrib.mil.command_line.arguments import parse, with_flags
 from orangecontrib.mil.command_line.learning import learn
 from orangecontrib.mil.command_line.predicting import predict
 from orangecontrib.mil.errors import MILError
@@ -26,12 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _tell(kind: str, message: object) -> None:
-    """The library's cures name its own arguments."""
-    text = f"{kind}: {message}".replace("in labels_by", "in --sheet-id")
-    text = text.replace(
-        "in MIL Data, or with numeric=True or at_least in make_bags", "with --numeric or --at-least"
-    )
-    print(text, file=sys.stderr)
+    print(with_flags(f"{kind}: {message}"), file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,14 @@ WHY_GUESSED = "_mil-why-guessed"  # beside a guess: the key of its reason
 SUMMARY_OF = "_mil-summary-of"  # on a summary: the name of its instance feature
 NUMERALS = "_mil-numerals"  # on text: these are numbers, kept as typed in case they are ids
 READ_WITH = "_mil-read-with-"  # before the name of an option of `read_instances`: its value
+
+ARCSINH = "_mil-arcsinh"  # on a column that was read with that option: its cofactor, or 0 if none
+FROM_FCS = "_mil-fcs"  # on a channel of a cytometer
+UNCOUNTED = "_mil-uncounted"  # on the instances' bag id: the number of them is no measurement
+
+
+WITHHELD = "_mil-withheld"  # on a saved model's feature: it had further values, which no rule names
+
 WORD = "bow-feature"  # Orange3-Text's own mark
 
 

@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import stdtrit
 from scipy.stats import mannwhitneyu, rankdata
 from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
@@ -192,3 +193,59 @@ def best_separation(values: np.ndarray, y: np.ndarray, chance: float) -> tuple[f
         if test.pvalue < chance / (len(classes) - 1):
             best = max(best, (round(max(auc, 1 - auc), 9), int(code)))
     return best
+
+
+# --- 95% confidence intervals, which count groups: the bags of one are not independent
+
+Z = 1.959963984540054
+Interval = tuple[float, float]
+
+
+def independent_share(groups: np.ndarray) -> float:
+    """How many independent bags each of these is worth, if those of a group fare alike.
+
+    That is Kish's effective number of groups, over the number of bags. Few groups are worth a
+    little less still, by which an interval reaches as far as with Student's t.
+    """
+    sizes = np.bincount(groups).astype(float)
+    if sizes.max(initial=1) == 1:
+        return 1.0
+    n = len(groups) ** 2 / (sizes @ sizes)
+    return float(n / len(groups) * (Z / stdtrit(max(n - 1, 1), 0.975)) ** 2)
+
+
+def mean_interval(intervals: Iterable[Interval]) -> Interval:
+    low, high = np.mean([*intervals], axis=0).tolist()
+    return low, high
+
+
+def wilson(rate: float, n: float) -> Interval:
+    """It stays sensible for few bags, and for rates near 0 or 1."""
+    if not n > 0 or np.isnan(rate):
+        return np.nan, np.nan
+    centre, half = rate + Z**2 / (2 * n), Z * (rate * (1 - rate) / n + (Z / (2 * n)) ** 2) ** 0.5
+    low, high = ((centre + side * half) / (1 + Z**2 / n) for side in (-1, 1))
+    return (0.0 if rate == 0 else low), (1.0 if rate == 1 else high)
+
+
+def auc_interval(area: float, n_positive: float, n_negative: float) -> Interval:
+    """Newcombe's: the true values that this one is near, by Hanley and McNeil's variance."""
+    if np.isnan(area):
+        return np.nan, np.nan
+    true, n = np.linspace(0, 1, 2001), (n_positive + n_negative) / 2
+    factor = 1 + (n - 1) * ((1 - true) / (2 - true) + true / (1 + true))
+    near = true[(area - true) ** 2 <= Z**2 * true * (1 - true) * factor / (n_positive * n_negative)]
+    return float(near.min(initial=area)), float(near.max(initial=area))
+
+
+def r2_interval(predicted: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Interval:
+    """By the delta method, on the logarithm of the share that is not explained."""
+    unit = unit_of(np.concatenate([predicted, y]))
+    predicted, y, places = predicted / unit, y / unit, np.unique(groups, return_inverse=True)[1]
+    left, total = (np.bincount(places, (y - each) ** 2) for each in (predicted, y.mean()))
+    if (n := len(total)) < 2 or not total.any():
+        return np.nan, np.nan
+    influence = left / (left.sum() or 1) - total / total.sum()
+    half = stdtrit(n - 1, 0.975) * np.sqrt(n / (n - 1) * (influence @ influence))
+    low, high = 1 - left.sum() / total.sum() * np.exp([half, -half])
+    return float(low), float(high)

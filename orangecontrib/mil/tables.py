@@ -83,3 +83,16 @@ def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """The ranges that begin at `starts` and have `sizes`, one after another."""
     offsets = offsets_of(sizes)
     return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
+
+
+def sampled_rows(offsets: np.ndarray, limit: int) -> np.ndarray:
+    """At most `limit` rows of each bag. They depend on its size alone, so that a bag gets the
+    same answer each time, whichever bags come with it."""
+    keep, sizes = np.ones(offsets[-1], bool), np.diff(offsets)
+    by_size = np.argsort(sizes)
+    distinct, firsts = np.unique(sizes[by_size], return_index=True)
+    for size, bags in zip(distinct, np.split(by_size, firsts[1:]), strict=False):
+        if size > limit:
+            dropped = np.random.default_rng(size).permutation(size)[limit:]
+            keep[offsets[bags, None] + dropped] = False
+    return np.flatnonzero(keep)

@@ -5,7 +5,7 @@ import pytest
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, StringVariable
 
 from orangecontrib.mil import MILWarning, audit_bags, load_dataset, make_bags
-from tests.helpers import findings, quiet_bags, read_text, rows_of
+from tests.helpers import features_of, findings, quiet_bags, read_text, rows_of
 
 
 def noise(sizes=(4,) * 20):
@@ -46,9 +46,9 @@ def test_bag_size_that_gives_the_class_away_is_found():
         (DiscreteVariable("z", "abcd"), np.arange(80) // 4 % 4, False),
     ],
 )
-def test_a_serial_number_or_a_copy_of_the_label_is_found(var, column, found):
+def test_a_serial_number_or_a_copy_of_the_label_is_set_aside(var, column, found):
     bags = quiet_bags(noise().add_column(var, column))
-    assert ("column-gives-class" in findings(bags)) == found
+    assert ("set-aside" in findings(bags)) == found == (var not in features_of(bags))
 
 
 def test_one_class_a_lone_positive_and_single_instances_are_told():
@@ -80,17 +80,6 @@ def test_every_column_that_rules_cannot_use_is_listed_with_its_reason():
     for name, reason in (reasons | {"PC1": "added to the bags"}).items():
         assert [reason in message for message in messages if f'"{name}"' in message] == [True]
     assert not any('"x"' in message or '"bag"' in message for message in messages)
-
-
-def test_a_feature_named_like_a_label_is_told_of_until_it_is_kept_from_the_rules():
-    rows = noise().add_column(ContinuousVariable("TrueLabel"), np.arange(80) % 3)
-    assert '"TrueLabel"' in findings(quiet_bags(rows))["label-like-features"].message
-    assert "label-like-features" not in findings(quiet_bags(rows, ignore="TrueLabel"))
-
-
-def test_a_class_that_may_mean_no_label_is_told_of():
-    rows = rows_of("abc", [[1], [2], [3]], [0, 1, 2], classes=("no", "null", "yes"))
-    assert '"null"' in findings(quiet_bags(rows))["doubtful-class"].message
 
 
 def test_a_feature_that_varies_only_inside_one_bag_is_not_constant():

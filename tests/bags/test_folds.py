@@ -3,7 +3,7 @@ import pytest
 from Orange.data import ContinuousVariable
 
 from orangecontrib.mil import MILError, load_dataset, make_bags
-from tests.helpers import features_of, findings, folds_of, four_bags, quiet_bags, read_text, rows_of
+from tests.helpers import features_of, folds_of, four_bags, quiet_bags, read_text, rows_of
 
 
 def slides_of_patients(n_patients=20):
@@ -35,7 +35,7 @@ def test_the_group_can_come_from_the_sheet_of_labels(tmp_path):
     bags = quiet_bags(four_bags(), labels=sheet, label="ill", group="who")
     n1, n2, p1, p2 = bags.get_column("fold")
     assert n1 == p1 != n2 == p2
-    assert "2 groups" in findings(bags)["few-groups"].message
+    assert bags.domain["fold"].values == ("1", "2")
 
 
 def test_a_group_that_splits_a_bag_is_refused():

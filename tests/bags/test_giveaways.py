@@ -2,9 +2,9 @@ import re
 
 import numpy as np
 import pytest
-from Orange.data import ContinuousVariable, DiscreteVariable, Domain
+from Orange.data import ContinuousVariable, DiscreteVariable
 
-from tests.helpers import findings, quiet_bags, rows_of
+from tests.helpers import features_of, findings, quiet_bags, rows_of
 
 PKI = np.random.default_rng(0).uniform(4, 10, 60).round(2)
 EVERY = np.arange(60)
@@ -35,18 +35,20 @@ TELLING = {
 
 
 def telling_features(bags):
-    """Those that the audit says have one value in each bag, from which the label can be read."""
-    finding = findings(bags).get("column-gives-class")
-    named, is_said, _ = (finding.message if finding else "").partition(" one value in each bag")
+    """Those that are set aside for having one value in each bag, which tells the label."""
+    finding = findings(bags).get("set-aside")
+    named, is_said, _ = (finding.message if finding else "").partition(
+        " It has one value in each bag"
+    )
     return tuple(re.findall('"(.*?)"', named)) if is_said else ()
 
 
 @pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize("case", TELLING)
-def test_a_feature_of_whole_bags_that_decides_the_label_is_named(case, sparse):
+def test_a_feature_of_whole_bags_that_decides_the_label_is_set_aside(case, sparse):
     bags = bags_with(*TELLING[case], sparse=sparse)
     assert telling_features(bags) == ("z",)
-    assert '"z" has one value in each bag' in findings(bags)["column-gives-class"].message
+    assert [var.name for var in features_of(bags)] == ["x", "y"]
 
 
 def test_named_batches_with_an_exception_are_found_but_names_of_bags_are_not():
@@ -70,10 +72,3 @@ def test_what_instances_tell_is_no_giveaway():
     for marker in ([0, 1, 0], [1, 0, 1]):
         x = (np.tile(marker, 60) * positive)[:, None] * 1.0
         assert telling_features(quiet_bags(rows_of(ids, x, positive))) == ()
-
-
-def test_a_feature_that_rules_cannot_use_or_bags_without_labels_give_nothing():
-    bags = bags_with(PKI, PKI >= 7)
-    features, label, metas = bags.domain.attributes, bags.domain.class_var, bags.domain.metas
-    for domain in (Domain(features[:6], label, metas), Domain(features, None, metas)):
-        assert telling_features(bags.transform(domain)) == ()

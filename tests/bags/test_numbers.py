@@ -101,7 +101,7 @@ def test_the_audit_finds_a_constant_label_a_copy_of_it_and_a_label_that_goes_wit
     assert kinds(numeric_bags(arrays, [*map(len, arrays)] + y / 10)) == {"size-gives-label"}
     for bag, label in zip(arrays, y, strict=True):
         bag[:, 4] = 10 ** (-label / 10)
-    assert kinds(numeric_bags(arrays, y)) == {"column-gives-class"}
+    assert kinds(numeric_bags(arrays, y)) == {"set-aside"}
 
 
 @pytest.mark.parametrize(

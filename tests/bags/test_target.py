@@ -62,13 +62,13 @@ def test_a_guess_is_still_one_after_saving(tmp_path):
 
 @pytest.mark.parametrize(
     ("classes", "expected", "reason"),
-    [(("diseased", "healthy"), "diseased", "like a control"), ("ba", "b", "sorts last")],
+    [(("diseased", "healthy"), "diseased", "names"), ("ba", "b", "sorts last")],
 )
 def test_with_classes_of_equal_size_the_guess_says_what_it_went_by(classes, expected, reason):
     bags = parts([0, 1], classes)
     message = findings(bags)["guessed-target"].message
     assert positive(bags).value == expected and positive(bags).guess == message
-    assert "equal size" in message and reason in message and "rarer" not in message
+    assert reason in message and "rarer" not in message
 
 
 @pytest.mark.filterwarnings("ignore::orangecontrib.mil.MILWarning")

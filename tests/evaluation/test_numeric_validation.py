@@ -47,7 +47,7 @@ def test_bags_of_one_group_are_held_out_together():
     arrays = rng.normal(rng.random((20, 1, 8))[patient], 0.01, (60, 3, 8))
     rows = numeric_rows(arrays, rng.random(20)[patient])
     rows = rows.add_column(StringVariable("patient"), patient.repeat(3).astype(str).astype(object))
-    parted, whole = (make_bags(rows, by="bag", numeric=True, group=g) for g in (None, "patient"))
+    parted, whole = (make_bags(rows, by="bag", numeric=True, group=g) for g in (False, None))
     learner = methods.DissimilarityLearner()
     assert (
         cross_validate_front(learner, parted).r2

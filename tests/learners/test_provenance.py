@@ -8,7 +8,6 @@ from Orange.preprocess.discretize import EqualFreq
 from Orange.projection import PCA
 
 from orangecontrib.mil import (
-    MILError,
     MILWarning,
     MOG3PMILearner,
     RuleEnsembleLearner,
@@ -94,7 +93,7 @@ def test_a_model_keeps_the_settings_that_were_in_force():
 
 
 @pytest.mark.parametrize(("learned", "new"), [(5, None), (None, 5), (5, 150)])
-def test_bags_on_another_scale_are_refused(tmp_path, learned, new):
+def test_bags_on_another_scale_are_put_on_the_models_own(tmp_path, learned, new):
     for i in range(4):
         (tmp_path / f"s{i}.csv").write_text(
             f"label,a\n{i % 2},0.5\n{i % 2},{100 * (i % 2) + i + 3}\n"
@@ -105,5 +104,4 @@ def test_bags_on_another_scale_are_refused(tmp_path, learned, new):
 
     model = MOG3PMILearner(generations=1)(read(learned))
     assert list(model(read(learned))) == [0, 1, 0, 1]
-    with pytest.raises(MILError, match=r"cofactor 5.*same way"):
-        model(read(new))
+    np.testing.assert_allclose(model(read(new), model.Probs), model(read(learned), model.Probs))

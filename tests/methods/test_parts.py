@@ -16,10 +16,11 @@ from orangecontrib.mil.methods import (
     miles,
 )
 from orangecontrib.mil.methods.dissimilarity import nearest
-from orangecontrib.mil.methods.points import Points, sampled_rows, size_limit
+from orangecontrib.mil.methods.points import Points, size_limit
 from orangecontrib.mil.methods.readable import Cover, Side, Split, best_split
 from orangecontrib.mil.metrics import calibration
 from orangecontrib.mil.progress import SILENT
+from orangecontrib.mil.tables import sampled_rows
 
 
 def drawn(seed, n_bags=9, n_columns=4):

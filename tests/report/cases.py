@@ -86,7 +86,7 @@ def potency_bags():
     potencies = np.linspace(4, 10, 30)
     bags = np.random.default_rng(0).random((30, 4, 2))
     bags[..., 1] = potencies[:, None]
-    return bags_of(bags, potencies >= 7, ["noise", "pKi"], target_class="yes")
+    return bags_of(bags, potencies >= 7, ["noise", "pKi"], target_class="yes", use="pKi")
 
 
 def slides(n_bags=8, size=40):

@@ -46,7 +46,7 @@ def test_a_percentage_never_rounds_to_all_or_none():
 def test_bags_fall_into_the_cells_of_the_matrix():
     bags = bags_of([[(9,)], [(1,)], [(9,)], [(1,)], [(9,)], [(1,)]], [1, 1, 0, 0, np.nan, np.nan])
     verdicts = bag_set(bags).verdicts(Rule.parse("f0 > 5"))
-    assert list(verdicts.outcomes) == list(Outcome)
+    assert list(verdicts.outcomes) == list(Outcome)[:-1]
     assert verdicts.counts == Counts(1, 1, 1, 1)
 
 
@@ -70,7 +70,7 @@ def test_bags_without_a_class_are_shown_but_not_scored():
     bags = bags_b()
     review = review_of(model_b(), data=bags.transform(Domain([], metas=bags.domain.metas)))
     assert review.sources == [Source.TRAINING]
-    assert review.bag_sets[Source.DATA].verdicts(Rule.parse(R)).tally == [0, 0, 0, 0, 2, 2]
+    assert review.bag_sets[Source.DATA].verdicts(Rule.parse(R)).tally == [0, 0, 0, 0, 2, 2, 0]
 
 
 def test_shared_bags_go_by_id_and_by_content():

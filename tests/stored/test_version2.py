@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from orangecontrib.mil import MILError, Rule, make_bags, read_instances, unpack_bags
+from orangecontrib.mil import Rule, make_bags, read_instances, unpack_bags
 from tests.planted import easy
 from tests.stored.members import of_checks, of_model, plain
 from tests.widgets.workflows import running
@@ -39,9 +39,13 @@ def test_a_model_gives_the_answers_that_it_gave(stored, name):
 
 
 def test_a_model_knows_how_its_files_were_read(stored):
-    raw = make_bags(read_instances(FOLDER / "samples"))
-    with pytest.raises(MILError, match="arcsinh scale with cofactor 5"):
-        stored["models"]["steered"][0](raw)
+    model = stored["models"]["steered"][0]
+    sheet = {"labels": read_instances(FOLDER / "sheet.csv"), "label": False, "covariates": "Age"}
+    raw, scaled = (
+        make_bags(read_instances(FOLDER / "samples", arcsinh=c), **sheet) for c in (None, 5)
+    )
+    assert len(set(model(raw))) == 2
+    np.testing.assert_allclose(model(raw, model.Probs), model(scaled, model.Probs))
 
 
 def test_an_estimator_gives_the_answers_that_it_gave(stored):

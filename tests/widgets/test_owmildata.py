@@ -49,9 +49,10 @@ class TestOWMILData(MILDataTest):
 
     def test_an_id_of_two_columns_and_a_group_give_folds(self):
         self.send(self.cells)
-        assert len(self.choose(self.widget.id_chooser.combos[1], "slide")) == 24
-        bags = self.choose(self.widget.group_combo, "patient")
+        bags = self.choose(self.widget.id_chooser.combos[1], "slide")
+        assert len(bags) == 24 and self.roles()["patient"] == "Group"
         assert len(set(zip(bags.get_column("patient"), bags.get_column("fold"), strict=True))) == 12
+        assert "fold" not in self.give_role("patient", "Bag id").domain
         assert len(self.choose(self.widget.id_chooser.combos[1], "(no further column)")) == 12
 
     def test_the_positive_class_is_a_warned_guess_until_it_is_chosen(self):

@@ -17,7 +17,8 @@ def bag_table(bags: Table, figures: AddedColumns) -> Table:
     metas |= {var: bags.get_column(var) for var in _carried(bags)}
     prediction, *numbers = _named_apart(figures, [*metas, *bags.domain.class_vars]).items()
     first, *rest = metas.items()
-    metas = dict([first, prediction, *rest])
+    metas = dict([first, prediction, *(each for each in numbers if each[0].is_string), *rest])
+    numbers = [each for each in numbers if not each[0].is_string]
     table = assemble(
         Domain([var for var, _ in numbers], bags.domain.class_vars, list(metas)),
         side_by_side([column for _, column in numbers], len(bags), float),

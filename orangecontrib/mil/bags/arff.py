@@ -12,7 +12,7 @@ from orangecontrib.mil.bags.table import Instances, bag_cells, rule_features, st
 from orangecontrib.mil.bags.target import evident_target, positive_class
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.arff_syntax import TARGET_COMMENT, quoted
-from orangecontrib.mil.marks import bag_columns
+from orangecontrib.mil.marks import GROUP, bag_columns, marked
 from orangecontrib.mil.rules.text import number_text
 from orangecontrib.mil.saving import replacing
 
@@ -24,6 +24,11 @@ def write_arff(path: str, bags: Table) -> None:
     features = rule_features(bags, instances)
     if not features:
         raise MILError("There are no instance features to write. Keep some bags and summaries.")
+    if groups := marked(bags.domain, GROUP):
+        raise MILError(
+            f'ARFF has no place for the group "{groups[0].name}", so related bags would be parted '
+            "in testing. Save them as .pkl instead, or make the bags without a group."
+        )
     if sp.issparse(instances.table.X):
         raise MILError("Sparse bags would be huge as ARFF. Save them as .pkl instead.")
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:

@@ -4,21 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import scipy.sparse as sp
 from Orange.data import Table, Variable
 
 from orangecontrib.mil.bags.copies import number_copies
-from orangecontrib.mil.bags.giveaways import column_giveaway, serial_features, telling_features
+from orangecontrib.mil.bags.giveaways import unmixed_features
 from orangecontrib.mil.bags.labels import label_of
-from orangecontrib.mil.bags.reductions import dense_statistics
 from orangecontrib.mil.bags.table import Instances, bag_cells, rule_features, stack, unseen_columns
 from orangecontrib.mil.files.findings import Finding, similar_values, unused_columns
-from orangecontrib.mil.marks import COVARIATE, ROLE, WORD
-from orangecontrib.mil.texts import lookalikes, name_words
+from orangecontrib.mil.marks import GROUP, marked
+from orangecontrib.mil.texts import lookalikes
 from orangecontrib.mil.wording import counted, listed
-
-_MOST_SPARSE_COLUMNS = 20
-_BAGS_TO_GLANCE_AT = 200
 
 
 def audit_bags(bags: Table) -> tuple[Finding, ...]:
@@ -32,12 +27,12 @@ def audit_bags(bags: Table) -> tuple[Finding, ...]:
     y, labelled = label.y, label.known
     sizes = np.diff(instances.offsets)
     features = rule_features(bags, instances)
-    suspects, lowest, highest = _extremes(instances, features, labelled)
+    suspects, lowest, highest = unmixed_features(instances, features, labelled)
     findings = [
-        *_notes_of(cells),
+        *notes_of(cells),
         *_unlabelled_findings(y, ids),
         *label.findings(ids),
-        *_copy_findings(number_copies(cells), y, ids),
+        *(() if marked(bags.domain, GROUP) else _copy_findings(number_copies(cells), y, ids)),
         *_constant_findings(suspects, lowest, highest),
         *_feature_findings(features),
         *_spelling_findings([*features, *bags.domain.metas]),
@@ -45,9 +40,6 @@ def audit_bags(bags: Table) -> tuple[Finding, ...]:
     ]
     if labelled.any():
         findings += label[labelled].size_findings(sizes[labelled])
-        halves = label.strata(2)[labelled]
-        serial = serial_features(suspects, lowest[labelled], highest[labelled], halves)
-        findings += column_giveaway(telling_features(bags), serial)
     if not instances.table.domain.attributes:
         message = "The instances have no features, so rules have nothing to test. Add some."
         findings.append(Finding("no-features", message))
@@ -57,7 +49,7 @@ def audit_bags(bags: Table) -> tuple[Finding, ...]:
     return tuple(findings)
 
 
-def _notes_of(cells: np.ndarray) -> list[Finding]:
+def notes_of(cells: np.ndarray) -> list[Finding]:
     """Each note once, though every unpickled bag has an origin of its own."""
     shared = {id(cell.origin.notes): cell.origin.notes for cell in cells}
     return list(dict.fromkeys(note for notes in shared.values() for note in notes))
@@ -82,48 +74,13 @@ def _copy_findings(copies: np.ndarray, y: np.ndarray, ids: np.ndarray) -> Iterat
     message = (
         f"{counted(sum(map(len, members)), 'bag')} have the same instances as another, such as "
         f"{listed(ids[members[0]], 2)}. Test and Score puts copies into different folds, which "
-        'makes a model look too good. To prevent that, choose a group or the bag id under "Keep '
-        'together in testing" in the advanced settings of MIL Data, and in Test and Score "Cross '
-        'validation by feature" and "fold". The viewer and cross_validate_front keep copies '
-        "together by themselves."
+        "makes a model look too good. To prevent that, give the bag id the role Group in MIL Data, "
+        'and in Test and Score choose "Cross validation by feature" and "fold". The viewer and '
+        "cross_validate_front keep copies together by themselves."
     )
     if conflicts := sum(bool(np.fmin.reduce(y[m]) < np.fmax.reduce(y[m])) for m in members):
         message += f" The labels differ within {counted(conflicts, 'set')} of copies."
     yield Finding("duplicate-bags", message, tuple(ids[np.concatenate(members)]))
-
-
-def _extremes(
-    instances: Instances, features: Sequence[Variable], labelled: np.ndarray
-) -> tuple[list[Variable], np.ndarray, np.ndarray]:
-    """The features that may be constant or serial, with each bag's least and greatest values.
-
-    Of sparse data, only the fullest columns are looked at.
-    """
-    x, variables = instances.table.X, list(instances.table.domain.attributes)
-    if sp.issparse(x):
-        filled = x.getnnz(axis=0)
-        fullest = np.sort(np.argsort(-filled, kind="stable")[:_MOST_SPARSE_COLUMNS])
-        x, variables = x[:, fullest].toarray(), [variables[i] for i in fullest]
-    rows, offsets, names = instances.rows, instances.offsets, {var.name for var in features}
-    sample = np.flatnonzero(labelled if labelled.any() else ~labelled)[:_BAGS_TO_GLANCE_AT]
-    overlap = _ranges_overlap(x[rows[offsets[sample]]], x[rows[offsets[sample + 1] - 1]])
-    used = [i for i, var in enumerate(variables) if var.name in names and not overlap[i]]
-    if 0 < 8 * len(used) < len(variables):
-        statistics = np.hstack([dense_statistics(x[:, i : i + 1], rows, offsets) for i in used])
-    else:
-        statistics = dense_statistics(x if used else x[:, :0], rows, offsets)[:, used]
-    return [variables[i] for i in used], statistics[:, :, 1], statistics[:, :, 2]
-
-
-def _ranges_overlap(first: np.ndarray, last: np.ndarray) -> np.ndarray:
-    """For each column, whether two rows of each bag show that some bags' values interleave.
-
-    They do in a measurement, which then needs no pass over all instances.
-    """
-    low, high = np.fmin(first, last), np.fmax(first, last)
-    order = np.argsort(low, axis=0)
-    low, high = np.take_along_axis(low, order, 0), np.take_along_axis(high, order, 0)
-    return np.logical_or.reduce(high[:-1] > low[1:], axis=0)
 
 
 def _constant_findings(
@@ -150,12 +107,6 @@ def _lost_features(
 
 
 def _feature_findings(features: Sequence[Variable]) -> Iterator[Finding]:
-    if named := [var.name for var in features if _is_named_like_label(var)]:
-        yield Finding(
-            "label-like-features",
-            f"Rules may use {listed(named)}, though the name suggests a label. If it was not "
-            "measured, keep it from the rules in MIL Data.",
-        )
     if times := [var.name for var in features if var.is_time]:
         message = (
             f"Rules compare the times in {listed(times)} as moments, in UTC. For the hour of the "
@@ -168,8 +119,3 @@ def _spelling_findings(variables: Sequence[Variable]) -> Iterator[Finding]:
     for var in {var.name: var for var in variables if var.is_discrete}.values():
         if alike := lookalikes(var.values):
             yield similar_values(var.name, alike)
-
-
-def _is_named_like_label(var: Variable) -> bool:
-    is_chosen = var.attributes.get(ROLE) == COVARIATE
-    return "label" in name_words(var.name) and not is_chosen and WORD not in var.attributes

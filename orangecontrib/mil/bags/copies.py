@@ -1,11 +1,14 @@
-"""Telling bags by their instances alone, to find the copies of a bag."""
+"""Telling bags by their instances alone, to find the copies of a bag and those that overlap it."""
 
 from collections.abc import Collection, Sequence
 from hashlib import blake2b
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from Orange.data import Table, Variable
+from scipy.sparse.csgraph import connected_components
+from scipy.stats import poisson
 
 from orangecontrib.mil.bags.reductions import CELLS_IN_CACHE
 from orangecontrib.mil.bags.table import Instances, bag_cells, stack_by_domain
@@ -149,3 +152,37 @@ def _scrambled(hashes: np.ndarray) -> np.ndarray:
         hashes ^= hashes >> np.uint64(shift)
         hashes *= np.uint64(factor)
     return hashes
+
+
+# --- Bags that share most of their instances without being copies, as sliding windows do
+
+_LEAST_SHARED = 0.4  # of the smaller bag. Windows often overlap by half, and its rows are sampled
+_ROWS_OF_A_BAG, _FEATURES_TO_COMPARE = 64, 12
+
+
+def number_overlaps(instances: Instances, features: Sequence[str]) -> np.ndarray | None:
+    """A number for each bag, which it shares with all that overlap it in these features. None if
+    bags are alike only as molecules are by their common atoms, or by chance."""
+    sizes = np.diff(instances.offsets)
+    if not features or len(sizes) < 4:
+        return None
+    hashes = _instance_hashes(instances, set(features[:_FEATURES_TO_COMPARE]))
+    kept = hashes / 2.0**64 < _ROWS_OF_A_BAG / sizes.mean()  # the same rows in every bag
+    owners, (rows, distinct) = np.repeat(np.arange(len(sizes)), sizes), pd.factorize(hashes[kept])
+    holds = sp.csr_matrix((np.ones(len(rows)), (owners[kept], rows)), (len(sizes), len(distinct)))
+    holds.data[:] = 1
+    if holds.nnz < 0.95 * len(rows) or len(distinct) > 0.8 * len(rows):
+        return None  # rows repeat within bags too, or hardly at all
+    n_holders, n_pairs = holds.getnnz(axis=0), len(sizes) * (len(sizes) - 1) / 2
+    by_chance = poisson.isf(0.01 / n_pairs, (n_holders * (n_holders - 1.0)).sum() / 2 / n_pairs)
+    telling, own = holds[:, n_holders <= sizes.max()], holds.getnnz(axis=1)
+    pairs = sp.triu(telling @ telling.T, 1).tocoo()
+    smaller, larger = np.sort([own[pairs.row], own[pairs.col]], axis=0)
+    is_near = (pairs.data >= _LEAST_SHARED * smaller) & (pairs.data > by_chance)
+    if len(np.union1d(pairs.row[is_near], pairs.col[is_near])) < len(sizes) / 2:
+        return None
+    if np.mean(pairs.data[is_near] < larger[is_near]) < 0.5:
+        return None  # they are copies
+    pairs.data = 1.0 * is_near
+    pairs.eliminate_zeros()
+    return connected_components(pairs, directed=False)[1]

@@ -1,6 +1,7 @@
 """Reading a model's features from the instances of bags that it may never have seen."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,12 +10,18 @@ from Orange.preprocess.transformation import Normalizer
 
 from orangecontrib.mil.bags.table import Instances, bag_cells, bag_sizes, stack_by_domain
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.files.cells import as_texts, is_number, plain_whole, read_numbers
-from orangecontrib.mil.marks import WORD
+from orangecontrib.mil.files.arcsinh import cofactor_of, rescaled
+from orangecontrib.mil.files.cells import as_texts, plain_whole, read_numbers
+from orangecontrib.mil.marks import WITHHELD, WORD
 from orangecontrib.mil.rules.conditions import BagColumns, Categories, Column
+from orangecontrib.mil.rules.export.common import number_of
+from orangecontrib.mil.rules.text import number_text
 from orangecontrib.mil.tables import assemble, offsets_of, rows_of, side_by_side
-from orangecontrib.mil.texts import Texts, trimmed
+from orangecontrib.mil.texts import Texts, folded, trimmed
 from orangecontrib.mil.wording import listed
+
+# Excel counts days. The least, the greatest, and that on which seconds start.
+EXCEL_DATES, EXCEL_TIMES = (1.0, 100_000.0, 25_569.0), (0.0, 1.0, 0.0)
 
 
 def read_columns(
@@ -25,6 +32,35 @@ def read_columns(
     read = [read_part(part, features, optional) for part in parts]
     columns = {var.name: _joined(var, [part[var.name] for part in read], order) for var in features}
     return BagColumns(columns, offsets_of(bag_sizes(bags)))
+
+
+def bags_lacking(bags: Table, features: Sequence[Variable]) -> dict[str, np.ndarray]:
+    """For each feature that is wholly empty in some bags, flags for those."""
+    features = [var for var in features if WORD not in var.attributes]
+    suspects: dict[str, None] = {}
+    for part in stack_by_domain(bag_cells(bags))[0]:
+        table, firsts = part.table, part.rows[part.offsets[:-1]]
+        x = table.X[firsts]
+        own = np.isnan(np.ravel((x * 0).sum(axis=0)))
+        full = {
+            var.name for var, lacks in zip(table.domain.attributes, own, strict=True) if not lacks
+        }
+        doubtful = [
+            var
+            for var in features
+            if var.compute_value or (var.name not in full and _namesake(var, table.domain))
+        ]
+        read = read_part(Instances(table, firsts, np.arange(len(firsts) + 1)), doubtful)
+        suspects |= {name: None for name, column in read.items() if _is_missing(column).any()}
+    if not suspects:
+        return {}
+    whole = read_columns(bags, [var for var in features if var.name in suspects])
+    flags = {name: whole.count(~_is_missing(column)) == 0 for name, column in whole.columns.items()}
+    return {name: lacks for name, lacks in flags.items() if lacks.any()}
+
+
+def _is_missing(column: Column) -> np.ndarray:
+    return np.isnan(column.codes if isinstance(column, Categories) else column)
 
 
 def read_part(
@@ -161,29 +197,69 @@ def _stored(instances: Instances, variables: Sequence[Variable]) -> list[np.ndar
 
 
 def _converted(var: Variable, own: Variable, column: np.ndarray) -> Column:
-    """The column of `own` as the kind of feature that `var` is."""
+    """The column of `own` as the kind of feature that `var` is, and on its scale."""
     if isinstance(own.compute_value, Normalizer) and own != var:
         raise MILError(
             f'"{var.name}" is normalized in these instances, but not as it was for the model. '
             "Make the bags from rows that have not been preprocessed."
         )
-    if var.is_continuous:
-        if not own.is_continuous:
-            column = read_numbers(var.name, as_texts(own, column))
-        column = np.array(column, float)
-        column[np.isinf(column)] = np.nan
-        return column
-    texts = as_texts(own, column)
-    # Orange reads a column of 0 and 1 as categorical, and the same column with a 2 as numeric.
-    if own.is_continuous and texts.values and not any(map(is_number, var.values)):
+    return _numbers(var, own, column) if var.is_continuous else _categories(var, own, column)
+
+
+def _numbers(var: Variable, own: Variable, column: np.ndarray) -> np.ndarray:
+    if not own.is_continuous:
+        column = read_numbers(var.name, as_texts(own, column))
+    column = np.array(rescaled(column, cofactor_of(own), cofactor_of(var)), float)
+    column[np.isinf(column)] = np.nan
+    if own.is_time and not var.is_time:
         raise MILError(
-            f'"{var.name}" is numeric in these instances, but the model knows it as categorical, '
-            f"with {listed(var.values)}. Give the column the same values as in the training data."
+            f'"{var.name}" has dates or times in these instances, but the model knows it as plain '
+            "numbers. Write the column as it was in the training data."
         )
-    known = {plain_whole(trimmed(value)): value for value in var.values}
-    known |= {value: value for value in var.values}
-    texts = texts.renamed(known.get(v, known.get(plain_whole(v), v)) for v in texts.values)
+    if var.is_time and not own.is_time:  # as seconds, these would all be on the first day of 1970
+        least, most, start = EXCEL_DATES if var.have_date else EXCEL_TIMES
+        if least <= np.fmin.reduce(column, initial=most) and not (column >= most).any():
+            return np.round((column - start) * 86_400, 3)
+    return column
+
+
+def _categories(var: Variable, own: Variable, column: np.ndarray) -> Categories:
+    texts = as_texts(own, column)
+    spellings = [trimmed, lambda text: plain_whole(trimmed(text)), folded, _as_number(var.values)]
+    names = {value: value for value in texts.values if value in var.values}
+    known: dict[str, list[str]]
+    for spelling in spellings:
+        known = defaultdict(list)
+        for value in var.values:
+            known[spelling(value)].append(value)
+        for value in set(texts.values) - set(names):
+            if len(alike := known.get(spelling(value), [])) == 1:
+                names[value] = alike[0]
+    # Orange reads a column of 0 and 1 as categorical, and the same column with a 2 as numeric.
+    if own.is_continuous and texts.values and WITHHELD not in var.attributes:
+        if not any(number_of(value, var.values) is not None for value in var.values):
+            raise MILError(
+                f'"{var.name}" is numeric in these instances, but the model knows it as '
+                f"categorical, with {listed(var.values)}. Give the column the same values as in "
+                "the training data."
+            )
+        for key in (key for key in texts.values if len(known.get(key, ())) > 1):
+            raise MILError(
+                f'"{var.name}" was read as numbers in these instances, so the model cannot tell '
+                f"{listed(known[key])} apart. Set the column's type to text when reading the file."
+            )
+    texts = texts.renamed(names.get(value, value) for value in texts.values)
     return Categories(texts.floats(), texts.values)
+
+
+def _as_number(categories: Sequence[str]) -> Callable[[str], str]:
+    """The spelling of a program that takes "01" for a number, and "True" for 1."""
+
+    def spelling(text: str) -> str:
+        number = number_of(text, categories)
+        return folded(text) if number is None else number_text(number)
+
+    return spelling
 
 
 def _joined(var: Variable, parts: Sequence[Column], order: np.ndarray) -> Column:

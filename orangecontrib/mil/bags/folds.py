@@ -26,7 +26,7 @@ def assign_folds(bags: Table, folds: int, random_state: int | None = 0) -> np.nd
         raise MILError("Folds need labelled bags. Choose a label in MIL Data or make_bags.")
     label, groups = label_of(bags), groups_of(bags, folds)
     unit = "group" if marked(bags.domain, GROUP) else "bag"
-    has_copies = groups.max() < _numbered(_declared(bags).codes).max()
+    has_copies = groups.max() < declared_groups(bags).max()
     remark = " Bags that have the same instances count as one." if has_copies else ""
     n_groups = len(np.unique(groups[label.known]))
     if n_groups < folds:
@@ -50,6 +50,11 @@ def check_folds(folds: int) -> None:
 def group_names(bags: Table) -> list[str | None]:
     """Each bag's declared group, such as its patient, or None if it has none."""
     return [name or None for name in _declared(bags).strings()]
+
+
+def declared_groups(bags: Table) -> np.ndarray:
+    """A number for each bag, which it shares with those of its group."""
+    return _numbered(_declared(bags).codes)
 
 
 def groups_of(bags: Table, folds: int = 2) -> np.ndarray:

@@ -1,78 +1,99 @@
 """Ways of telling a bag's class that say nothing about its instances."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import scipy.sparse as sp
-from Orange.data import Table, Variable
+from Orange.data import Variable
 from scipy.special import betainc
 
-from orangecontrib.mil.bags.labels import CHANCE, TELLING_AUC, label_of
-from orangecontrib.mil.bags.table import Instances, instances_of, rule_features
-from orangecontrib.mil.files.findings import Finding
+from orangecontrib.mil.bags.labels import CHANCE, TELLING_AUC
+from orangecontrib.mil.bags.reductions import dense_statistics
+from orangecontrib.mil.bags.table import Instances
 from orangecontrib.mil.metrics import best_separation
-from orangecontrib.mil.wording import listed
 
 _RUN_CHANCE = 0.02
 _MOST_CHANGES = 0.4  # of those that chance gives: about one bag in ten may be an exception
 _MOST_VARYING = 0.2  # the share of a class's bags in which a feature of whole bags may vary
 _BAGS_OF_A_CLASS = 500  # are enough to tell
 
+_LEAST_GAP = 0.4  # between the classes' shares of bags that lack a feature
+_FLAT_ROWS = 5  # that must have one value, to be no measurements
 
-def telling_features(bags: Table) -> tuple[str, ...]:
+
+_MOST_SPARSE_COLUMNS = 20
+_BAGS_TO_GLANCE_AT = 200
+
+
+def telling_features(
+    instances: Instances, features: Sequence[Variable], codes: np.ndarray
+) -> tuple[str, ...]:
     """The features that have one value in each bag, and from which the label can be read.
 
-    Such as a potency that the label was cut from, a dose or a batch. If most bags have a single
-    instance, nothing shows that a feature belongs to the bag, and none is named.
+    Such as a potency that the label was cut from, a dose or a batch. `codes` are the bags' classes,
+    or the lower and upper half of numbers.
     """
-    codes = label_of(bags).strata(2)  # of numbers, the lower and the upper half
     if (codes < 0).all():
         return ()
-    bags, codes = bags[sample := _spread_sample(codes)], codes[sample]
-    instances = instances_of(bags)
-    y, several = np.unique(codes, return_inverse=True)[1], np.diff(instances.offsets) > 1
-    if not y.any() or several.mean() < 0.5:
-        return ()
-    usable = {var.name for var in rule_features(bags, instances)}
-    of_bags = {}
-    most_varying = _MOST_VARYING * np.bincount(y, several)
-    for place in _steady_columns(instances):
-        var = instances.table.domain.attributes[place]
-        if var.name in usable:
-            low, high = _column_extremes(instances, place)
-            if (np.bincount(y, low < high) <= most_varying).all():
-                of_bags[var] = low
+    instances = instances.of_bags(sample := _spread_sample(codes))
+    y = np.unique(codes[sample], return_inverse=True)[1]
+    of_bags = bag_attributes(instances, features, y) if y.any() else {}
     chance = _RUN_CHANCE / max(len(of_bags), 1)
     return tuple(var.name for var, values in of_bags.items() if _tells(var, values, y, chance))
 
 
-def serial_features(
-    features: Sequence[Variable], lowest: np.ndarray, highest: np.ndarray, y: np.ndarray
+def bag_attributes(
+    instances: Instances, features: Sequence[Variable], y: np.ndarray
+) -> dict[Variable, np.ndarray]:
+    """Each bag's value of the features that nearly all bags of each class have only one of.
+
+    If most bags have a single instance, nothing shows that a feature belongs to the bag.
+    """
+    several, usable, found = np.diff(instances.offsets) > 1, {var.name for var in features}, {}
+    most_varying = _MOST_VARYING * np.bincount(y, several)
+    for place in _steady_columns(instances) if several.mean() >= 0.5 else ():
+        var = instances.table.domain.attributes[place]
+        if var.name in usable:
+            low, high = _column_extremes(instances, place)
+            if (np.bincount(y, low < high) <= most_varying).all():
+                found[var] = low
+    return found
+
+
+def partly_measured(
+    instances: Instances, features: Sequence[Variable], codes: np.ndarray
 ) -> list[str]:
-    """Serial numbers, names of bags and copies of the label, given each bag's extremes."""
-    columns = zip(features, lowest.T, highest.T, strict=True)
-    return [var.name for var, low, high in columns if _is_serial(var, low, high, y)]
+    """The features that whole bags lack, and mostly those of one class. They may be empty there,
+    or filled with a number that a measurement hardly ever has, such as 0."""
+    x, known = instances.table.X, np.flatnonzero(codes >= 0)
+    if sp.issparse(x) or len(np.unique(codes[known])) < 2:
+        return []
+    instances, y = instances.of_bags(sample := _spread_sample(codes)), codes[sample]
+    rows, offsets, usable = instances.rows, instances.offsets, {var.name for var in features}
+    first, last = x[rows[offsets[:-1]]], x[rows[offsets[1:] - 1]]
+    rates = [(np.isnan(first) | (first == last))[y == code].mean(axis=0) for code in np.unique(y)]
+    found, sizes = [], np.diff(offsets)
+    for place in np.flatnonzero(np.ptp(rates, axis=0) >= _LEAST_GAP):
+        var, (low, high) = instances.table.domain[int(place)], _column_extremes(instances, place)
+        lacks, is_flat = np.isnan(low), (low == high) & (sizes >= _FLAT_ROWS)
+        if var.is_continuous and len(filler := np.unique(low[is_flat])) == 1:
+            others = x[rows[np.repeat(~is_flat, sizes)], place]
+            lacks |= is_flat & (np.count_nonzero(others == filler[0]) < 0.2 * len(others))
+        if var.name in usable and best_separation(1.0 * lacks, y, 0.05)[0] >= 0.5 + _LEAST_GAP / 2:
+            found.append(var.name)
+    return found
 
 
-def column_giveaway(telling: Sequence[str], serial: Sequence[str]) -> Iterator[Finding]:
-    causes = []
-    if telling:
-        causes.append(
-            f"{listed(telling, 10)} {'has' if len(telling) == 1 else 'have'} one value in each "
-            "bag, and the label can be read from it, as from a dose, a batch or the number that "
-            "the label was made of."
-        )
-    if others := [name for name in serial if name not in telling]:
-        causes.append(
-            f"The class can be read from {listed(others, 10)}, as from a serial number or a copy "
-            "of the label."
-        )
-    if causes:
-        yield Finding(
-            "column-gives-class",
-            f"{' '.join(causes)} A rule that uses such a column looks right even on held-out "
-            "bags, and says nothing about the instances. Keep it from the rules in MIL Data.",
-        )
+def serial_features(
+    instances: Instances, features: Sequence[Variable], codes: np.ndarray
+) -> list[str]:
+    """Serial numbers, names of bags and copies of the label."""
+    known = codes >= 0
+    if np.mean(np.diff(instances.offsets) > 1) < 0.5:
+        return []
+    suspects, lowest, highest = unmixed_features(instances, features, known)
+    columns = zip(suspects, lowest[known].T, highest[known].T, strict=True)
+    return [var.name for var, low, high in columns if _is_serial(var, low, high, codes[known])]
 
 
 def _spread_sample(y: np.ndarray) -> np.ndarray:
@@ -153,3 +174,37 @@ def _is_serial(var: Variable, low: np.ndarray, high: np.ndarray, y: np.ndarray) 
     order = np.argsort(low)
     is_serial = (high[order][:-1] < low[order][1:]).all()
     return bool(is_serial) and best_separation(low, y, CHANCE)[0] >= TELLING_AUC
+
+
+def unmixed_features(
+    instances: Instances, features: Sequence[Variable], labelled: np.ndarray
+) -> tuple[list[Variable], np.ndarray, np.ndarray]:
+    """The features that may be constant or serial, with each bag's least and greatest values.
+
+    Of sparse data, only the fullest columns are looked at.
+    """
+    x, variables = instances.table.X, list(instances.table.domain.attributes)
+    if sp.issparse(x):
+        filled = x.getnnz(axis=0)
+        fullest = np.sort(np.argsort(-filled, kind="stable")[:_MOST_SPARSE_COLUMNS])
+        x, variables = x[:, fullest].toarray(), [variables[i] for i in fullest]
+    rows, offsets, names = instances.rows, instances.offsets, {var.name for var in features}
+    sample = np.flatnonzero(labelled if labelled.any() else ~labelled)[:_BAGS_TO_GLANCE_AT]
+    overlap = _ranges_overlap(x[rows[offsets[sample]]], x[rows[offsets[sample + 1] - 1]])
+    used = [i for i, var in enumerate(variables) if var.name in names and not overlap[i]]
+    if 0 < 8 * len(used) < len(variables):
+        statistics = np.hstack([dense_statistics(x[:, i : i + 1], rows, offsets) for i in used])
+    else:
+        statistics = dense_statistics(x if used else x[:, :0], rows, offsets)[:, used]
+    return [variables[i] for i in used], statistics[:, :, 1], statistics[:, :, 2]
+
+
+def _ranges_overlap(first: np.ndarray, last: np.ndarray) -> np.ndarray:
+    """For each column, whether two rows of each bag show that some bags' values interleave.
+
+    They do in a measurement, which then needs no pass over all instances.
+    """
+    low, high = np.fmin(first, last), np.fmax(first, last)
+    order = np.argsort(low, axis=0)
+    low, high = np.take_along_axis(low, order, 0), np.take_along_axis(high, order, 0)
+    return np.logical_or.reduce(high[:-1] > low[1:], axis=0)

@@ -13,10 +13,12 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import scipy.sparse as sp
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, Variable
 from scipy.special import expit, logit
-from scipy.stats import spearmanr
+from scipy.stats import kruskal, rankdata, spearmanr
 
+from orangecontrib.mil.bags.table import bag_cells
 from orangecontrib.mil.bags.target import known_target, positive_class
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.findings import Finding
@@ -24,11 +26,17 @@ from orangecontrib.mil.metrics import (
     Counts,
     Errors,
     Figures,
+    Interval,
     auc,
+    auc_interval,
     best_separation,
     calibration,
+    independent_share,
     mean_auc,
+    mean_interval,
+    r2_interval,
     unit_of,
+    wilson,
 )
 from orangecontrib.mil.rules.text import number_text
 from orangecontrib.mil.texts import integer_codes, is_plain_number
@@ -41,10 +49,9 @@ TELLING_AUC, TELLING_TREND, CHANCE = 0.8, 0.7, 0.01  # of what gives the label a
 WILD = 10  # a wild number is so many times as far from the median as any of the rest
 LEAST_BAGS, BAGS_PER_WILD = 8, 50  # for one number to be wild, and for each further one
 SUREST = 1e-9  # the probability at which log-odds are cut off
-NO_LABEL = ("null", "unknown", "missing", "n.d.", "-", "–", "—")
 WILD_LEFT_OUT = (
-    " Learners leave such a bag out, but held-out figures count it. If the value is true, learn "
-    "the labels' logarithms."
+    " Learners leave such a bag out, unless there are several whose instances stand out too, "
+    "but held-out figures count it."
 )
 
 AddedColumns = dict[Variable, np.ndarray]
@@ -115,8 +122,8 @@ class Label(ABC):
         """What to tell the user of how the `targets` came about."""
         return []
 
-    def learnable(self, ids: Sequence[str]) -> tuple[np.ndarray, list[str]]:
-        """Flags for the bags to learn from, and what to tell the user of the others."""
+    def learnable(self, bags: Table) -> tuple[np.ndarray, list[str]]:
+        """Flags for those of its bags to learn from, and what to tell the user of the others."""
         return self.known, []
 
     @property
@@ -192,6 +199,10 @@ class Label(ABC):
     def performance(self, scores: np.ndarray) -> dict[str, float]:
         """By name, the `score` first. Of a target's scores or, without a target, of predictions."""
 
+    @abstractmethod
+    def intervals(self, scores: np.ndarray, groups: np.ndarray) -> dict[str, Interval]:
+        """The 95% confidence intervals of its figures, by name. `groups` has each bag's number."""
+
     def score(self, scores: np.ndarray) -> float:
         """The one figure by which held-out answers are judged. More is better."""
         return next(iter(self.performance(scores).values()))
@@ -205,6 +216,10 @@ class Label(ABC):
     @abstractmethod
     def size_findings(self, sizes: np.ndarray) -> Iterator[Finding]:
         """Whether the bags' sizes give it away."""
+
+    @abstractmethod
+    def size_chance(self, sizes: np.ndarray) -> float:
+        """The p-value of their going with it at all."""
 
     @property
     @abstractmethod
@@ -348,11 +363,29 @@ class Classes(Label):
         accuracy = float(np.mean(scores.argmax(axis=1) == self.y))
         return {"auc": mean_auc(scores, self.y), "accuracy": accuracy}
 
+    def intervals(self, scores: np.ndarray, groups: np.ndarray) -> dict[str, Interval]:
+        def worth(bags: np.ndarray) -> float:
+            return independent_share(groups[bags]) * np.count_nonzero(bags)
+
+        figures = self.performance(scores)
+        found = {"accuracy": wilson(figures["accuracy"], worth(self.known))}
+        if self.target is None:
+            areas = (
+                replace(self, target=name).intervals(scores[:, self.classes.index(name)], groups)[
+                    "auc"
+                ]
+                for name in self.sizes()
+            )
+            return found | {"auc": mean_interval(areas)}
+        counts, positives, negatives = self.figures(scores), worth(self.values), worth(~self.values)
+        return found | {
+            "sensitivity": wilson(counts.sensitivity, positives),
+            "specificity": wilson(counts.specificity, negatives),
+            "auc": auc_interval(figures["auc"], positives, negatives),
+        }
+
     def findings(self, ids: np.ndarray) -> Iterator[Finding]:
         sizes = self.sizes()
-        if len(sizes) > 2 and (gaps := [name for name in sizes if name.lower() in NO_LABEL]):
-            text = f"{listed(gaps)} is taken as a class. If it means no label, clear those cells."
-            yield Finding("doubtful-class", text)
         if len(sizes) == 1:
             text = f'All labels are "{next(iter(sizes))}". Learning needs two classes.'
             yield Finding("one-class", text)
@@ -372,8 +405,12 @@ class Classes(Label):
                 "size-gives-class",
                 f'Bag size alone tells the class (AUC {area:.2f}): a typical "{self.classes[code]}"'
                 f" bag has {inside:,g} instances, the others {outside:,g}. Larger bags meet a rule "
-                "more easily, so check that this is not an effect of how the data was collected.",
+                "more easily.",
             )
+
+    def size_chance(self, sizes: np.ndarray) -> float:
+        by_class = [sizes[self.y == code] for code in np.unique(self.y)]
+        return kruskal(*by_class).pvalue if len(by_class) > 1 and np.ptp(sizes) else 1.0
 
     @property
     def options(self) -> dict[str, Any]:
@@ -412,11 +449,27 @@ class Numbers(Label):
         among = _n_orders(sizes.tolist(), [each.tobytes() for each in sets])
         return min(among * _n_orders(groups.tolist(), self.y.tolist()), MOST_SHUFFLES)
 
-    def learnable(self, ids: Sequence[str]) -> tuple[np.ndarray, list[str]]:
+    def learnable(self, bags: Table) -> tuple[np.ndarray, list[str]]:
         n_unknown = int(np.sum(~self.known))
         notes = [f'Left out {counted(n_unknown, "bag")} with no "{self.name}".'] * bool(n_unknown)
-        notes += [finding.message for finding in self.wild_findings(ids)]
-        return self.known & ~are_wild(self.y), notes
+        slips = self._slips(bags)
+        notes += [
+            each.message for each in self.wild_findings(bag_cells(bags).tolist()) if slips.any()
+        ]
+        return self.known & ~slips, notes
+
+    def _slips(self, bags: Table) -> np.ndarray:
+        """The wild labels, unless they are several and their bags stand out too, in a summary."""
+        wild = are_wild(self.y)
+        n_bags, n_wild = len(wild), int(wild.sum())
+        if n_wild < 2 or sp.issparse(bags.X):
+            return wild
+        ends = (
+            rankdata(np.nan_to_num(sign * bags.X, nan=np.inf), "max", axis=0) for sign in (1, -1)
+        )
+        reach = int(min(ranks[wild].max(axis=0).min() for ranks in ends))
+        chance = 2 * bags.X.shape[1] * (math.comb(reach, n_wild) / math.comb(n_bags, n_wild))
+        return wild & (chance >= 0.05)
 
     @cached_property
     def _unit(self) -> float:
@@ -467,6 +520,9 @@ class Numbers(Label):
         errors = self.figures(scores)
         return {"r2": errors.r2, "rmse": errors.rmse, "mae": errors.mae}
 
+    def intervals(self, scores: np.ndarray, groups: np.ndarray) -> dict[str, Interval]:
+        return {"r2": r2_interval(scores, self.y, groups)}
+
     def findings(self, ids: np.ndarray) -> Iterator[Finding]:
         if len(values := np.unique(self.y[self.known])) == 1:
             message = f"All labels are {values[0]:g}. Learning needs labels that differ."
@@ -485,15 +541,19 @@ class Numbers(Label):
             yield Finding("wild-label", message, names)
 
     def size_findings(self, sizes: np.ndarray) -> Iterator[Finding]:
-        if len(sizes) > 2 and np.ptp(sizes) and self.varies:
-            rho, chance = spearmanr(sizes, self.y)
-            if abs(rho) >= TELLING_TREND and chance < CHANCE:
-                yield Finding(
-                    "size-gives-label",
-                    f'"{self.name}" {"rises" if rho > 0 else "falls"} with bag size (rank '
-                    f"correlation {rho:.2f}), and so does any count of instances. Check that this "
-                    "is not an effect of how the data was collected.",
-                )
+        if (
+            self.size_chance(sizes) < CHANCE
+            and abs(rho := spearmanr(sizes, self.y)[0]) >= TELLING_TREND
+        ):
+            yield Finding(
+                "size-gives-label",
+                f'"{self.name}" {"rises" if rho > 0 else "falls"} with bag size (rank '
+                f"correlation {rho:.2f}), and so does any count of instances.",
+            )
+
+    def size_chance(self, sizes: np.ndarray) -> float:
+        can_tell = len(sizes) > 2 and np.ptp(sizes) and self.varies
+        return spearmanr(sizes, self.y)[1] if can_tell else 1.0
 
     @property
     def options(self) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from orangecontrib.mil.bags.features import read_part
 from orangecontrib.mil.bags.reductions import STATISTICS, dense_statistics, sparse_statistics
 from orangecontrib.mil.bags.table import Instances, has_bags, instances_of
 from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.files.arcsinh import cofactor_of
 from orangecontrib.mil.marks import SUMMARY_OF, WORD
 from orangecontrib.mil.memory import require_memory
 from orangecontrib.mil.rules.conditions import Categories
@@ -55,7 +56,9 @@ class Summary(Stored, SharedComputeValue):
         return statistics[:, 0, STATISTICS.index(self.statistic)]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Summary) and self._state() == other._state()
+        if not isinstance(other, Summary) or self._state() != other._state():
+            return False
+        return self.feature is None or cofactor_of(self.feature) == cofactor_of(other.feature)
 
     def __hash__(self) -> int:
         return hash((self.feature and self.feature.name, self.statistic, self.value))

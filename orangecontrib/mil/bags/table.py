@@ -12,6 +12,7 @@ from Orange.data import DiscreteVariable, Domain, StringVariable, Table, Variabl
 from Orange.data.util import get_unique_names
 
 from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.files.arcsinh import cofactor_of, rescaled
 from orangecontrib.mil.files.cells import as_texts, read_numbers
 from orangecontrib.mil.files.findings import Finding
 from orangecontrib.mil.marks import BAG_ID, COVARIATE, SUMMARY_OF, WORD, bag_columns, marked
@@ -24,6 +25,7 @@ from orangecontrib.mil.tables import (
     offsets_of,
     one_below_another,
     rows_of,
+    sampled_rows,
     side_by_side,
     spans,
 )
@@ -106,6 +108,10 @@ class Instances:
     def compact(self) -> Table:
         """Just these rows, bag after bag."""
         return self.table[self.rows]
+
+    def of_bags(self, bags: np.ndarray) -> "Instances":
+        sizes = np.diff(self.offsets)[bags]
+        return Instances(self.table, self.rows[spans(self.offsets[bags], sizes)], offsets_of(sizes))
 
 
 def stack_by_domain(cells: Sequence[Bag] | np.ndarray) -> tuple[list[Instances], np.ndarray]:
@@ -213,13 +219,15 @@ def _conform_column(table: Table, var: Variable) -> np.ndarray:
         return np.full(len(table), absent, object if var.is_string else float)
     own, column = table.domain[var.name], table.get_column(var.name)
     if own.is_continuous and var.is_continuous:
-        return column
+        return rescaled(column, cofactor_of(own), cofactor_of(var))
     texts = as_texts(own, column)
     if isinstance(var, DiscreteVariable):
         for value in texts.values:
             var.add_value(value)
         return texts.renamed(texts.values, var.values).floats()
-    return texts.strings() if var.is_string else read_numbers(var.name, texts)
+    if var.is_string:
+        return texts.strings()
+    return rescaled(read_numbers(var.name, texts), 0, cofactor_of(var))
 
 
 # --- From a table of bags back to its instances
@@ -269,6 +277,16 @@ def instances_of(bags: Table) -> Instances:
 
 def bag_sizes(bags: Table) -> np.ndarray:
     return np.array([len(cell.rows) for cell in bag_cells(bags)], np.int64)
+
+
+def sampled_bags(bags: Table, limit: int) -> Table:
+    """With at most `limit` instances in each. Their summaries stay as they were."""
+    bags, column = bags.copy(), bags.domain.metas.index(bag_columns(bags)[0])
+    with bags.unlocked(bags.metas):
+        for i, cell in enumerate(bag_cells(bags)):
+            drawn = cell.rows[sampled_rows(offsets_of([len(cell.rows)]), limit)]
+            bags.metas[i, column] = Bag(str(cell), cell.origin, drawn)
+    return bags
 
 
 def instance_domains(bags: Table) -> list[Domain]:

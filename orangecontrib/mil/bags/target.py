@@ -25,10 +25,18 @@ _NEGATIVE_AND_POSITIVE = {
 }
 _CONTROL = re.compile(
     r"(?i)(?<![a-z])(controls?|ctrl|healthy|normal|benign|mock|sham|naive|placebo|vehicle|wt|"
-    r"wild.?type|untreated|baseline|ok|good|working|pass|clean|other|rest|none|non?|not)(?![a-z])"
+    r"wild.?type|untreated|baseline|ok|good|working|pass|clean|other|rest|none|non?|not|well|pre|"
+    r"before|hc|alive|survived|negative|neg|uninfected|unstimulated|unaffected|intact)(?![a-z])"
 )
+_CASE = re.compile(
+    r"(?i)(?<![a-z])(cases?|patients?|sick|ill|diseased?|tumou?r|cancer|malignant|infected|post|"
+    r"after|treated|stimulated|fail(ed|ure)?|faulty?|defect(ive)?|broken|relapsed?|dead|died|"
+    r"positive|pos|fraud|mutant|ko)(?![a-z])"
+)
+BY_NAME = "by the classes' names"
 _REASONS = {  # the keys are stored in marks
     "rarer": "as it is the rarer one",
+    "named": BY_NAME,
     "only": "as no bag has the other",
     "equal-control": "as the classes are of equal size and the other is named like a control",
     "equal-last": "as the classes are of equal size and its name sorts last",
@@ -64,7 +72,7 @@ def positive_class(class_var: DiscreteVariable) -> Target:
     """The marked class; else the positive one of a conventional pair; else a guess by the names.
 
     No bag is looked at, so every fold of the bags gives the same answer. Only `make_bags`, which
-    sees all of them, guesses by the classes' sizes, and it marks its guess.
+    sees all of them, may guess by the classes' sizes, and it marks its guess.
     """
     if not class_var.values:
         raise MILError(f'No bag has a label in "{class_var.name}". Choose another label column.')
@@ -107,11 +115,13 @@ def conventional_target(values: Sequence[str]) -> Target | None:
     return None
 
 
-def guess_by_size(values: Sequence[str], sizes: Sequence[int]) -> Target:
-    """Between two classes, the rarer one. A tie goes by the names, whatever their order."""
+def guess_target(values: Sequence[str], sizes: Sequence[int]) -> Target:
+    """Between two classes, the one that their names speak for, and else the rarer one."""
+    value, reason = _guess_by_name(values)
+    if reason == "control":
+        return Target(value, "named")
     if sizes[0] == sizes[1]:
-        value, reason = _guess_by_name(values)
-        return Target(value, f"equal-{reason}")
+        return Target(value, "equal-last")
     if min(sizes):
         return Target(values[int(np.argmin(sizes))], "rarer")
     return Target(values[int(np.argmax(sizes))], "only")
@@ -119,6 +129,8 @@ def guess_by_size(values: Sequence[str], sizes: Sequence[int]) -> Target:
 
 def _guess_by_name(values: Sequence[str]) -> Target:
     cases = [value for value in values if not _CONTROL.search(value)]
+    if len(cases) > 1:
+        cases = [value for value in cases if _CASE.search(value)]
     if len(cases) == 1 < len(values):
         return Target(cases[0], "control")
     return Target(max(values), "last")

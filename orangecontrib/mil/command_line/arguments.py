@@ -1,5 +1,6 @@
 """The flags, and which of them go together."""
 
+import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
@@ -7,6 +8,15 @@ DESCRIPTION = (
     "Learn rules from files of instances, and print them with their cross-validated figures. "
     "With --model, predict new files instead."
 )
+
+
+_FLAGS = {
+    "in labels_by": "in --sheet-id",
+    "in MIL Data, or with numeric=True or at_least in make_bags": "with --numeric or --at-least",
+    "tick it in MIL Data, or name it in use": "name it in --use",
+    "change its role in MIL Data, or ": "",
+    "group=False": "--no-group",
+}
 
 
 def parse(argv: Sequence[str] | None) -> Namespace:
@@ -44,7 +54,14 @@ def parse(argv: Sequence[str] | None) -> Namespace:
             metavar="COLUMN",
             help="a column that rules may not use; repeat for several",
         ),
+        add(
+            "--use",
+            action="append",
+            metavar="COLUMN",
+            help='a column that was set aside, or "bag size", for rules to use; repeat for several',
+        ),
         add("--group", metavar="COLUMN", help="bags that share its value are held out together"),
+        add("--no-group", action="store_true", default=None, help="no bags are related"),
         add("--arcsinh", type=float, metavar="COFACTOR", help="put markers on the arcsinh scale"),
         add("--max-rows", type=int, metavar="N", help="draw at most N rows from each file"),
         add(
@@ -78,6 +95,8 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         parser.error("Name the file or the folder of instances.")
     if not args.sheet and (args.sheet_id or args.covariate):
         parser.error("--sheet-id and --covariate name columns of a sheet. Give it with --sheet.")
+    if args.group and args.no_group:
+        parser.error("Give either --group or --no-group.")
     if args.class_from and args.label:
         parser.error("Give the label with either --class-from or --label.")
     if args.class_from and args.sheet:
@@ -87,3 +106,11 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     if args.rules and not (args.numeric and (args.rules == "all" or args.rules.isdecimal())):
         parser.error('--rules is for a --numeric label, and takes a whole number or "all".')
     return args
+
+
+def with_flags(message: str) -> str:
+    """The library's cures name its own arguments."""
+    message = re.sub(r'(use|ignore)=\[(".*?")\]', r"--\1 \2", message)
+    for words, flag in _FLAGS.items():
+        message = message.replace(words, flag)
+    return message

@@ -21,6 +21,7 @@ from orangecontrib.mil.learners.front import MOG3PMILearner, MOG3PMIModel
 from orangecontrib.mil.learners.regression import RuleRegressionLearner
 from orangecontrib.mil.progress import SILENT
 from orangecontrib.mil.report.checks import cross_validate
+from orangecontrib.mil.report.label_wording import wording_of
 
 RULES, MOST_LINES = 5, 52
 
@@ -42,8 +43,9 @@ def learn(args: Namespace) -> None:
     with naming_files(args):
         folds = cross_validate(learner, bags, 1, SILENT)
     print(f"\nOn held-out bags, learning and choosing anew in each of {folds.number} folds:")
-    for target in model.members:
+    for target, member in model.members.items():
         print(f"  {target}: {folds.of_target(target).chosen.summary}")
+        print(f"  {wording_of(member).headline(folds.of_target(target))}")
 
 
 def _learner(args: Namespace) -> BagLearner:
@@ -72,7 +74,8 @@ def _labelled_bags(study: Study, args: Namespace) -> Table:
         target_class=args.positive,
         covariates=args.covariate or (),
         ignore=args.ignore or (),
-        group=args.group,
+        use=args.use or (),
+        group=False if args.no_group else args.group,
         numeric=bool(args.numeric),
         at_least=args.at_least,
         folds=2,  # of the column "fold", which is not used here

@@ -3,9 +3,13 @@
 import math
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 
 from Orange.data import Table, Variable
 
+from orangecontrib.mil.bags.audit import notes_of
+from orangecontrib.mil.bags.building.clean import SIZE
+from orangecontrib.mil.bags.table import bag_cells, sampled_bags
 from orangecontrib.mil.command_line.files import (
     TABLE_ENDINGS,
     TableRow,
@@ -23,7 +27,7 @@ from orangecontrib.mil.command_line.study import (
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.reading import FILE, Options
 from orangecontrib.mil.files.recipe import Recipe
-from orangecontrib.mil.learners.model import BagModel
+from orangecontrib.mil.learners.model import REASON, BagModel
 from orangecontrib.mil.wording import listed
 
 
@@ -45,8 +49,12 @@ def predict(args: Namespace) -> None:
             label=args.label or False,
             **(model.label.options if args.label else {}),
             covariates=_covariates(model, recipe, study),
+            use=[SIZE],
+            group=False,
         )
-        rows = _rows(model.describe_bags(bags))
+        limit = recipe.options.get("max_rows")
+        rows = _rows(model.describe_bags(sampled_bags(bags, limit) if limit else bags))
+        rows = _with_empty_bags(rows, bags)
     if args.output:
         save_table(args.output, rows)
         print(f'Saved the predictions as "{args.output}".')
@@ -55,10 +63,10 @@ def predict(args: Namespace) -> None:
 
 
 def _read_like(recipe: Recipe, args: Namespace) -> Study:
-    """If each training file was a bag, so is a single new one."""
-    options = Options(**recipe.options)
-    study = read_study(args, options)
-    if tuple(args.bag or recipe.by) == (FILE,) and FILE not in study.rows.domain:
+    """If each training file was a bag, so is a single new one. One of many bags is read whole."""
+    options, files_are_bags = Options(**recipe.options), tuple(args.bag or recipe.by) == (FILE,)
+    study = read_study(args, options if files_are_bags else replace(options, max_rows=None))
+    if files_are_bags and FILE not in study.rows.domain:
         return read_study(args, options, file_is_bag=True)
     return study
 
@@ -83,6 +91,16 @@ def _rows(table: Table) -> list[TableRow]:
     order = [bag_id, *domain.class_vars, prediction, *domain.attributes, *carried]
     columns = [[var.name, *(_cell(var, value) for value in table.get_column(var))] for var in order]
     return list(zip(*columns, strict=True))
+
+
+def _with_empty_bags(rows: list[TableRow], bags: Table) -> list[TableRow]:
+    """A row too for each id that the sheet lists, and the data do not have."""
+    notes = notes_of(bag_cells(bags))
+    ids = [name for note in notes if note.kind == "unused-labels" for name in note.bags]
+    if ids and REASON not in rows[0]:
+        rows = [(*rows[0], REASON), *((*row, None) for row in rows[1:])]
+    cells = ["It has no rows in the data." if name == REASON else None for name in rows[0][1:]]
+    return [*rows, *((name, *cells) for name in ids)]
 
 
 def _cell(var: Variable, value: float | str) -> str | float | None:

@@ -8,13 +8,21 @@ from typing import Any, NamedTuple
 
 from Orange.data import Table
 
-from orangecontrib.mil.bags.building.make import make_bags
+from orangecontrib.mil.bags.audit import audit_bags, notes_of
+from orangecontrib.mil.bags.building.clean import Request
+from orangecontrib.mil.bags.building.make import build_bags
+from orangecontrib.mil.bags.building.roles import GUESSED_GROUP, SET_ASIDE
+from orangecontrib.mil.bags.table import bag_cells, bag_sizes
+from orangecontrib.mil.command_line.arguments import with_flags
 from orangecontrib.mil.data.datasets import load_dataset
 from orangecontrib.mil.errors import MILError, warn
+from orangecontrib.mil.files.findings import UNUSED
 from orangecontrib.mil.files.folders import named
 from orangecontrib.mil.files.reading import Options, load_study, read_instances
 from orangecontrib.mil.marks import BAG_ID, marked
 from orangecontrib.mil.wording import counted, listed
+
+ROLES = UNUSED, SET_ASIDE, GUESSED_GROUP  # the findings that are news, and no warnings
 
 
 class Study(NamedTuple):
@@ -37,16 +45,23 @@ def read_study(args: Namespace, options: Options, *, file_is_bag: bool = False) 
         sheet = read_instances(args.sheet)
     loaded = load_study(args.files if file_is_bag or args.files[1:] else args.files[0], options)
     paths = [Path(name) for name in (*args.files, args.sheet) if name]
-    paths += [sample.path for sample in loaded.samples.values()]
+    paths += loaded.paths
     return Study(loaded.table, sheet, paths, loaded.notes)
 
 
 def bags_of(study: Study, args: Namespace, **options: Any) -> Table:
-    """`options` are those of `make_bags`."""
+    """`options` are those of `make_bags`. Bags to learn from are audited too, but for copies, which
+    our own folds keep together."""
     rows = study.rows
     warn(study.notes)
-    bags = make_bags(rows, labels=study.sheet, labels_by=args.sheet_id, **options)
-    print(f"{rows.name}: {counted(len(bags), 'bag')} from {counted(len(rows), 'row')}", flush=True)
+    bags, _ = build_bags(Request(rows, labels=study.sheet, labels_by=args.sheet_id, **options))
+    found = notes_of(bag_cells(bags)) if args.model else audit_bags(bags)
+    warn(each.message for each in found if each.kind not in (*ROLES, "duplicate-bags"))
+    n_rows = int(bag_sizes(bags).sum())
+    print(f"{rows.name}: {counted(len(bags), 'bag')} from {counted(n_rows, 'row')}", flush=True)
+    for each in () if args.model else found:
+        if each.kind in ROLES:
+            print(with_flags(each.message))
     return bags
 
 

@@ -9,16 +9,15 @@ import numpy as np
 from Orange.data import ContinuousVariable, Domain, Table
 
 from orangecontrib.mil.bags.annotating import bag_table
-from orangecontrib.mil.bags.folds import assign_folds
+from orangecontrib.mil.bags.folds import assign_folds, groups_of
 from orangecontrib.mil.bags.labels import Label, label_of
-from orangecontrib.mil.bags.table import bag_cells
 from orangecontrib.mil.errors import MILError, warn
 from orangecontrib.mil.jobs import run_jobs
 from orangecontrib.mil.learners.base import BagLearner
 from orangecontrib.mil.learners.model import BagModel
 from orangecontrib.mil.learners.options import Between
 from orangecontrib.mil.learners.training import labelled_bags
-from orangecontrib.mil.metrics import Counts, Errors
+from orangecontrib.mil.metrics import Counts, Errors, Interval, mean_interval
 from orangecontrib.mil.progress import Progress, ProgressCallback
 from orangecontrib.mil.storage import Stored, StoredRecord
 
@@ -37,6 +36,7 @@ class CrossValidation(StoredRecord):
 
     `by_repeat` has the label's `performance` in each repeat, `predictions` a row for each bag in
     each repeat, and `rules` each fold's `decisive_rules`. Format version 1 had none of those.
+    `intervals` are of 95%, by the figures' names, and count groups. Version 4 added them.
     """
 
     chosen: Any
@@ -46,9 +46,10 @@ class CrossValidation(StoredRecord):
     by_repeat: dict[str, tuple[float, ...]] = field(default_factory=dict)
     rules: tuple[Any, ...] = ()
     predictions: Table | None = field(default=None, compare=False, repr=False)
+    intervals: dict[str, Interval] = field(default_factory=dict, compare=False)
 
     stored_kind = "cross-validation"
-    format_version = 3
+    format_version = 4
 
     @property
     def n_repeats(self) -> int:
@@ -159,6 +160,15 @@ def held_out(
         label, result, shown = targets[0], parts[0], scores[0][..., None]
     else:
         result, shown = _of_many(label, parts, results, predictions), predictions
+    groups = groups_of(bags, folds)
+    per_class = {
+        name: _with_intervals(part, target, own, groups)
+        for (name, part), target, own in zip(
+            result.per_class.items(), targets, scores, strict=False
+        )
+    }
+    judged = scores[0] if len(targets) == 1 else predictions
+    result = _with_intervals(replace(result, per_class=per_class), label, judged, groups)
     table = _predictions_table(bags, label, predictions, fold_of)
     notes = [*label_notes(learner, bags), max((each.giveaway for each in results), key=len)]
     return HeldOut(replace(result, predictions=table), shown, [*filter(None, notes)])
@@ -176,7 +186,7 @@ def label_notes(learner: BagLearner, bags: Table) -> list[str]:
     """What each fit would say of the labels, once."""
     label = label_of(bags)
     named = learner.for_label(label).params.get("target_class")
-    return [*label.target_notes(named), *label.learnable(bag_cells(bags).tolist())[1]]
+    return [*label.target_notes(named), *label.learnable(bags)[1]]
 
 
 def _fold(data: tuple[BagLearner, Table], test: np.ndarray, progress: Progress) -> _Fold:
@@ -227,6 +237,16 @@ def _of_many(
         dict(zip(label.classes, parts, strict=True)),
         _performance(label, predictions),
         tuple(dict(zip(label.classes, (a.rules for a in f.answers), strict=True)) for f in folds),
+    )
+
+
+def _with_intervals(
+    result: CrossValidation, label: Label, repeats: np.ndarray, groups: np.ndarray
+) -> CrossValidation:
+    """Repeats have the same bags, and so narrow no interval."""
+    found = [label.intervals(scores, groups) for scores in repeats]
+    return replace(
+        result, intervals={k: mean_interval(each[k] for each in found) for k in found[0]}
     )
 
 

@@ -14,7 +14,6 @@ from Orange.data import Table
 
 from orangecontrib.mil.bags.folds import assign_folds, deal_folds, groups_of
 from orangecontrib.mil.bags.labels import Label, label_of
-from orangecontrib.mil.bags.table import bag_cells
 from orangecontrib.mil.errors import warn
 from orangecontrib.mil.evaluation.cross_validation import label_notes, require_ours
 from orangecontrib.mil.jobs import run_jobs
@@ -106,7 +105,7 @@ def _predictions(data: tuple, job: tuple, progress: Progress) -> np.ndarray:
     """For each of a job's seeds, those of the held-out bags of its fold."""
     (learner, bags, groups), (test, seeds) = data, job
     label, train, unseen = label_of(bags), bags[~test], bags[test]
-    steps, ids = list(learner.active_preprocessors), bag_cells(train).tolist()
+    steps = list(learner.active_preprocessors)
     learner, reusable, found = learner.for_label(label), None, []
     for place, seed in enumerate(seeds):
         own = _shuffled(label, groups, seed)[~test]
@@ -115,7 +114,7 @@ def _predictions(data: tuple, job: tuple, progress: Progress) -> np.ndarray:
             continue
         part = progress.part(place / len(seeds), (place + 1) / len(seeds))
         # A preprocessor may look at the labels, and a wild one takes its bag out.
-        is_alike = not steps and own.learnable(ids)[0].all()
+        is_alike = not steps and own.learnable(train)[0].all()
         if reusable and is_alike:
             training = reusable.with_labels(own.y)
         else:

@@ -8,6 +8,7 @@ import pandas as pd
 from Orange.data import Table, Variable
 
 from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.files.arcsinh import cofactor_of, rescaled
 from orangecontrib.mil.rules.text import number_text
 from orangecontrib.mil.tables import raw_column
 from orangecontrib.mil.texts import (
@@ -76,7 +77,7 @@ def read_ids(table: Table, by: Sequence[Variable]) -> Texts:
 
 def _cell_texts(var: Variable, column: np.ndarray) -> Texts:
     if var.is_primitive():
-        column = np.asarray(column, float)
+        column = rescaled(np.asarray(column, float), cofactor_of(var))
     if var.is_discrete:
         raw = Texts(integer_codes(column), var.values)
         return raw.renamed(map(_tidy, raw.values))

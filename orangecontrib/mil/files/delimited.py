@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import count, islice, zip_longest
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from Orange.data import MISSING_VALUES, Domain, StringVariable, Table, detect_encoding
 from Orange.data.io import CSVReader, ExcelReader, TabReader, XlsReader
-from Orange.data.util import get_unique_names_duplicates
+from Orange.data.util import get_unique_names, get_unique_names_duplicates
 
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.cells import is_blank, is_number, is_quantity
@@ -84,14 +84,68 @@ def open_text(path: Path, is_sample: bool) -> Contents | Table:
     return layout.contents(n_rows, partial(_read_text, path, dialect, layout, numeric, n_rows))
 
 
-def open_sheet(path: Path, is_sample: bool) -> Contents | Table:
+def open_sheet(path: Path, is_sample: bool, notes: list[str]) -> Contents | Table:
+    """All the sheets that have the columns of the first table, one below another."""
     reader = (XlsReader if extension(path) == ".xls" else ExcelReader)(str(path))
-    rows = [[cell.strip() for cell in row] for row in reader.get_cells()]
-    if _is_annotated(rows[:TOP_ROWS]):
-        return reader.read()
-    layout = _layout(rows[:TOP_ROWS], is_sample)
-    frame = pd.DataFrame(rows[layout.start :], columns=range(layout.width), dtype=object)
-    return layout.contents(len(frame), partial(_named, frame, layout))
+    tables: dict[str, tuple[_TableLayout, pd.DataFrame]] = {}
+    errors = []
+    for name in reader.sheets:
+        reader.select_sheet(name)
+        try:
+            rows = [[cell.strip() for cell in row] for row in reader.get_cells()]
+            if not tables and _is_annotated(rows[:TOP_ROWS]):
+                return reader.read()
+            layout = _layout(rows[:TOP_ROWS], is_sample)
+        except (MILError, ValueError) as error:  # a sheet of notes, or an empty one
+            errors.append(error)
+            continue
+        frame = pd.DataFrame(rows[layout.start :], columns=range(layout.width), dtype=object)
+        tables[name] = layout, frame
+    if not tables:
+        raise errors[0]
+    # Notes have a column or two, and hardly a number.
+    lead = max(
+        tables, key=lambda name: (_has_numbers(tables[name][1]), len(tables[name][0].places) > 1)
+    )
+    layout, frame = tables[lead]
+    alike = _sheets_like(lead, {name: each.places for name, (each, _) in tables.items()})
+    if len(alike) == 1:
+        return layout.contents(len(frame), partial(_named, frame, layout))
+    parts = {name: _named(tables[name][1], tables[name][0]) for name in alike}
+    notes.append(f'Read the sheets {listed(alike)} of "{path.name}", one below another.')
+    return _joined_sheets(parts, layout)
+
+
+def _has_numbers(frame: pd.DataFrame) -> bool:
+    return sum(is_number(str(cell)) for cell in frame[:TOP_ROWS].to_numpy().flat) > 2
+
+
+def _sheets_like(lead: str, columns: Mapping[str, Collection[str]]) -> list[str]:
+    own = set(columns[lead])
+    for name, names in columns.items():
+        if (odd := own ^ set(names)) and len(odd) < len(own & set(names)) - 1:
+            raise MILError(
+                f"Its sheets {listed([lead, name])} have nearly the same columns, but for "
+                f"{listed(sorted(odd))}. To read both, give them the same columns. To read one, "
+                "save it as a file of its own."
+            )
+    return [name for name, names in columns.items() if set(names) == own]
+
+
+def _joined_sheets(parts: Mapping[str, Columns], layout: _TableLayout) -> Contents:
+    """With the sheets' names as a column, which may be the bags' ids."""
+    frames = {name: pd.DataFrame(part)[list(layout.places)] for name, part in parts.items()}
+    hashes = [np.unique(pd.util.hash_pandas_object(f, index=False)) for f in frames.values()]
+    if len(np.unique(np.concatenate(hashes))) < sum(map(len, hashes)) - min(map(len, hashes)) / 2:
+        raise MILError(
+            f"Its sheets {listed(parts)} have many of the same rows, which would count twice. Save "
+            "the one that is meant as a file of its own."
+        )
+    title, whole = get_unique_names(list(layout.places), "sheet"), pd.concat(frames)
+    columns = {name: whole[name].to_numpy(object) for name in layout.places}
+    columns[title] = whole.index.get_level_values(0).to_numpy(object)
+    declared = Domain([], metas=[*layout.declared.metas, StringVariable(title)])
+    return Contents(list(columns), len(whole), lambda: columns, declared, layout.numbering)
 
 
 def _separator(path: Path, lines: Sequence[str]) -> str:

@@ -1,6 +1,5 @@
 """Events from flow and mass cytometry's FCS files, through FlowIO."""
 
-import re
 from collections import Counter
 from functools import partial
 from io import BytesIO
@@ -14,22 +13,20 @@ from Orange.data.util import get_unique_names_duplicates
 
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.contents import Columns, Contents
+from orangecontrib.mil.files.names import is_marker
 from orangecontrib.mil.files.opening import opened, unpacked
+from orangecontrib.mil.marks import FROM_FCS
 from orangecontrib.mil.wording import listed
 
-_NO_MARKER = re.compile(r"(?i)(?<![a-z])(fsc?|ssc?|time|event)(?![a-z])")
 _EXPORT_AGAIN = "Export it again from the cytometer's software."
-
-
-def is_marker(name: str) -> bool:
-    """Scatter, time and event numbers are none, and stay on their linear scales."""
-    return not _NO_MARKER.search(name)
 
 
 def open_fcs(path: Path, compensate: bool) -> Contents:
     head = _parse(path, only_text=True)
     names = _names(head)
     declared = Domain([ContinuousVariable(name) for name in names])
+    for var in declared:
+        var.attributes[FROM_FCS] = True
     return Contents(names, head.event_count, partial(_read, path, compensate), declared)
 
 

@@ -36,7 +36,7 @@ def open_file(path: Path, is_sample: bool, compensate: bool, notes: list[str]) -
     if ending in _TEXT:
         return open_text(path, is_sample)
     if ending in _SHEETS:
-        return open_sheet(path, is_sample)
+        return open_sheet(path, is_sample, notes)
     if ending == ".fcs":
         return open_fcs(path, compensate)
     if ending in _ARFF:

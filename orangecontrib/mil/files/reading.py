@@ -11,13 +11,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 from Orange.data import DiscreteVariable, Domain, StringVariable, Table, Variable
 from Orange.data.util import get_unique_names
 
 from orangecontrib.mil.errors import MILError, warn
+from orangecontrib.mil.files.arcsinh import put_on_scale
 from orangecontrib.mil.files.contents import Columns, Contents, contents_of
-from orangecontrib.mil.files.fcs import is_marker
 from orangecontrib.mil.files.folders import (
     FOLDER,
     Sample,
@@ -37,7 +36,7 @@ from orangecontrib.mil.files.joining import Joined, check_rows, join, sampled, t
 from orangecontrib.mil.files.opening import extension, naming, unpacked
 from orangecontrib.mil.files.recipe import mark_options
 from orangecontrib.mil.jobs import run_jobs
-from orangecontrib.mil.marks import BAG_ID, bag_columns, with_role
+from orangecontrib.mil.marks import BAG_ID, with_role
 from orangecontrib.mil.progress import SILENT, Progress
 from orangecontrib.mil.tables import assemble
 from orangecontrib.mil.texts import natural_key
@@ -79,6 +78,7 @@ class Loaded:
     notes: list[str]
     samples: dict[str, Sample] = field(default_factory=dict)
     sizes: list[int] = field(default_factory=list)
+    paths: list[Path] = field(default_factory=list)  # of all files of a folder, samples or not
 
 
 def read_instances(
@@ -94,7 +94,8 @@ def read_instances(
     path: one file, whose bag id and label are marked where its format has them; or a folder, a
         pattern or a list, in which each file is a bag and the meta "file" is its id.
     compensate: whether to apply an FCS file's own spillover matrix.
-    arcsinh: a cofactor c, to take arcsinh(x / c) of all numeric features but scatter and time.
+    arcsinh: a cofactor c, to take arcsinh(x / c) of the markers: not of scatter, times, places
+        or ids. `make_bags` takes it back from whatever else turns out to be no feature.
     max_rows: how many rows to draw from each file that has more. The draw is seeded.
     label_from: "folder" for each file's subfolder, or a regular expression that finds the label
         in its name, such as "sick|well".
@@ -114,7 +115,7 @@ def load_study(where: Where, options: Options, progress: Progress = SILENT) -> L
     else:
         loaded = _load_samples(list_samples(where, progress), options, progress)
     if options.arcsinh is not None:
-        _compress(loaded.table, options.arcsinh)
+        put_on_scale(loaded.table, options.arcsinh)
     plain = vars(Options(label_from=options.label_from))
     mark_options(loaded.table.domain, {k: v for k, v in vars(options).items() if v != plain[k]})
     return labelled(loaded, options.label_from)
@@ -139,6 +140,7 @@ def _load_table(path: Path, options: Options, progress: Progress) -> Loaded:
 
 def _load_samples(samples: dict[str, Sample], options: Options, progress: Progress) -> Loaded:
     notes: list[str] = []
+    listed_paths = [sample.path for sample in samples.values()]
     files = _look_into(samples, options, progress.part(0, _LOOKING), notes)
     files = without_sheets(files, notes)
     notes += _doubts(files)
@@ -165,7 +167,7 @@ def _load_samples(samples: dict[str, Sample], options: Options, progress: Progre
     paths = [sample.path for sample in samples.values()]
     folder = paths[0].parents[1 if next(iter(samples.values())).folder else 0]
     table.name = folder.name if len(paths) > 1 else unpacked(paths[0]).stem
-    return Loaded(table, notes, samples, joined.sizes)
+    return Loaded(table, notes, samples, joined.sizes, listed_paths)
 
 
 def _doubts(files: Mapping[str, Contents]) -> list[str]:
@@ -239,19 +241,6 @@ def labelled(loaded: Loaded, label_from: str | None) -> Loaded:
     table = assemble(domain, rows.X, metas, rows.ids, y)
     table.name = rows.name
     return replace(loaded, table=table, notes=notes)
-
-
-def _compress(table: Table, cofactor: float) -> None:
-    """Puts the markers on the arcsinh scale, where they lie."""
-    if bag_columns(table) or sp.issparse(table.X):
-        raise MILError("arcsinh is for plain tables of instances. Read this file without it.")
-    features = table.domain.attributes
-    markers = np.array([v.is_continuous and not v.is_time and is_marker(v.name) for v in features])
-    with table.force_unlocked(table.X):
-        np.divide(table.X, cofactor, out=table.X, where=markers.astype(bool))
-        np.arcsinh(table.X, out=table.X, where=markers.astype(bool))
-    for var in (var for var, is_chosen in zip(features, markers, strict=True) if is_chosen):
-        var.number_of_decimals = None
 
 
 # --- The totals or means that end a sample's file, and would pass for its largest instance

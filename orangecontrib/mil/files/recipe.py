@@ -7,10 +7,8 @@ from typing import Any
 from Orange.data import Domain
 
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.marks import BAG_ID, COVARIATE, READ_WITH, marked
+from orangecontrib.mil.marks import BAG_ID, COVARIATE, FROM_FCS, READ_WITH, marked
 from orangecontrib.mil.storage import StoredRecord
-
-AS_IS = "with the default settings"
 
 
 @dataclass(frozen=True)
@@ -34,14 +32,17 @@ class Recipe(StoredRecord):
         """How the values were changed on reading, in words."""
         return _scale(self.options)
 
-    def require_scale(self, domains: Iterable[Domain]) -> None:
-        """A threshold on one scale means nothing on another."""
+    def require_compensation(self, domains: Iterable[Domain]) -> None:
+        """Unlike the scale, a model cannot make up for it: the matrices stay in the files."""
+        is_off = "compensate" in self.options
         for domain in domains:
-            if (scale := _scale(_options_of(domain))) != self.scale:
+            has_channels = any(FROM_FCS in var.attributes for var in domain.attributes[:1])
+            if has_channels and ("compensate" in _options_of(domain)) != is_off:
+                own, other = ("without", "with") if is_off else ("with", "without")
                 raise MILError(
-                    f"The model learned from files that were read {self.scale or AS_IS}, and these "
-                    f"were read {scale or AS_IS}. Read them in the same way, under Advanced in "
-                    "MIL Files or in read_instances."
+                    f"The model learned from files that were read {own} compensation, and these "
+                    f"were read {other} it. Read them in the same way, under Advanced in MIL Files "
+                    "or in read_instances."
                 )
 
 

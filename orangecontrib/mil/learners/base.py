@@ -17,7 +17,7 @@ from orangecontrib.mil.errors import warn
 from orangecontrib.mil.jobs import run_jobs
 from orangecontrib.mil.learners.model import AbsentClassModel, BagModel, TrainingInfo
 from orangecontrib.mil.learners.options import CommonOptions, checked_options, option, with_options
-from orangecontrib.mil.learners.provenance import Provenance
+from orangecontrib.mil.learners.provenance import Provenance, Study
 from orangecontrib.mil.learners.training import Training, training_of
 from orangecontrib.mil.progress import SILENT, Progress, ProgressCallback
 from orangecontrib.mil.storage import Stored
@@ -70,6 +70,11 @@ class BagLearner(CommonOptions, Stored, Learner):
         plain, idle = self.params | {"preprocessors": steps or None}, ("n_jobs", "target_class")
         return {k: v for k, v in plain.items() if v is not None and k not in idle}
 
+    @property
+    def is_readable(self) -> bool:
+        """Whether its models rest on a few features, and cannot make up for one that is missing."""
+        return False
+
     def incompatibility_reason(self, domain: Domain) -> str | None:
         return label_complaint(domain, self.takes)
 
@@ -88,6 +93,7 @@ class BagLearner(CommonOptions, Stored, Learner):
         made = Provenance.of(training.bags, training.features, learner.settings)
         training = learner.prepare(training, progress.part(0, 0.1))
         model, notes = learner.fit_prepared(training, made, progress.part(0.1, 1))
+        model.study = Study.of(training.bags)
         progress(1.0)
         giveaway = model.giveaway_note(model.used_features) if made.telling else ""
         return model, [*filter(None, [*training.notes, *target_notes, *notes, giveaway])]

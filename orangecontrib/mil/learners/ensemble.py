@@ -124,10 +124,11 @@ class RuleEnsembleModel(WeightedRules):
             yield np.einsum("brk,rk->br", seen, self._own("coefficients")) - self._own("baselines")
 
     def __str__(self) -> str:
-        return "\n\n".join(
+        texts = (
             scorecard.to_text(m.target_class, m.intercept, m.rules, m.weights, m.is_scorecard)
             for m in self.members.values()
         )
+        return self._with_scale("\n\n".join(texts))
 
 
 @with_options
@@ -173,7 +174,8 @@ class RuleEnsembleLearner(WeighingLearner):
     ) -> Fitted:
         from orangecontrib.mil.learners.ensemble_fit import Context, fit_ensembles
 
-        context = Context(index, self.allowed, self.max_rules, self.is_balanced)
+        allowed = index.problem.steering.allowed(self.allowed)
+        context = Context(index, allowed, self.max_rules, self.is_balanced)
         seeded = [(target.values, self._seeds(target)) for target in targets]
         fits = fit_ensembles(context, training.bags, seeded, self.n_jobs, progress)
         models = [

@@ -1,6 +1,7 @@
 """Rules as scikit-learn estimators over lists of arrays or data frames."""
 
 import re
+import traceback
 import warnings
 from collections.abc import Sequence
 from typing import Any, Self
@@ -8,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from Orange.data import ContinuousVariable, DiscreteVariable, Table, Variable
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.preprocessing import LabelEncoder
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
@@ -39,7 +41,11 @@ class _BagEstimator(Stored, BaseEstimator):
     def _new_bags(self, X: Sequence[Any]) -> Table:
         check_is_fitted(self)
         arrays = checked_arrays(X)
-        return bags_of_arrays(arrays, names=self._names_of(arrays), known=self.model_.features)
+        bags = bags_of_arrays(arrays, names=self._names_of(arrays), known=self.model_.features)
+        for place, reason in enumerate(self.model_.unanswered(bags)):
+            if reason:
+                raise MILError(f"Bag {place} has no answer: {reason} Fill it in, or leave it out.")
+        return bags
 
     def _names_of(self, arrays: Sequence[Any]) -> Sequence[str]:
         """The model's names for the columns of new bags."""
@@ -96,10 +102,11 @@ class MOG3PMIClassifier(FrontOptions, ClassifierMixin, _BagEstimator):
         y = column_or_1d(y)
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
-        names = [str(value) for value in classes]
-        if self.target_class in classes.tolist():
-            target = names[classes.tolist().index(self.target_class)]
-        elif self.target_class is None and len(classes) == 2 and classes.dtype.kind in "biuf":
+        given = _as_given(classes, self.target_class)
+        names = [str(value) for value in given]
+        if self.target_class in given.tolist():
+            target = names[given.tolist().index(self.target_class)]
+        elif self.target_class is None and len(given) == 2 and given.dtype.kind in "biuf":
             target = names[1]
         else:
             target = self.target_class
@@ -147,6 +154,24 @@ class MOG3PMIRegressor(WeighingOptions, RegressorMixin, _BagEstimator):
     def predict(self, X: Sequence[Any]) -> np.ndarray:
         bags = self._new_bags(X)
         return self.model_(bags)
+
+
+def _as_given(classes: np.ndarray, target: Any) -> np.ndarray:
+    """For probabilities, `cross_val_predict` numbers the classes from 0 before it fits, which would
+    turn the rule to the other class. Only its own frame knows what they were."""
+    frames = {frame.f_code.co_name: frame for frame, _ in traceback.walk_stack(None)}
+    fit, caller = frames.get("_fit_and_predict"), frames.get("cross_val_predict")
+    if fit is None or fit.f_locals.get("method") == "predict":
+        return classes
+    for value in caller.f_locals.values() if caller else ():
+        if isinstance(value, LabelEncoder):
+            return value.classes_[classes]
+    if target is not None:
+        raise MILError(
+            "cross_val_predict has renumbered the classes, so target_class may name the wrong one. "
+            "Call it without n_jobs, or give y as 0 and 1 and leave target_class out."
+        )
+    return classes
 
 
 def _have_names(arrays: Sequence[Any]) -> bool:

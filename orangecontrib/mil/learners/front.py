@@ -27,6 +27,7 @@ from orangecontrib.mil.learners.provenance import Provenance
 from orangecontrib.mil.learners.rule_based import RuleLearner, RuleModel, informed, rule_columns
 from orangecontrib.mil.learners.steering import SteeringOptions, require_some_inside
 from orangecontrib.mil.learners.training import Training, labelled_bags
+from orangecontrib.mil.marks import WITHHELD
 from orangecontrib.mil.metrics import Counts
 from orangecontrib.mil.progress import Progress, ProgressCallback
 from orangecontrib.mil.rules.conditions import (
@@ -264,7 +265,7 @@ class MOG3PMIModel(RuleModel):
 
     def _with(self, info: TrainingInfo, fitted: dict[str, Any]) -> Self:
         model = type(self)(info, self._target, fitted)
-        model.name = self.name
+        model.name, model.study = self.name, self.study
         return model
 
     def doubts_about(self, rule: Rule) -> list[str]:
@@ -278,13 +279,21 @@ class MOG3PMIModel(RuleModel):
                 raise MILError(unknown_feature_message(condition.feature, features))
             nothing = Categories(np.empty(0), var.values) if var.is_discrete else np.empty(0)
             condition.holds(BagColumns({var.name: nothing}, np.zeros(1, int)))
-            if strange := [v for v in named_categories(condition) if v not in var.values]:
+            strange = [v for v in named_categories(condition) if v not in var.values]
+            if strange and WITHHELD not in var.attributes:
                 message = f'"{var.name}" has no value {listed(strange)} in the training data'
                 doubts.append(f"{message}, only {listed(var.values)}.")
         return doubts
 
     def bag_scores(self, bags: Table) -> np.ndarray:
         return bag_scores(self.rule, rule_columns(self.info, bags, self.rules), self.info.scales)
+
+    @property
+    def _kept_rules(self) -> list[Rule]:
+        return [entry.rule for entry in (*self.front, *self._fitted.get("alternatives", ()))]
+
+    def _is_settled(self, bags: Table) -> np.ndarray:
+        return (self.bag_scores(bags) > 0.5) != self.rule.quantifier.on_absence
 
     def instance_scores(self, bags: Table) -> np.ndarray:
         """Above a half for a match and below it otherwise, graded by the margin.
@@ -311,7 +320,8 @@ class MOG3PMIModel(RuleModel):
 
     def __str__(self) -> str:
         rules = {target: member.rule for target, member in self.members.items()}
-        return "\n".join(f"{r} {t}" if r.is_constant else f"{t} if {r}" for t, r in rules.items())
+        lines = (f"{r} {t}" if r.is_constant else f"{t} if {r}" for t, r in rules.items())
+        return self._with_scale("\n".join(lines))
 
 
 # --- The learner
@@ -362,6 +372,10 @@ class MOG3PMILearner(FrontOptions, RuleLearner):
         super().__post_init__()
         self.search_settings(), self.preference()  # each refuses options that do not go together
 
+    @property
+    def is_readable(self) -> bool:
+        return True
+
     def search_settings(self) -> Settings:
         """The search's own defaults, but for the options that are not None."""
         settings = replace(DEFAULTS[self.params["search"]], **self._given(Settings))
@@ -408,6 +422,8 @@ class MOG3PMILearner(FrontOptions, RuleLearner):
         progress: Progress,
     ) -> Fitted:
         settings, preference = self.search_settings(), self.preference()
+        allowed_here = index.problem.steering.allowed(settings.quantifiers)
+        settings = replace(settings, quantifiers=allowed_here)
         needs_match = AT_MOST not in settings.quantifiers
         if needs_match and len(training.label.classes) == 2 and not training.for_scores:
             require_some_inside(index.problem, targets[0].values, targets[0].name)

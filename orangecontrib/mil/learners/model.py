@@ -1,16 +1,24 @@
 """The contract of every model: scores for bags and, where it has them, for instances."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from Orange.base import Model
-from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Instance, Table, Variable
+from Orange.data import (
+    ContinuousVariable,
+    DiscreteVariable,
+    Domain,
+    Instance,
+    StringVariable,
+    Table,
+    Variable,
+)
 
 from orangecontrib.mil.bags.annotating import bag_table, carrying_instances, with_metas
-from orangecontrib.mil.bags.features import read_columns
+from orangecontrib.mil.bags.features import bags_lacking, read_columns
 from orangecontrib.mil.bags.labels import (
     AddedColumns,
     Label,
@@ -19,20 +27,20 @@ from orangecontrib.mil.bags.labels import (
     label_of,
     spelled_as,
 )
-from orangecontrib.mil.bags.table import (
-    bag_cells,
-    bag_sizes,
-    instance_domains,
-    instance_table,
-    require_table,
-)
+from orangecontrib.mil.bags.table import bag_cells, bag_sizes, instance_table, require_table
 from orangecontrib.mil.errors import MILError, warn
-from orangecontrib.mil.learners.provenance import Provenance
-from orangecontrib.mil.marks import WORD
+from orangecontrib.mil.files.arcsinh import cofactor_of
+from orangecontrib.mil.learners.provenance import Provenance, Study
+from orangecontrib.mil.marks import WITHHELD, WORD
 from orangecontrib.mil.metrics import Figures
 from orangecontrib.mil.progress import SILENT
 from orangecontrib.mil.rules.conditions import BagColumns
+from orangecontrib.mil.rules.rule import Known
 from orangecontrib.mil.storage import Stored
+
+COMMON_GAP = 0.1  # if so many training bags lack a feature, its rules were learned with that
+FEW_CATEGORIES = 5
+REASON = "Reason"
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +61,23 @@ class TrainingInfo:
     def by_name(self) -> dict[str, Variable]:
         return {var.name: var for var in self.features}
 
+    @cached_property
+    def known(self) -> Known:
+        """The cofactor of a derived feature is that of its source, and says nothing of it."""
+        gaps = self.provenance.gaps if self.provenance else {}
+        least = COMMON_GAP * self.learner.is_readable
+        return Known(
+            {var.name for var in self.features if var.is_time},
+            {var.name: tuple(var.values) for var in self.features if var.is_discrete},
+            {v.name: c for v in self.features if (c := cofactor_of(v)) and not v.compute_value},
+            {name for name, share in gaps.items() if share >= least},
+        )
+
     def columns(self, bags: Table, names: Iterable[str], words: Collection[str] = ()) -> BagColumns:
         """The instances' values in these features. One of `words` that the bags lack is all 0."""
         require_table(bags)
         if self.provenance:
-            self.provenance.recipe.require_scale(instance_domains(bags))
+            self.provenance.require_readable(bags, self.features)
         return read_columns(bags, [self.by_name[n] for n in names if n in self.by_name], words)
 
 
@@ -75,6 +95,7 @@ class BagModel(Stored, Model):
     view: ClassVar[str] = ""  # the name under which `report` describes the model
     match_above: ClassVar[float] = 0.5  # the instance score that a match exceeds
     per_class: dict[str, Any]
+    study: Study | None = None
 
     def __init__(self, info: TrainingInfo, target: str | None, fitted: dict[str, Any]) -> None:
         self.info, self._target, self._fitted = info, target, fitted
@@ -130,7 +151,8 @@ class BagModel(Stored, Model):
 
         A model of one rule adds Matches and Share, from 0 to 1. With three classes or more, Score
         is that of the predicted class, and each class has its own, as in "Share (mild)". A model
-        of numbers has no Score, and adds Error, its Prediction less the label.
+        of numbers has no Score, and adds Error, its Prediction less the label. If a bag gets no
+        prediction, the meta Reason says why.
         """
         require_table(bags)
         self._warn_of_sizes(bags)
@@ -154,12 +176,35 @@ class BagModel(Stored, Model):
         """The columns that `describe_bags` adds, the prediction first."""
         y, sizes = None if self.label_complaint(bags.domain) else bags.Y, bag_sizes(bags)
         figures = self.label.columns(self.predict_storage(bags), y)
+        if (lacks := (reasons := self.unanswered(bags)) != "").any():
+            figures = {var: np.where(lacks, np.nan, column) for var, column in figures.items()}
+            figures[StringVariable(REASON)] = reasons
         figures[ContinuousVariable("Instances", 0)] = sizes.astype(float)
         for suffix, member in self._by_suffix().items():
             if (matches := member.match_counts(bags)) is not None:
                 figures[ContinuousVariable(f"Matches{suffix}", 0)] = matches.astype(float)
                 figures[ContinuousVariable(f"Share{suffix}")] = matches / sizes
         return figures
+
+    def unanswered(self, bags: Table) -> np.ndarray:
+        """For each bag, why it gets no prediction, or "". A bag that has no value of a feature
+        that the model needs would pass for clear. One that is held out is scored all the same."""
+        reasons = np.full(len(bags), "", object)
+        for member in self.members.values():
+            for name, lacks in member.lacking(bags, member.used_features).items():
+                reasons[lacks & ~member._is_settled(bags)] = f'"{name}" is empty in this bag.'
+        if self.study and (reasons != "").any():
+            reasons[self.study.held_out(bags)] = ""
+        return reasons
+
+    def lacking(self, bags: Table, names: Iterable[str]) -> dict[str, np.ndarray]:
+        """Flags for the bags that lack one of these features, unless training bags often did."""
+        by_name, optional = self.info.by_name, self.info.known.optional
+        return bags_lacking(bags, [by_name[n] for n in names if n in by_name and n not in optional])
+
+    def _is_settled(self, bags: Table) -> np.ndarray:
+        """Flags for the bags whose answer no further value could change."""
+        return np.zeros(len(bags), bool)
 
     @property
     def training_figures(self) -> Figures | None:
@@ -244,14 +289,20 @@ class BagModel(Stored, Model):
         require_table(bags)
         bag_cells(bags)
         self._warn_of_sizes(bags)
+        if self.study:
+            self.study.require_whole_groups(bags)
+        if self.is_numeric and ret != Model.Value:
+            raise MILError("This model predicts numbers, which have no probabilities.")
+        found, asked = self.predict_storage(bags), 0 if is_one else slice(None)
+        lacks = self.unanswered(bags) != ""
         if self.is_numeric:
-            if ret != Model.Value:
-                raise MILError("This model predicts numbers, which have no probabilities.")
-            return self.bag_scores(bags)[0 if is_one else slice(None)]
+            return np.where(lacks, np.nan, found)[asked]
         backmappers, n_values = self.get_backmappers(bags)
-        probs = self.backmap_probs(self.predict_storage(bags), n_values, backmappers)
-        probs = probs[0] if is_one else probs
+        probs = self.backmap_probs(found, n_values, backmappers)
         values = probs.argmax(axis=-1)
+        if lacks.any():
+            values, probs[lacks] = np.where(lacks, np.nan, values), np.nan
+        values, probs = values[asked], probs[asked]
         return values if ret == Model.Value else probs if ret == Model.Probs else (values, probs)
 
     def data_to_model_domain(self, data: Table, progress_callback: Any = SILENT) -> Table:
@@ -307,10 +358,26 @@ class BagModel(Stored, Model):
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.domain.class_var.name!r}>"
 
+    @cached_property
+    def _features_to_save(self) -> tuple[Variable, ...]:
+        """Categories may be people's names, so only those stay that the answers depend on."""
+        if not self.info.known.categories:
+            return self.features
+        needed = self._named_categories()
+        return tuple(
+            _with_values(var, needed.get(var.name, ())) if var.is_discrete else var
+            for var in self.features
+        )
+
+    def _named_categories(self) -> Mapping[str, Collection[str]]:
+        categories = self.info.known.categories
+        return {name: categories[name] for name in self.used_features if name in categories}
+
     def _state(self) -> dict[str, Any]:
         return {
             "name": self.name,
-            "frame": {name: getattr(self.info, name) for name in TrainingInfo.__dataclass_fields__},
+            "frame": {name: getattr(self.info, name) for name in TrainingInfo.__dataclass_fields__}
+            | {"features": self._features_to_save},
             "target": self._target,
             "fitted": self._fitted,
         }
@@ -320,6 +387,17 @@ class BagModel(Stored, Model):
         model = cls(TrainingInfo(**state["frame"]), state["target"], state["fitted"])
         model.name = state["name"]
         return model
+
+
+def _with_values(var: DiscreteVariable, needed: Collection[str]) -> DiscreteVariable:
+    """A derived feature's codes cannot change. Exports need all of a few values, such as truths."""
+    if len(needed) == len(var.values) or (needed and var.compute_value):
+        return var
+    if len(var.values) <= FEW_CATEGORIES and (needed or len(var.values) <= 2):
+        return var
+    bare = DiscreteVariable(var.name, [value for value in var.values if value in needed])
+    bare.attributes = var.attributes | {WITHHELD: True}
+    return bare
 
 
 class AbsentClassModel(BagModel):

@@ -106,3 +106,9 @@ def _n_jobs(name: str, value: Any) -> int:
 class CommonOptions:
     random_state: Seed = option(0, _seed)
     n_jobs: int | None = option(None, _n_jobs)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise MILError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)

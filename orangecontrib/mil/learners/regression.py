@@ -84,7 +84,9 @@ class RuleRegressionModel(WeightedRules):
             yield sums.values_of_terms(self._stack, self.forms, instances, progress) * self.weights
 
     def __str__(self) -> str:
-        return sums.to_text(self.target_class, self.intercept, self.terms, self.weights)
+        return self._with_scale(
+            sums.to_text(self.target_class, self.intercept, self.terms, self.weights)
+        )
 
 
 @with_options

@@ -77,7 +77,8 @@ class _Fitter:
         self, index: Index, training: Training, info: TrainingInfo, seeds: tuple[int, int]
     ) -> None:
         self.index, self.training, self.info, self.seeds = index, training, info, seeds
-        self.y, self.quantifiers = training.label.residuals, searched_kinds(info.learner.allowed)
+        self.y = training.label.residuals
+        self.quantifiers = searched_kinds(index.problem.steering.allowed(info.learner.allowed))
         n = len(self.y)
         enough = np.clip(n * SEARCHED_INSTANCES // len(index.problem.rows), *SEARCHED_BAGS)
         self.sample = np.random.default_rng(seeds).permutation(n) < enough

@@ -1,10 +1,11 @@
 """What the learners and models of rules add to the contract: an index, steering, and rules."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from Orange.data import DiscreteVariable, Table, TimeVariable
+from Orange.data import Table
 
 from orangecontrib.mil.bags.labels import Label
 from orangecontrib.mil.learners.base import BagLearner, Fitted
@@ -12,10 +13,12 @@ from orangecontrib.mil.learners.model import BagModel, TrainingInfo
 from orangecontrib.mil.learners.options import with_options
 from orangecontrib.mil.learners.steering import SteeringOptions, steered
 from orangecontrib.mil.learners.training import Training
+from orangecontrib.mil.marks import ARCSINH
 from orangecontrib.mil.progress import Progress
-from orangecontrib.mil.rules.conditions import BagColumns, Contains
+from orangecontrib.mil.rules.conditions import BagColumns, Contains, named_categories
 from orangecontrib.mil.rules.quantifiers import ONE_DECIDES, Share
 from orangecontrib.mil.rules.rule import Rule
+from orangecontrib.mil.wording import listed
 
 if TYPE_CHECKING:
     from orangecontrib.mil.search.index.build import Index
@@ -85,18 +88,41 @@ class RuleModel(BagModel):
     def counts_instances(self) -> bool:
         return any(map(counts_instances, self._all_rules()))
 
+    def _with_scale(self, text: str) -> str:
+        """A model that was saved before columns knew their scales reads as it did then."""
+        knows_scales = any(ARCSINH in var.attributes for var in self.features)
+        return "\n".join(filter(None, [text, scale_note(self._all_rules()) * knows_scales]))
+
+    def _named_categories(self) -> dict[str, set[str]]:
+        named: dict[str, set[str]] = defaultdict(set)
+        for member in self.members.values():
+            for rule in getattr(member, "_kept_rules", ()):
+                for condition in rule.conditions:
+                    named[condition.feature].update(named_categories(condition))
+        return named
+
+    @property
+    def _kept_rules(self) -> Iterable[Rule]:
+        return self.rules
+
     def _all_rules(self) -> list[Rule]:
         return [rule for member in self.members.values() for rule in member.rules]
 
 
 def informed(info: TrainingInfo, rules: Iterable[Rule]) -> tuple[Rule, ...]:
-    """Equal rules that know which features are times, and the values of the categorical ones."""
-    special = [var for var in info.features if isinstance(var, TimeVariable | DiscreteVariable)]
-    if not special:
-        return tuple(rules)
-    times = {var.name for var in special if var.is_time}
-    categories = {var.name: tuple(var.values) for var in special if var.is_discrete}
-    return tuple(rule.knowing(times, categories) for rule in rules)
+    """Equal rules that know the model's times, categories and scales."""
+    return tuple(rule.knowing(info.known) for rule in rules)
+
+
+def scale_note(rules: Iterable[Rule]) -> str:
+    """Empty if the thresholds are in the files' own units."""
+    cofactors = {name: each for rule in rules for name, each in rule.cofactors.items()}
+    if not cofactors:
+        return ""
+    return (
+        f"The thresholds of {listed(cofactors, 10)} are on the arcsinh scale with cofactor "
+        f"{max(cofactors.values()):g}."
+    )
 
 
 def counts_instances(rule: Rule) -> bool:

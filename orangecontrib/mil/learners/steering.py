@@ -8,9 +8,11 @@ import numpy as np
 from Orange.data import Variable
 
 from orangecontrib.mil.bags.features import read_columns
+from orangecontrib.mil.bags.table import instance_domains
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.learners.options import CommonOptions, OneOf, option, with_options
+from orangecontrib.mil.learners.options import CommonOptions, OneOf, flag, option, with_options
 from orangecontrib.mil.learners.training import Training
+from orangecontrib.mil.marks import BAG_ID, UNCOUNTED, marked
 from orangecontrib.mil.rules.conditions import named_categories
 from orangecontrib.mil.rules.parser import unknown_feature_message
 from orangecontrib.mil.rules.quantifiers import ANY
@@ -60,12 +62,6 @@ def _name(name: str, value: Any) -> str:
     return value.name if isinstance(value, Variable) else str(value)
 
 
-def _negations(name: str, value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise MILError(f"{name} must be True or False, not {value!r}.")
-    return bool(value)
-
-
 @with_options
 class SteeringOptions(CommonOptions):
     """Four options steer every rule.
@@ -79,7 +75,7 @@ class SteeringOptions(CommonOptions):
     features: Collection[str] | None = option(None, _features)
     directions: Mapping[str, str] | None = option(None, _directions)
     within: str | None = option(None, _within)
-    negations: bool = option(True, _negations)
+    negations: bool = option(True, flag)
 
 
 def steered(training: Training, plain: Mapping[str, Any]) -> Problem:
@@ -93,7 +89,11 @@ def steered(training: Training, plain: Mapping[str, Any]) -> Problem:
             f"directions: {listed(unordered)} has categories, which are neither high nor low. "
             "To ask for a category, name it in within."
         )
-    steering = Steering(features and frozenset(features), directions, plain["negations"])
+    ids = marked(instance_domains(training.bags[:1])[0], BAG_ID)
+    counts = not any(UNCOUNTED in var.attributes for var in ids)
+    steering = Steering(
+        features and frozenset(features), directions, plain["negations"], counts=counts
+    )
     if plain["within"]:
         parent = Rule.parse(plain["within"])
         inside = _inside(parent, training, by_name)

@@ -65,7 +65,7 @@ class Training:
 def training_of(bags: Table, preprocessors: Sequence[Callable], kinds: Kinds) -> Training:
     """`kinds` are those of label that the learner takes."""
     labelled_bags(bags, kinds)
-    kept, notes = label_of(bags).learnable(bag_cells(bags).tolist())
+    kept, notes = label_of(bags).learnable(bags)
     bags = bags if kept.all() else bags[kept]
     instances = instances_of(bags)
     features = rule_features(bags, instances)

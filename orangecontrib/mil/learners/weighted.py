@@ -51,6 +51,10 @@ class WeighingLearner(WeighingOptions, RuleLearner):
         return self.params["quantifiers"] or KINDS
 
     @property
+    def is_readable(self) -> bool:
+        return self.max_rules is not None
+
+    @property
     def fitted_parameters(self) -> list:
         return [self.FittedParameter("max_rules", "Rules", int, *allowed(self, "max_rules"))]
 

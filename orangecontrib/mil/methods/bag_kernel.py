@@ -16,7 +16,7 @@ from orangecontrib.mil.learners.model import TrainingInfo
 from orangecontrib.mil.learners.options import OneOf, option, with_options
 from orangecontrib.mil.methods.base import ComparingLearner, MarginFit, ScaledModel, Task
 from orangecontrib.mil.methods.forest import Forest, extra_tree
-from orangecontrib.mil.methods.kernel_ridge import RIDGE_FOLDS, Spectrum, fit_ridge, spectra_of
+from orangecontrib.mil.methods.kernel_ridge import RIDGE_FOLDS, fit_ridge, spectra_of
 from orangecontrib.mil.methods.points import Points, blocks, runs, squared_distances
 from orangecontrib.mil.progress import SILENT, Progress
 from orangecontrib.mil.storage import StoredRecord
@@ -46,7 +46,8 @@ class SetKernel(StoredRecord):
 
     @classmethod
     def of(cls, bags: Points, seed: int, progress: Progress) -> tuple[Self, np.ndarray]:
-        """The kernel, and its values on these bags as a call would give them."""
+        """The kernel, and its values among the bags that it keeps."""
+        bags = bags.to_keep
         sums = _sums(bags, bags, SET_GAMMAS, progress)
         norms = np.sqrt(sums.diagonal(axis1=1, axis2=2))
         return cls(bags.x, bags.offsets, SET_GAMMAS, norms), sums / norms[:, :, None] / norms[
@@ -105,8 +106,10 @@ class SummaryKernel(StoredRecord):
         spreads = np.sqrt(deviations * np.ptp(summaries, axis=0))  # as in `Encoding`
         factors = (deviations > 1e-6) / np.maximum(spreads, 1e-9)
         factors /= max(float(np.linalg.norm(deviations * factors)), 1e-9)
-        kernel = cls((summaries - centres) * factors, centres, factors, SUMMARY_GAMMAS)
-        return kernel, kernel(bags)
+        scaled = Points((summaries - centres) * factors, np.arange(len(bags) + 1), bags.is_private)
+        kept = scaled.to_keep.x
+        forms = np.array([*similarities(squared_distances(kept, kept), SUMMARY_GAMMAS)])
+        return cls(kept, centres, factors, SUMMARY_GAMMAS), forms
 
     def __call__(self, bags: Points) -> np.ndarray:
         scaled = (_summaries(bags) - self.centres) * self.factors
@@ -190,11 +193,13 @@ KERNELS = {
     "regions": "Regions: counts in random boxes",
 }
 _CLASS_OF: dict[str, Any] = {"set": SetKernel, "summary": SummaryKernel, "regions": RegionKernel}
+JITTER = 1e-3
 PENALTIES = (0.01, 0.05, 0.25, 1.0)
 
 
 class BagKernelModel(ScaledModel):
     stored_kind = "bag kernel model"
+    compares_bags = True
 
     def represent(self, points: Points) -> np.ndarray:
         return self._own("kernel")(points)
@@ -247,11 +252,21 @@ class BagKernelLearner(ComparingLearner):
 
     def _represent(
         self, points: Points, info: TrainingInfo, progress: Progress
-    ) -> tuple[dict, list[Spectrum]]:
+    ) -> tuple[dict, tuple]:
         kernel, forms = _CLASS_OF[self.kernel].of(
             points, self._seeds(label_for(info.class_var))[0], progress.part(0, 0.7)
         )
-        return {"kernel": kernel}, spectra_of(forms, progress.part(0.7, 1))
+        to_kept = None
+        if points.is_private and self.kernel != "regions":  # by Nyström's approximation
+            across = kernel(points)
+            jitter = JITTER * np.eye(len(points))
+            to_kept = np.linalg.solve(forms + jitter, across.transpose(0, 2, 1))
+            forms = across @ to_kept
+        return {"kernel": kernel}, (spectra_of(forms, progress.part(0.7, 1)), to_kept)
 
-    def _classify(self, represented: list[Spectrum], task: Task, progress: Progress) -> MarginFit:
-        return fit_ridge(represented, PENALTIES, task, progress)
+    def _classify(self, represented: tuple, task: Task, progress: Progress) -> MarginFit:
+        spectra, to_kept = represented
+        fit = fit_ridge(spectra, PENALTIES, task, progress)
+        if to_kept is not None:
+            fit.learned["weights"] = np.einsum("ktb,kb->kt", to_kept, fit.learned["weights"])
+        return fit

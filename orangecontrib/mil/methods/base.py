@@ -68,6 +68,7 @@ class ScaledModel(BagModel):
 
     view = "scores"
     match_above = 0.0
+    compares_bags: ClassVar[bool] = False  # then a large new bag is sampled, as its own were
 
     def represent(self, points: Points) -> Any:
         return points
@@ -104,7 +105,7 @@ class ScaledModel(BagModel):
     def _margins_of(members: Sequence["ScaledModel"], bags: Table) -> np.ndarray:
         """Bags by members, which come from one fit."""
         first, parts = members[0], [np.empty((0, len(members)))]
-        for points in first._own("encoding").read(first.info, bags):
+        for points in first._own("encoding").read(first.info, bags, whole=not first.compares_bags):
             shared = first.represent(points)
             parts.append(np.column_stack([m._calibrated(m.margins(shared)) for m in members]))
         return np.concatenate(parts)
@@ -185,6 +186,8 @@ class ScaledLearner(MethodLearner):
 
 class ComparingModel(ScaledModel):
     """Keeps the training bags' scaled instances, but not their ids."""
+
+    compares_bags = True
 
     @property
     def _kept(self) -> Points:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from Orange.data import Table
@@ -17,14 +17,16 @@ from orangecontrib.mil.learners.base import BagLearner, Fitted
 from orangecontrib.mil.learners.ensemble import RuleEnsembleLearner
 from orangecontrib.mil.learners.mixing import shares_by_error, stacked, weights_by_auc
 from orangecontrib.mil.learners.model import BagModel, TrainingInfo
+from orangecontrib.mil.learners.options import flag, option, with_options
 from orangecontrib.mil.learners.training import Training
 from orangecontrib.mil.methods.attention import AttentionLearner
 from orangecontrib.mil.methods.bag_kernel import BagKernelLearner
 from orangecontrib.mil.methods.base import MethodLearner, ScaledLearner, sampling_notes
 from orangecontrib.mil.methods.dissimilarity import DissimilarityLearner
-from orangecontrib.mil.methods.encoding import column_keys, encoded
+from orangecontrib.mil.methods.encoding import Encoding, column_keys, encoded
 from orangecontrib.mil.methods.instance_forest import InstanceForestLearner
 from orangecontrib.mil.methods.miles import MILESLearner
+from orangecontrib.mil.methods.points import Points
 from orangecontrib.mil.metrics import auc
 from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.storage import StoredRecord
@@ -210,6 +212,7 @@ def _fit_member(data: tuple, job: tuple[str, BagLearner], progress: Progress) ->
         return Fitted([], notes=[f"{ENSEMBLE} was left out. {error}"])
 
 
+@with_options
 class BlendLearner(MethodLearner):
     """Each member scores training bags that it has not seen, in folds that keep groups and copies
     whole. Their calibrated log-odds are averaged. The weights start from the members' AUCs,
@@ -218,10 +221,16 @@ class BlendLearner(MethodLearner):
     What is too slow is left out by the numbers of bags and classes, never by a clock, so that a
     seed repeats. The same folds tune the members a little, so the leaderboard flatters a little:
     cross-validate the blend itself for a figure to report.
+
+    The members that compare bags keep prototypes, each the mean of instances from several bags.
+    With `keep_instances=True` they keep the training instances themselves, as they do alone.
     """
+
+    keep_instances: bool = option(False, flag)
 
     __returns__ = BlendModel
     stored_kind = "blend learner"
+    format_version = 2
     title = "Blend"
     advice = "The most accurate model, with nothing to choose: what a rule should be compared with."
     method = (
@@ -234,7 +243,6 @@ class BlendLearner(MethodLearner):
     )
     takes = tuple(WEIGHINGS)
     reference = ""
-    keeps_instances = True
 
     def _methods(self, training: Training) -> tuple[dict[str, ScaledLearner], list[str]]:
         """The members beside the ensemble, and the names of those that are too slow."""
@@ -260,12 +268,24 @@ class BlendLearner(MethodLearner):
         limits = {
             k: m.bag_limit(training, len(columns)) for k, m in self._methods(training)[0].items()
         }
-        read, prepared = cache(lambda limit: encoded(training, columns, limit, progress)), {}
+
+        @cache
+        def read(limit: int) -> tuple[Encoding, Points]:
+            encoding, points = encoded(training, columns, limit, progress)
+            return encoding, replace(points, is_private=not self.keep_instances)
+
+        prepared = {}
         for name, limit in limits.items():
             encoding, points = read(min(limit, int(largest)))
             prepared[name] = replace(encoding, limit=limit), points
         notes += sampling_notes("Part of the blend", training, min(limits.values()))
         return replace(training, prepared=prepared, notes=(*training.notes, *notes))
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any], version: int) -> Self:
+        """Version 1 always kept the instances."""
+        kept = {"keep_instances": True} if version == 1 else {}
+        return super()._from_state(state | {"params": state["params"] | kept}, version)
 
     def _fit_targets(
         self, training: Training, info: TrainingInfo, targets: list[Label], progress: Progress

@@ -32,18 +32,18 @@ def views_of(there: np.ndarray, back: np.ndarray, usual: float) -> np.ndarray:
 
 
 class Standardised(NamedTuple):
-    """The training bags' own views of the four distances."""
+    """The training bags' own views: the four distances, or all five."""
 
-    values: np.ndarray  # (4, bags, training bags)
-    centres: np.ndarray  # (4, training bags)
+    values: np.ndarray  # (views, bags, training bags)
+    centres: np.ndarray  # (views, training bags)
     spreads: np.ndarray
 
     @classmethod
-    def of(cls, views: np.ndarray) -> Self:
-        values = views[:-1]
-        for view in values:  # no new bag is as near to a training bag as that is to itself
-            np.fill_diagonal(view, np.inf)
-            np.fill_diagonal(view, view.min(axis=0))
+    def of(cls, values: np.ndarray) -> Self:
+        # No new bag is as near to a training bag as that is to itself.
+        for view, sign in zip(values, (1, 1, 1, 1, -1), strict=False):
+            np.fill_diagonal(view, sign * np.inf)
+            np.fill_diagonal(view, sign * (sign * view).min(axis=0))
         centres, spreads = values.mean(axis=1), np.maximum(values.std(axis=1), 1e-3)
         return cls((values - centres[:, None]) / spreads[:, None], centres, spreads)
 
@@ -102,20 +102,23 @@ class DissimilarityLearner(ComparingLearner):
     def _represent(
         self, points: Points, info: TrainingInfo, progress: Progress
     ) -> tuple[dict, tuple]:
-        own = nearest(points, points, progress.part(0, 0.6))
-        usual = max(float(np.median(own[0] + own[0].T)), 1e-3)
-        views = views_of(own, own, usual)
-        standard = Standardised.of(views)
-        kernels = [*(view @ view.T for view in standard.values), views[-1]]
+        kept = points.to_keep
+        there = nearest(points, kept, progress.part(0, 0.3))
+        back = there if kept is points else nearest(kept, points, progress.part(0.3, 0.6))
+        usual = max(float(np.median(there[0] + back[0].T)), 1e-3)
+        views = views_of(there, back, usual)
+        # With prototypes the last view is no kernel, and serves as the others do.
+        standard = Standardised.of(views[:-1] if kept is points else views)
+        kernels = [*(view @ view.T for view in standard.values), *views[len(standard.values) :]]
         spectra = spectra_of(kernels, progress.part(0.6, 1))
-        return self._keep(points) | {"usual": usual}, (standard, spectra)
+        return self._keep(kept) | {"usual": usual}, (standard, spectra)
 
     def _classify(
         self, represented: tuple[Standardised, list[Spectrum]], task: Task, progress: Progress
     ) -> MarginFit:
         (values, centres, spreads), spectra = represented
         fit = fit_ridge(spectra, PENALTIES, task, progress)
-        *duals, alike = fit.learned["weights"]
+        duals, alike = np.split(fit.learned["weights"], [len(values)])
         linear = np.einsum("kb,kbt->kt", duals, values) / spreads
         bias = fit.learned["bias"] - float(np.sum(linear * centres))
         return MarginFit(

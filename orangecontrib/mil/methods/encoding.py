@@ -14,11 +14,11 @@ from orangecontrib.mil.learners.model import TrainingInfo
 from orangecontrib.mil.learners.training import Training
 from orangecontrib.mil.marks import WORD
 from orangecontrib.mil.memory import require_memory
-from orangecontrib.mil.methods.points import Points, runs, sampled_rows
+from orangecontrib.mil.methods.points import Points, runs
 from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.rules.conditions import BagColumns, Categories
 from orangecontrib.mil.storage import StoredRecord
-from orangecontrib.mil.tables import offsets_of
+from orangecontrib.mil.tables import offsets_of, sampled_rows
 
 MOST_SPARSE_FEATURES = 2_000
 MOST_VALUES = 100  # of one categorical feature
@@ -151,9 +151,8 @@ class Encoding(StoredRecord):
         words = words_among(info.features) & names.keys()
         for run in runs(bag_sizes(bags), CELLS_PER_RUN // len(self.columns)):
             read = info.columns(bags if run == slice(0, len(bags)) else bags[run], names, words)
-            rows = sampled_rows(read.offsets, limit)
-            x = np.array([_values(read, column)[rows] for column in self.columns]).T
-            yield self.scaled(Points(x, offsets_of(np.minimum(read.sizes, limit))))
+            x = np.array([_values(read, column) for column in self.columns]).T
+            yield _sampled(self.scaled(Points(x, read.offsets)), limit)
 
 
 def encoded(
@@ -162,6 +161,16 @@ def encoded(
     raw, varying = read_training(training, columns, limit, progress)
     encoding = Encoding.of(raw, varying, words_among(training.features), limit)
     return encoding, encoding.scaled(raw)
+
+
+def _sampled(points: Points, limit: int) -> Points:
+    """By the instances' values, so that the order of the rows does not matter."""
+    if not (points.sizes > limit).any():
+        return points
+    keys = np.einsum("ij,j->i", points.x, np.sqrt(np.arange(2.0, 2 + points.x.shape[1])))
+    order = np.lexsort((keys, points.spread(np.arange(len(points)))))
+    rows = order[sampled_rows(points.offsets, limit)]
+    return Points(points.x[rows], offsets_of(np.minimum(points.sizes, limit)))
 
 
 def words_among(features: Iterable[Variable]) -> frozenset[str]:

@@ -90,9 +90,10 @@ class MILESLearner(ComparingLearner):
     ) -> tuple[dict, tuple]:
         n = min(len(points.x), max(LEAST_CANDIDATES, MOST_CELLS // len(points)))
         rows = np.arange(n) * len(points.x) // n
-        nearest = [some.min(each) for some, each in blocks(points, points.x[rows], progress)]
+        candidates = points.rows_to_keep(rows)
+        nearest = [some.min(each) for some, each in blocks(points, candidates, progress)]
         owners = points.spread(np.arange(len(points)))[rows]
-        return {"gamma": GAMMA}, (np.exp(-GAMMA * np.concatenate(nearest)), points.x[rows], owners)
+        return {"gamma": GAMMA}, (np.exp(-GAMMA * np.concatenate(nearest)), candidates, owners)
 
     def _classify(self, represented: tuple, task: Task, progress: Progress) -> MarginFit:
         similar, candidates, owners = represented

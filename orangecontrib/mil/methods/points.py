@@ -21,6 +21,7 @@ class Points:
 
     x: np.ndarray  # (instances, columns)
     offsets: np.ndarray  # (bags + 1,)
+    is_private: bool = False  # whether a model must keep prototypes in place of these instances
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -32,6 +33,13 @@ class Points:
     @cached_property
     def sizes(self) -> np.ndarray:
         return np.diff(self.offsets)
+
+    @cached_property
+    def to_keep(self) -> "Points":
+        return Points(self.rows_to_keep(slice(None)), self.offsets) if self.is_private else self
+
+    def rows_to_keep(self, rows: np.ndarray | slice) -> np.ndarray:
+        return prototypes(self.x[rows], self) if self.is_private else self.x[rows]
 
     @property
     def alone(self) -> "Points":
@@ -82,19 +90,6 @@ def size_limit(sizes: np.ndarray, total: int) -> int:
     return max(1, int(fair[np.argmax(ordered > fair)])) if ordered.sum() > total else total
 
 
-def sampled_rows(offsets: np.ndarray, limit: int) -> np.ndarray:
-    """At most `limit` rows of each bag. They depend on its size alone, so that a bag gets the
-    same answer each time, whichever bags come with it."""
-    keep, sizes = np.ones(offsets[-1], bool), np.diff(offsets)
-    by_size = np.argsort(sizes)
-    distinct, firsts = np.unique(sizes[by_size], return_index=True)
-    for size, bags in zip(distinct, np.split(by_size, firsts[1:]), strict=False):
-        if size > limit:
-            dropped = np.random.default_rng(size).permutation(size)[limit:]
-            keep[offsets[bags, None] + dropped] = False
-    return np.flatnonzero(keep)
-
-
 # --- Distances between instances, a block at a time
 
 CELLS_PER_BLOCK = 1 << 20
@@ -122,6 +117,21 @@ def to_nearest(
     """A few bags, and the squared distance from each instance to its nearest in each other bag."""
     for some, squares in blocks(bags, others.x, progress):
         yield some, np.minimum.reduceat(squares, others.starts, axis=1)
+
+
+AVERAGED = 8  # on the public sets, the AUC is the same from 3 to 8
+
+
+def prototypes(rows: np.ndarray, bags: Points) -> np.ndarray:
+    """For each row, the mean of its nearest instance in each of the few nearest bags."""
+    n, parts = min(AVERAGED, len(bags)), []
+    steps = np.arange(bags.sizes.max())
+    for _, squares in blocks(Points(rows, np.arange(len(rows) + 1)), bags.x):
+        near = np.argpartition(np.minimum.reduceat(squares, bags.starts, axis=1), n - 1)[:, :n]
+        own = bags.starts[near, None] + np.minimum(steps, bags.sizes[near, None] - 1)
+        places = squares[np.arange(len(near))[:, None, None], own].argmin(axis=2)
+        parts.append(bags.x[bags.starts[near] + places].mean(axis=1))
+    return np.concatenate(parts)
 
 
 # |a - b|² is the product of (a, |a|², 1) and (-2b, 1, |b|²).

@@ -5,16 +5,19 @@ from dataclasses import dataclass, replace
 from enum import Enum, IntEnum
 from functools import cached_property
 from hashlib import sha256
+from typing import Any
 
 import numpy as np
 from Orange.data import Table
 
+from orangecontrib.mil.bags.folds import groups_of
 from orangecontrib.mil.bags.table import bag_cells, bag_sizes
 from orangecontrib.mil.files.cells import read_texts
 from orangecontrib.mil.learners.provenance import BagDigests
 from orangecontrib.mil.learners.rule_based import RuleModel, rule_columns
 from orangecontrib.mil.marks import GROUP, marked
-from orangecontrib.mil.metrics import Counts
+from orangecontrib.mil.metrics import Counts, independent_share
+from orangecontrib.mil.report.rates import Worth
 from orangecontrib.mil.rules.conditions import BagColumns, Categories, Column
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.texts import natural_key
@@ -39,6 +42,7 @@ class Outcome(IntEnum):
     CLEARED = 3
     UNLABELLED_FLAGGED = 4
     UNLABELLED_PASSED = 5
+    NO_ANSWER = 6  # for a bag without a label that lacks what the model needs
 
     def __str__(self) -> str:
         return self.name.lower().replace("unlabelled_", "no label, ").replace("_", " ")
@@ -67,7 +71,7 @@ class Verdicts:
 
     @property
     def flagged(self) -> np.ndarray:
-        return self.outcomes % 2 == 0
+        return (self.outcomes % 2 == 0) & (self.outcomes != Outcome.NO_ANSWER)
 
     def bags_with(self, outcome: Outcome | None) -> np.ndarray:
         """None stands for any outcome."""
@@ -99,6 +103,11 @@ class BagSet:
         return made.prints.known(self.bags) if made else None
 
     @cached_property
+    def worth(self) -> Worth:
+        groups, sides = groups_of(self.bags), (self.positive, self.labelled & ~self.positive)
+        return Worth(*(independent_share(groups[side]) for side in (*sides, self.labelled)))
+
+    @cached_property
     def id_ranks(self) -> list[int]:
         """Each bag's place in the natural order of the ids, for sorting them again and again."""
         keys = [*map(natural_key, self.ids)]
@@ -126,11 +135,18 @@ class BagSet:
     def verdicts(self, rule: Rule) -> Verdicts:
         columns = self.columns(rule)
         matching = columns.count(rule.matches(columns))
-        return self.judge(rule.quantifier.is_met(matching, self.sizes), matching)
+        fires, lacks = rule.quantifier.is_met(matching, self.sizes), np.zeros(len(self.ids), bool)
+        for flags in (
+            () if self.labelled.all() else self.model.lacking(self.bags, rule.features).values()
+        ):
+            lacks |= flags & (fires == rule.quantifier.on_absence)
+        return self.judge(fires, matching, lacks)
 
-    def judge(self, flagged: np.ndarray, evidence: np.ndarray) -> Verdicts:
+    def judge(self, flagged: np.ndarray, evidence: np.ndarray, lacks: Any = False) -> Verdicts:
+        """A labelled bag that `lacks` a feature is scored all the same."""
         row = np.where(self.labelled, np.where(self.positive, 0, 1), 2)
-        return Verdicts(2 * row + ~flagged, evidence)
+        outcomes = np.where(lacks & ~self.labelled, Outcome.NO_ANSWER, 2 * row + ~flagged)
+        return Verdicts(outcomes, evidence)
 
     def of_bag(self, bag: int, rule: Rule) -> BagColumns:
         """One bag's instances, in the features of the rule."""

@@ -15,6 +15,7 @@ from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.evaluation.cross_validation import CrossValidation, held_out
 from orangecontrib.mil.evaluation.permutations import PermutationTest, permuted
 from orangecontrib.mil.learners.base import BagLearner
+from orangecontrib.mil.learners.front import MOG3PMILearner
 from orangecontrib.mil.learners.training import labelled_bags
 from orangecontrib.mil.metrics import Counts, Errors
 from orangecontrib.mil.progress import Progress
@@ -23,6 +24,7 @@ from orangecontrib.mil.report.review import Review, TypedReview, review_of
 from orangecontrib.mil.rules.rule import Rule
 
 MOST_FOLDS, MOST_CHANCE_FOLDS = 10, 5
+QUICK_CELLS, QUICK_BAGS, ONE_RULE_IS_FASTER = 20_000_000, 20_000, 10
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,15 @@ def against_chance(
     return Chance(_key(learner, bags), number, result)
 
 
+def takes_seconds(learner: BagLearner, bags: Table) -> bool:
+    """Whether to cross-validate without being asked."""
+    scale = 1 if isinstance(learner, MOG3PMILearner) else ONE_RULE_IS_FASTER
+    n_fits = len(label_of(bags).targets()) * scale
+    if len(bags) * n_fits > QUICK_BAGS:
+        return False
+    return count_instances(bags) * max(len(rule_features(bags)), 10) * n_fits <= QUICK_CELLS
+
+
 def kept_checks(
     folds: dict[str, Any], chance: dict[str, Any], learner: BagLearner, bags: Table | None
 ) -> tuple[Folds | None, Chance | None]:
@@ -144,6 +155,7 @@ def _literals(result: CrossValidation) -> dict[str, Any]:
         # NaN is no literal. It is the AUC of a class that no bag has.
         "by_repeat": {k: v for k, v in result.by_repeat.items() if not np.isnan(v).any()},
         "rules": result.rules,
+        "intervals": {k: v for k, v in result.intervals.items() if np.isfinite(v).all()},
     }
 
 
@@ -155,6 +167,7 @@ def _result(kept: dict[str, Any], label: Label) -> CrossValidation:
         {name: _result(part, label) for name, part in kept["classes"]},
         {name: tuple(figures) for name, figures in kept["by_repeat"].items()},
         tuple(kept["rules"]),
+        intervals={name: (low, high) for name, (low, high) in kept.get("intervals", {}).items()},
     )
 
 

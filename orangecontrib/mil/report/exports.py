@@ -3,6 +3,7 @@
 import json
 
 from orangecontrib.mil.bags.table import id_columns
+from orangecontrib.mil.learners.rule_based import scale_note
 from orangecontrib.mil.report.review import Review, ScoredRule
 from orangecontrib.mil.report.wording import feature_notes
 
@@ -13,7 +14,12 @@ COMMENTS = {"text": "Note:", "SQL": "--", "pandas": "#"}
 def export(review: Review, scored: ScoredRule, form: str) -> str:
     """The rule, or the whole ensemble. Code names the id columns of the bags, if there are any."""
     subject = scored.rule if review.takes_rules else review.member
-    note = " ".join(feature_notes(review, scored))
+    scale = scale_note(review.rules_in_force(scored))
+    is_named = form != "text" or not review.takes_rules  # each export names the scale by itself
+    note = " ".join(each for each in feature_notes(review, scored) if each != scale or not is_named)
+    made = review.member.info.provenance
+    if made and "compensate" in made.recipe.options:
+        note = f"The files were read without compensation. {note}".strip()
     ids = [id_columns(bag_set.bags) for bag_set in review.bag_sets.values()]
     bag = list(next(filter(None, ids), ["bag"]))
     if form == "JSON":

@@ -29,6 +29,7 @@ def summary_html(choice: Choice, folds: Any, warnings: Iterable[str]) -> str:
     return (
         heading(f'Model for "{review.target}"')
         + paragraphs(subject, *wording.feature_notes(review, scored), *warnings)
+        + paragraphs(review.words.headline(folds) if folds else "")
         + figures_html(wording.figures(review, scored, folds, choice.saw_test_bags(scored)))
         + paragraphs(review.words.figures_key)
     )
@@ -130,7 +131,7 @@ def _folds(choice: Choice, folds: Folds | None) -> str:
     text = (
         f"In stratified {folds.number}-fold cross-validation{bags}{repeated}, with {together} "
         "kept in one fold and the whole of the learning repeated in each, "
-        f"{_figures(review, part.chosen)}. {review.words.spread(part)}"
+        f"{_figures(review, Source.FOLDS, part.chosen)}. {review.words.spread(part)}"
     )
     is_own = review.is_learners_own(choice.picked)
     return text if is_own else f"{text} This scores the learner, not the rule chosen by hand."
@@ -149,7 +150,7 @@ def _test(choice: Choice) -> str:
         return ""
     review = choice.review
     n_bags = int(review.bag_sets[Source.TEST].labelled.sum())
-    text = f"On {counted(n_bags, 'test bag')}, {_figures(review, counts)}."
+    text = f"On {counted(n_bags, 'test bag')}, {_figures(review, Source.TEST, counts)}."
     if review.overlap or review.test_mirrors_training:
         return f"{text} These are optimistic, as the test bags overlap the training data."
     if choice.saw_test_bags(choice.picked):
@@ -157,8 +158,8 @@ def _test(choice: Choice) -> str:
     return text
 
 
-def _figures(review: Review, figures: Figures) -> str:
-    first, second, third = (f"{each.name} was {each}" for each in review.words.readings(figures))
+def _figures(review: Review, source: Source, figures: Figures) -> str:
+    first, second, third = (f"{each.name} was {each}" for each in review.readings(source, figures))
     return f"{first}, {second} and {third}"
 
 

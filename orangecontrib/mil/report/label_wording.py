@@ -1,7 +1,7 @@
 """What the viewer and the report say that depends on the kind of label: a class for each kind."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from orangecontrib.mil.learners.provenance import Provenance
 from orangecontrib.mil.metrics import Counts, Errors
 from orangecontrib.mil.report.bag_sets import BagSet, Outcome, Verdicts
 from orangecontrib.mil.report.listing import ListColumn, Tone
-from orangecontrib.mil.report.rates import Reading, rates_of
+from orangecontrib.mil.report.rates import Reading, Worth, rates_of
 from orangecontrib.mil.report.views.scales import in_natural_order
 from orangecontrib.mil.wording import counted, percent
 
@@ -24,6 +24,7 @@ OUTCOME_TONES = dict.fromkeys(Outcome, Tone.NEUTRAL) | {
     Outcome.FALSE_ALARM: Tone.WRONG,
 }
 
+NO_ENDS = np.nan, np.nan
 # By class and figure: the value, its interval, the bags right and in all, and its spread.
 FigureRows = dict[tuple[str, str], list[float]]
 
@@ -43,15 +44,19 @@ class LabelWording(ABC):
     intervals: str  # for a paper
 
     @abstractmethod
-    def readings(self, figures: Any) -> list[Reading]:
+    def readings(self, figures: Any, worth: Worth) -> list[Reading]:
         """The three that a card shows."""
+
+    @abstractmethod
+    def headline(self, result: CrossValidation) -> str:
+        """The held-out figure, beside what a guess would score."""
 
     @abstractmethod
     def spread(self, result: CrossValidation) -> str:
         """How the held-out figures differ between the repeats."""
 
     @abstractmethod
-    def figure_rows(self, result: CrossValidation) -> FigureRows:
+    def figure_rows(self, result: CrossValidation, worth: Worth) -> FigureRows:
         """For the Cross-validation output."""
 
     @abstractmethod
@@ -76,7 +81,7 @@ class LabelWording(ABC):
 class ClassWording(LabelWording):
     has_outcomes = True
     speaks_for = "that class"
-    intervals = "Intervals are Wilson's 95% confidence intervals."
+    intervals = "Intervals are Wilson's 95% confidence intervals, over groups where there are any."
 
     def __init__(self, member: BagModel) -> None:
         classes, self.positive_name = member.label.classes, member.target_class
@@ -88,9 +93,19 @@ class ClassWording(LabelWording):
             "Ranges are 95% confidence intervals."
         )
 
-    def readings(self, figures: Counts) -> list[Reading]:
-        rates = rates_of(figures).items()
+    def readings(self, figures: Counts, worth: Worth) -> list[Reading]:
+        rates = rates_of(figures, worth).items()
         return [Reading(name, percent(r.value), str(r), r.value, r.interval) for name, r in rates]
+
+    def headline(self, result: CrossValidation) -> str:
+        counts = result.chosen
+        share = (counts.tp + counts.fn) / (counts.tp + counts.fn + counts.tn + counts.fp)
+        commonest = self.positive_name if share > 0.5 else self.other
+        area = f" AUC {result.auc:.2f}{_ends(result, 'auc')}." * (not np.isnan(result.auc))
+        return (
+            f"Held-out accuracy {percent(counts.accuracy)}{_ends(result, 'accuracy', percent)}; "
+            f'always guessing "{commonest}" gives {percent(max(share, 1 - share))}.{area}'
+        )
 
     def spread(self, result: CrossValidation) -> str:
         aucs, accuracies = result.aucs, result.accuracies
@@ -105,13 +120,19 @@ class ClassWording(LabelWording):
             f"{100 * _deviation(accuracies):.1f} points."
         )
 
-    def figure_rows(self, result: CrossValidation) -> FigureRows:
+    def figure_rows(self, result: CrossValidation, worth: Worth) -> FigureRows:
         rows = {}
         for name, part in (result.per_class or {self.positive_name: result}).items():
-            for figure, rate in rates_of(part.chosen).items():
+            for figure, rate in rates_of(part.chosen, worth).items():
                 spread = _deviation(part.by_repeat.get(figure, ()))
-                rows[name, figure] = [rate.value, *rate.interval, rate.count, rate.total, spread]
-            rows[name, "AUC"] = [part.auc, *[np.nan] * 4, _deviation(part.aucs)]
+                ends = part.intervals.get(figure, rate.interval)
+                rows[name, figure] = [rate.value, *ends, rate.count, rate.total, spread]
+            rows[name, "AUC"] = [
+                part.auc,
+                *part.intervals.get("auc", NO_ENDS),
+                *NO_ENDS,
+                _deviation(part.aucs),
+            ]
         return rows
 
     def data(self, made: Provenance) -> tuple[str, str]:
@@ -152,7 +173,7 @@ class NumberWording(LabelWording):
             "its mean. RMSE and MAE: the root-mean-square and the mean error, in its own unit."
         )
 
-    def readings(self, figures: Errors) -> list[Reading]:
+    def readings(self, figures: Errors, worth: Worth) -> list[Reading]:
         r2, place = figures.r2, float(np.maximum(figures.r2, 0))
         text = "–" if np.isnan(r2) else ">0.99" if 0.995 <= r2 < 1 else f"{r2:.2f}"
         return [
@@ -160,6 +181,11 @@ class NumberWording(LabelWording):
             Reading("RMSE", _three_digits(figures.rmse), ""),
             Reading("MAE", _three_digits(figures.mae), ""),
         ]
+
+    def headline(self, result: CrossValidation) -> str:
+        return (
+            f"Held-out R² {result.r2:.2f}{_ends(result, 'r2')}; always guessing the mean gives 0."
+        )
 
     def spread(self, result: CrossValidation) -> str:
         if len(r2s := result.by_repeat["r2"]) < 2:
@@ -169,11 +195,12 @@ class NumberWording(LabelWording):
             f"a standard deviation of {_deviation(r2s):.3f}."
         )
 
-    def figure_rows(self, result: CrossValidation) -> FigureRows:
+    def figure_rows(self, result: CrossValidation, worth: Worth) -> FigureRows:
         return {
             (self._name, title): [
                 result.mean(name),
-                *[np.nan] * 3,
+                *result.intervals.get(name, NO_ENDS),
+                np.nan,
                 result.chosen.n,
                 _deviation(result.by_repeat[name]),
             ]
@@ -230,6 +257,11 @@ def against_actual(bags: BagSet, verdicts: Verdicts, bag: int) -> str:
     """A bag's prediction, to end a sentence."""
     actual = f", for an actual {bags.label.y[bag]:g}" * bool(bags.labelled[bag])
     return f"{verdicts.evidence[bag]:.{decimals_for(verdicts.evidence)}f}{actual}."
+
+
+def _ends(result: CrossValidation, name: str, text: Callable = "{:.2f}".format) -> str:
+    ends = result.intervals.get(name, NO_ENDS)
+    return f" ({text(ends[0])} to {text(ends[1])})" if np.isfinite(ends).all() else ""
 
 
 def _three_digits(value: float) -> str:

@@ -16,7 +16,7 @@ from Orange.data import (
 from orangecontrib.mil.bags.annotating import with_metas
 from orangecontrib.mil.bags.labels import AddedColumns, label_for
 from orangecontrib.mil.learners.model import BagModel
-from orangecontrib.mil.report.bag_sets import BagSet, Outcome, Verdicts
+from orangecontrib.mil.report.bag_sets import BagSet, Outcome, Source, Verdicts
 from orangecontrib.mil.report.checks import Chance, Folds
 from orangecontrib.mil.report.descriptions import description_of
 from orangecontrib.mil.report.picks import Choice
@@ -79,7 +79,7 @@ def held_out_columns(folds: Folds, review: Review) -> AddedColumns:
 
 def validation_table(folds: Folds | None, chance: Chance | None, review: Review) -> Table:
     """A row for each held-out figure, of the target class or of each of many classes."""
-    rows = review.words.figure_rows(folds.result) if folds else {}
+    rows = review.words.figure_rows(folds.result, review.worth[Source.FOLDS]) if folds else {}
     if chance:
         rows["", "p, against chance"] = [chance.result.p_value, *[np.nan] * 5]
     titles = ("Value", "Low (95%)", "High (95%)", "Right", "Bags", "SD over repeats")

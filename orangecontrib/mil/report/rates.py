@@ -2,20 +2,19 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
-from scipy.stats import binomtest
-
-from orangecontrib.mil.metrics import Counts
+from orangecontrib.mil.metrics import Counts, wilson
 
 
 @dataclass(frozen=True)
 class Rate:
-    """A mean over repeats has a count that is not whole."""
+    """A mean over repeats has a count that is not whole. Each bag is worth so many `independent`
+    ones."""
 
     count: float
     total: float
+    independent: float = 1.0
 
     @property
     def value(self) -> float:
@@ -23,8 +22,7 @@ class Rate:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval, which stays sensible for few bags and for rates near 0 or 1."""
-        return _wilson(round(self.count), round(self.total)) if self.total else (math.nan, math.nan)
+        return wilson(self.value, self.total * self.independent)
 
     def __str__(self) -> str:
         if not self.total:
@@ -35,18 +33,20 @@ class Rate:
         )
 
 
-@lru_cache(1024)  # each repaint asks again, and SciPy runs a whole test for it
-def _wilson(count: int, total: int) -> tuple[float, float]:
-    low, high = binomtest(count, total).proportion_ci(method="wilson")
-    return float(low), float(high)
+class Worth(NamedTuple):
+    """How many independent bags each one is worth: fewer than 1 where bags come in groups."""
+
+    positive: float = 1.0
+    negative: float = 1.0
+    any: float = 1.0
 
 
-def rates_of(counts: Counts) -> dict[str, Rate]:
+def rates_of(counts: Counts, worth: Worth) -> dict[str, Rate]:
     positives, negatives = counts.tp + counts.fn, counts.tn + counts.fp
     return {
-        "sensitivity": Rate(counts.tp, positives),
-        "specificity": Rate(counts.tn, negatives),
-        "accuracy": Rate(counts.tp + counts.tn, positives + negatives),
+        "sensitivity": Rate(counts.tp, positives, worth.positive),
+        "specificity": Rate(counts.tn, negatives, worth.negative),
+        "accuracy": Rate(counts.tp + counts.tn, positives + negatives, worth.any),
     }
 
 

@@ -4,8 +4,8 @@
 user's own choice of rule. Each of them starts from a review.
 """
 
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -19,10 +19,11 @@ from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.learners.front import MOG3PMILearner, MOG3PMIModel
 from orangecontrib.mil.learners.model import TrainingInfo
 from orangecontrib.mil.learners.rule_based import informed
-from orangecontrib.mil.metrics import Counts
+from orangecontrib.mil.metrics import Counts, Figures
 from orangecontrib.mil.progress import SILENT, Progress
 from orangecontrib.mil.report.bag_sets import BagSet, Overlap, Source, Verdicts, overlap_of
 from orangecontrib.mil.report.label_wording import wording_of
+from orangecontrib.mil.report.rates import Rate, Reading, Worth, rates_of
 from orangecontrib.mil.rules.rule import Rule, parse_rule
 from orangecontrib.mil.search.problem import FrontEntry
 
@@ -40,6 +41,10 @@ class ScoredRule:
     doubt: str = ""
     is_rule: bool = True
     wording: str = ""  # of a term of a sum, which says more than its rule
+    worth: Mapping[Source, Worth] = field(default_factory=dict)
+
+    def rates(self, source: Source) -> dict[str, Rate]:
+        return rates_of(self.counts[source], self.worth.get(source, Worth()))
 
     @classmethod
     def blank(cls, counts: dict[Source, Counts]) -> "ScoredRule":
@@ -95,7 +100,8 @@ class Review:
         is_blind = self.member.info.provenance is None
         self.test_mirrors_training = is_blind and as_trained == [Source.TEST]
         self._counted = {source: figures for source, figures in counted.items() if figures[0]}
-        self.rules = self._scored_rules()
+        self.worth = {source: self._worth(source) for source in Source}
+        self.rules = [replace(scored, worth=self.worth) for scored in self._scored_rules()]
         data_set = self.bag_sets.get(self.data_source)
         self.overlap = overlap_of(test_set, data_set) if test_set else Overlap()
 
@@ -134,6 +140,16 @@ class Review:
         on_test = prefer_test or self.data_source not in self.bag_sets
         return Source.TEST if on_test and Source.TEST in self.bag_sets else self.data_source
 
+    def _worth(self, source: Source) -> Worth:
+        """Of the bags that a source's figures are of."""
+        made = self.member.info.provenance
+        if bags := self.bag_sets.get(self.data_source if source is Source.FOLDS else source):
+            return bags.worth
+        return Worth(*[made.independent] * 3) if made else Worth()
+
+    def readings(self, source: Source, figures: Figures) -> list[Reading]:
+        return self.words.readings(figures, self.worth[source])
+
     def verdicts(self, bags: BagSet, rule: Rule) -> Verdicts:
         """The whole model's, whichever of its rules is being looked at."""
         return self._verdicts[bags]
@@ -150,10 +166,8 @@ class Review:
         """With their figures for each place in `rules` that has its own, or None without labels."""
         progress()
         bag_set, (scores, evidence) = BagSet(self.member, bags, []), self._scores(bags, progress)
-        self._verdicts[bag_set], known = (
-            bag_set.judge(scores > self.member.middle, evidence),
-            bag_set.labelled,
-        )
+        known, lacks = bag_set.labelled, self.member.unanswered(bags) != ""
+        self._verdicts[bag_set] = bag_set.judge(scores > self.member.middle, evidence, lacks)
         return bag_set, [bag_set.label[known].figures(scores[known]) if known.any() else None]
 
     def _scores(self, bags: Table, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
@@ -223,14 +237,15 @@ class FrontReview(Review):
             for source in self.sources
             if source in self.bag_sets
         }
-        return ScoredRule(rule, counts, typed=True, doubt=doubt)
+        return ScoredRule(rule, counts, typed=True, doubt=doubt, worth=self.worth)
 
     @cached_property
     def alternatives(self) -> Sequence[ScoredRule]:
         """They are picked and kept as typed rules are, unless the front has them too."""
         on_front = {scored.rule: scored for scored in self.rules}
         return [
-            on_front.get(entry.rule) or ScoredRule(entry.rule, self._figures_at(i), typed=True)
+            on_front.get(entry.rule)
+            or ScoredRule(entry.rule, self._figures_at(i), typed=True, worth=self.worth)
             for i, entry in enumerate(self.member.alternatives, len(self.member.front))
         ]
 

@@ -7,7 +7,7 @@ from orangecontrib.mil.metrics import Counts
 from orangecontrib.mil.report.bag_sets import BagSet, Source
 from orangecontrib.mil.report.conditions import Effect, effects_of, lines_of
 from orangecontrib.mil.report.listing import Bar, ListColumn, Listing, Tone
-from orangecontrib.mil.report.rates import Rate, rates_of
+from orangecontrib.mil.report.rates import Rate
 from orangecontrib.mil.report.review import ScoredRule
 from orangecontrib.mil.report.wording import rule_summary
 from orangecontrib.mil.rules.rule import Rule
@@ -60,7 +60,7 @@ def _rate_columns(sources: Sequence[Source]) -> list[ListColumn]:
 
 def _rate_column(source: Source, name: str) -> ListColumn:
     def rate(scored: ScoredRule) -> Rate:
-        return rates_of(scored.counts[source])[name] if source in scored.counts else Rate(0, 0)
+        return scored.rates(source)[name] if source in scored.counts else Rate(0, 0)
 
     return ListColumn(
         f"{source.value.split()[0]}\n{name[:4]}.",

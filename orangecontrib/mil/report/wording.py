@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from orangecontrib.mil.learners.rule_based import counts_instances
+from orangecontrib.mil.learners.rule_based import counts_instances, scale_note
 from orangecontrib.mil.report.bag_sets import Source
-from orangecontrib.mil.report.rates import Reading, rates_of
+from orangecontrib.mil.report.rates import Reading
 from orangecontrib.mil.report.review import Review, ScoredRule
 from orangecontrib.mil.rules.conditions import BagColumns
 from orangecontrib.mil.rules.quantifiers import ANY, NO, AtMost
@@ -24,8 +24,8 @@ GIVEN_AWAY = "Not to be trusted: a feature gives the label away."
 
 def rule_summary(scored: ScoredRule) -> str:
     lines = [str(scored.rule)]
-    for source, counts in scored.counts.items():
-        rates = rates_of(counts)
+    for source in scored.counts:
+        rates = scored.rates(source)
         lines.append(
             f"{source.value}: found {rates['sensitivity']}; cleared {rates['specificity']}"
         )
@@ -53,7 +53,7 @@ def figures(
         **dict.fromkeys(review.problems, "The model cannot read these bags."),
     }
     result = {
-        source: (review.words.readings(scored.counts[source]), notes[source])
+        source: (review.readings(source, scored.counts[source]), notes[source])
         if source in scored.counts
         else ([], lacking[source])
         for source in notes
@@ -61,11 +61,8 @@ def figures(
     }
     if not review.is_learned:
         return {source: shown for source, shown in result.items() if source is not Source.TRAINING}
-    result[Source.FOLDS] = (
-        review.words.readings(folds.chosen) if folds else [],
-        _folds_note(review, scored, folds),
-    )
-    return result
+    readings = review.readings(Source.FOLDS, folds.chosen) if folds else []
+    return {Source.FOLDS: (readings, _folds_note(review, scored, folds))} | result
 
 
 def _data_note(review: Review, scored: ScoredRule) -> str:
@@ -111,7 +108,8 @@ def _folds_note(review: Review, scored: ScoredRule, folds: Any) -> str:
 
 def feature_notes(review: Review, scored: ScoredRule) -> list[str]:
     """What must be said wherever the rule is shown or written."""
-    return [*filter(None, [giveaway_note(review, scored), _derived_note(review, scored)])]
+    scale = scale_note(review.rules_in_force(scored))
+    return [*filter(None, [giveaway_note(review, scored), _derived_note(review, scored), scale])]
 
 
 def giveaway_note(review: Review, scored: ScoredRule) -> str:

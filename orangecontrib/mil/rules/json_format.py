@@ -26,7 +26,7 @@ from orangecontrib.mil.rules.quantifiers import (
     Quantifier,
     Share,
 )
-from orangecontrib.mil.rules.text import Time
+from orangecontrib.mil.rules.text import Arcsinh, Time
 from orangecontrib.mil.storage import newer_release_error
 
 FORMAT = "orange3-mil rule"
@@ -101,7 +101,9 @@ def _plain_node(node: Node) -> Any:
 
 
 def _plain_number(number: float) -> dict[str, Any]:
-    """The mark of a time changes no answer, so a reader that does not know it may pass it over."""
+    """The marks change none of a model's answers, so an older reader may pass them over."""
+    if isinstance(number, Arcsinh):
+        return {"value": float(number), "arcsinh": number.cofactor, "in_files": number.in_files}
     return {"value": float(number)} | ({"time": True} if isinstance(number, Time) else {})
 
 
@@ -129,6 +131,8 @@ def _node(plain: Any) -> Node:
         }:
             if plain.get("time") is True and not isinstance(value, str):
                 value = Time(value)
+            elif isinstance(cofactor := plain.get("arcsinh"), float) and not isinstance(value, str):
+                value = Arcsinh.of(value, cofactor if 0 < cofactor < 1e12 else 0)
             if operator in ("=", "!="):
                 return Equality(feature, value, operator == "!=")
             if operator in ORDERS and not isinstance(value, str):

@@ -1,7 +1,7 @@
 """A rule: it fires on a bag when enough of its instances match the antecedent, or few enough."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 
@@ -14,16 +14,18 @@ from orangecontrib.mil.rules.conditions import (
     Comparison,
     Condition,
     Constant,
+    Contains,
     Equality,
     Membership,
     Node,
+    Or,
     conditions_of,
     filtered,
     mapped,
 )
 from orangecontrib.mil.rules.export import frames, sql
 from orangecontrib.mil.rules.quantifiers import ANY, AtLeast, Quantifier
-from orangecontrib.mil.rules.text import Time
+from orangecontrib.mil.rules.text import Arcsinh, Time
 from orangecontrib.mil.storage import Stored
 
 MAX_CONDITIONS = 500
@@ -35,6 +37,8 @@ class Rule(Stored):
 
     antecedent: Node
     quantifier: Quantifier = ANY
+    # The features without which its model gives a bag no answer. Only exports care.
+    needs: tuple[str, ...] = field(default=(), compare=False)
     stored_kind = "rule"
     format_version = json_format.VERSION
 
@@ -81,22 +85,40 @@ class Rule(Stored):
         tree = mapped(self.antecedent, lambda old: new if next(positions) == position else old)
         return Rule(tree, self.quantifier)
 
-    def knowing(self, times: Collection[str], categories: Mapping[str, tuple[str, ...]]) -> "Rule":
-        """An equal rule that writes times as times, and tells its exports the categories."""
+    def knowing(self, known: "Known") -> "Rule":
+        """An equal rule that writes times as times, and whose exports answer as the model does."""
+
+        def number(feature: str, value: float) -> float:
+            if feature in known.times:
+                return Time(value)
+            cofactor = known.cofactors.get(feature, 0)
+            return value if isinstance(value, Time) else Arcsinh.of(value, cofactor)
 
         def informed(condition: Condition) -> Condition:
             match condition:
-                case Comparison(feature, _, threshold) if feature in times:
-                    return replace(condition, threshold=Time(threshold))
-                case Equality(feature, str()) | Membership(feature) if feature in categories:
-                    return replace(condition, categories=categories[feature])
-                case Equality(feature, float(value)) if feature in times:
-                    return replace(condition, value=Time(value))
+                case Comparison(feature, _, threshold):
+                    return replace(condition, threshold=number(feature, threshold))
+                case Equality(feature, str()) | Membership(feature) if feature in known.categories:
+                    return replace(condition, categories=known.categories[feature])
+                case Equality(feature, float(value)):
+                    return replace(condition, value=number(feature, value))
             return condition
 
-        if not any(name in times or name in categories for name in self.features):
-            return self
-        return Rule(mapped(self.antecedent, informed), self.quantifier)
+        is_plain = known.special.isdisjoint(self.features) and not self.cofactors
+        needs = tuple(name for name in self.features if name not in known.optional)
+        return Rule(
+            self.antecedent if is_plain else mapped(self.antecedent, informed),
+            self.quantifier,
+            needs,
+        )
+
+    @property
+    def cofactors(self) -> dict[str, float]:
+        """Of the features whose thresholds are on the arcsinh scale."""
+        numbers = (
+            (c.feature, getattr(c, "threshold", getattr(c, "value", 0))) for c in self.conditions
+        )
+        return {name: each.cofactor for name, each in numbers if isinstance(each, Arcsinh)}
 
     def matches(self, instances: BagColumns) -> np.ndarray:
         """For each instance, whether it satisfies the antecedent."""
@@ -118,11 +140,16 @@ class Rule(Stored):
     def to_sql(self, *, table: str, bag: str | Sequence[str]) -> str:
         """Standard SQL for the ids of the positive bags, from a table of instances."""
         query = sql.Query(table, bag)
-        return query.having(query.fires(self.antecedent, self.quantifier))
+        return query.having(query.fires(self.antecedent, self.quantifier), self._required)
 
     def to_pandas(self, *, bag: str | Sequence[str]) -> str:
         """Python source of an expression over `df`: the list of the positive bags' ids."""
-        return frames.positive_ids(self.antecedent, self.quantifier, bag)
+        return frames.positive_ids(self.antecedent, self.quantifier, bag, self._required)
+
+    @property
+    def _required(self) -> list[Node]:
+        """Any other rule fires only on values that are there."""
+        return has_values([self]) if self.quantifier.on_absence else []
 
     @property
     def is_constant(self) -> bool:
@@ -148,6 +175,35 @@ class Rule(Stored):
     @classmethod
     def _from_state(cls, state: dict, version: int) -> "Rule":
         return cls(*json_format.from_plain(state))
+
+
+@dataclass(frozen=True)
+class Known:
+    """What a model knows of its features. A bag may lack those that are `optional`."""
+
+    times: Collection[str]
+    categories: Mapping[str, tuple[str, ...]]
+    cofactors: Mapping[str, float]
+    optional: Collection[str]
+
+    @cached_property
+    def special(self) -> set[str]:
+        return {*self.times, *self.categories, *self.cofactors}
+
+
+def has_values(rules: Iterable[Rule]) -> list[Node]:
+    """For each feature that the rules need, what an instance matches if it has any value in it."""
+    nodes: dict[str, Node] = {}
+    for rule in rules:
+        for each in rule.conditions:
+            if each.feature not in rule.needs or isinstance(each, Contains):
+                continue
+            if isinstance(each, Comparison):
+                sides: list[Node] = [replace(each, operator=order) for order in (">=", "<")]
+            else:
+                sides = [replace(each, negated=negated) for negated in (False, True)]
+            nodes.setdefault(each.feature, Or.of(sides))
+    return list(nodes.values())
 
 
 def parse_rule(text: str, features: Collection[str] | None = None) -> Rule:

@@ -8,7 +8,7 @@ import numpy as np
 
 from orangecontrib.mil.rules import json_format
 from orangecontrib.mil.rules.export.sql import Query
-from orangecontrib.mil.rules.rule import Rule
+from orangecontrib.mil.rules.rule import Rule, has_values
 from orangecontrib.mil.rules.stack import EVIDENCE_KINDS
 
 FORMAT = "orange3-mil ensemble"
@@ -90,4 +90,4 @@ def to_sql(
         for rule, weight in zip(rules, weights, strict=True)
     ]
     total = "\n    + ".join(terms)
-    return query.having(f"{total} > 0")
+    return query.having(f"{total} > 0", has_values(rules))

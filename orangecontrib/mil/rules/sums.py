@@ -13,7 +13,7 @@ from orangecontrib.mil.rules.conditions import BagColumns
 from orangecontrib.mil.rules.export import frames
 from orangecontrib.mil.rules.export.common import is_met
 from orangecontrib.mil.rules.export.sql import Query
-from orangecontrib.mil.rules.rule import Rule
+from orangecontrib.mil.rules.rule import Rule, has_values
 from orangecontrib.mil.rules.stack import Stack
 from orangecontrib.mil.rules.text import number_text
 
@@ -109,7 +109,8 @@ def to_sql(
 
     addends = iter([_double(intercept), *map(addend, terms, weights)])
     brackets = iter(lambda: "\n    + ".join(islice(addends, TERMS_PER_BRACKET)), "")
-    return query.selecting("\n  + ".join(f"({each})" for each in brackets), "prediction")
+    total = "\n  + ".join(f"({each})" for each in brackets)
+    return query.selecting(total, "prediction", has_values(term.rule for term in terms))
 
 
 def to_pandas(
@@ -124,6 +125,7 @@ def to_pandas(
         (f"{number_text(weight)} * {amount(term)}", term.rule.antecedent)
         for term, weight in zip(terms, weights, strict=True)
     ]
+    addends += [("0 * n.where(n > 0)", node) for node in has_values(term.rule for term in terms)]
     return frames.bag_sums(number_text(intercept), addends, bag)
 
 

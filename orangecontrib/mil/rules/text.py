@@ -30,6 +30,26 @@ def number_text(number: float) -> str:
     return text.removesuffix(".0")
 
 
+class Arcsinh(float):
+    """A threshold on the arcsinh scale. Exports compare the files' own values with `in_files`."""
+
+    cofactor: float
+
+    @classmethod
+    def of(cls, value: float, cofactor: float) -> float:
+        """A plain number, if the cofactor is 0."""
+        if not cofactor:
+            return float(value)
+        threshold = cls(value)
+        threshold.cofactor = cofactor
+        return threshold
+
+    @property
+    def in_files(self) -> float:
+        value = self.cofactor * np.sinh(np.clip(float(self), -600, 600))
+        return float(f"{value:.12g}")
+
+
 # --- Times in a rule: numbers that are written as ISO 8601, in UTC
 
 _CLOCK = r"[0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,6})?)?(Z|[-+][0-9]{2}:?[0-9]{2})?"

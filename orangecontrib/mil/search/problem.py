@@ -27,6 +27,14 @@ class Steering:
     negations: bool = True  # whether a category or a word may be ruled out
     within: Node | None = None
     inside: np.ndarray | None = None  # (instances,) flags: those that satisfy `within`
+    counts: bool = True  # whether the number of a bag's instances was measured
+
+    def allowed(self, quantifiers: tuple[str, ...]) -> tuple[str, ...]:
+        """Those of a learner's quantifiers that suit the bags, unless it has no others."""
+        if self.counts or not {"any", "share"} & {*quantifiers}:
+            return quantifiers
+        others = tuple(name for name in quantifiers if name != "count")
+        return others + (NO_COUNTS,) * (AT_MOST in others)
 
     def sides(self, name: str, *, is_ordered: bool) -> tuple[bool, bool]:
         """Whether a cut of the feature is allowed, and whether its negation is. That of a feature
@@ -101,16 +109,18 @@ class Generation(StoredRecord):
 KINDS = ("any", "count", "share")  # of the quantifiers that ask for matches
 AT_MOST = "at most"  # the denial of each of them: NO, and AT MOST a count or a share
 QUANTIFIER_NAMES = (*KINDS, AT_MOST)
+NO_COUNTS = "no counts"  # beside AT_MOST, it rules out AT MOST a count
 
 
 def kinds_allowed(quantifiers: Collection[str], on_absence: bool) -> tuple[str, ...]:
     """Those of KINDS that a rule may have or, if it fires on absence, may deny."""
-    return tuple(kind for kind in KINDS if (AT_MOST if on_absence else kind) in quantifiers)
+    kinds = (kind for kind in KINDS if kind != "count" or NO_COUNTS not in quantifiers)
+    return tuple(kind for kind in kinds if (AT_MOST if on_absence else kind) in quantifiers)
 
 
 def searched_kinds(allowed: tuple[str, ...]) -> tuple[str, ...]:
     """The quantifiers of the searches. If only absences are allowed, those of any kind are."""
-    return tuple(name for name in allowed if name != AT_MOST) or KINDS
+    return tuple(name for name in allowed if name in KINDS) or KINDS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,6 +166,9 @@ DEFAULTS = {
 
 # --- Choosing one rule from a front, on training figures only
 
+RARE = 0.25  # a class's share of the bags
+TIE = 2.0  # standard errors, within which two rules are equally accurate
+
 
 @dataclass(frozen=True)
 class Preference:
@@ -176,8 +189,14 @@ class Preference:
         """In false alarms."""
         return self.false_negative_cost * (n_negative / n_positive if self.balanced else 1)
 
+    def balances_ties(self, n_positive: int, n_negative: int) -> bool:
+        """Where a class is rare, finding all of it may cost no more errors than finding none."""
+        is_rare = 0 < min(n_positive, n_negative) <= RARE * (n_positive + n_negative)
+        return is_rare and self == Preference()
+
     def choose(self, front: Sequence[FrontEntry], expected: Sequence[Sequence[float]]) -> int:
-        """The place of the best entry, or the nearest to the minimums. Ties go to the shorter.
+        """The place of the best entry, or the nearest to the minimums. Ties go to the shorter
+        or, by accuracy alone and with a rare class, to the more balanced.
 
         `expected` holds the false negatives and false positives to expect of each entry.
         """
@@ -188,7 +207,13 @@ class Preference:
             loss = (cost * fn + fp) / (cost + 1)
             return round(self.shortfall(entry), 12), round(loss, 9), entry.rule.n_conditions
 
-        return min(range(len(front)), key=rank)
+        best = min(range(len(front)), key=rank)
+        first, errors = front[0], sum(expected[best])
+        sizes = first.tp + first.fn, first.tn + first.fp
+        if not self.balances_ties(*sizes):
+            return best
+        ties = [i for i, own in enumerate(expected) if sum(own) <= errors + TIE * errors**0.5]
+        return min(ties, key=lambda i: (round(np.divide(expected[i], sizes).sum(), 9), rank(i)))
 
 
 ACCURACY = Preference()

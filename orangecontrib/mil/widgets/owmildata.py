@@ -4,13 +4,16 @@ from html import escape
 from typing import Any
 
 from AnyQt.QtCore import QSize, Qt
-from AnyQt.QtWidgets import QComboBox, QFormLayout, QLabel, QWidget
+from AnyQt.QtWidgets import QComboBox, QFormLayout, QLabel, QPushButton
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
+from orangecontrib.mil.bags.building.clean import SIZE
+from orangecontrib.mil.bags.building.roles import GUESSED_GROUP, SET_ASIDE, ColumnRole, Role
+from orangecontrib.mil.files.findings import UNUSED
 from orangecontrib.mil.texts import SEPARATOR
 from orangecontrib.mil.widgets.common.theme import plain_label, row_of
 from orangecontrib.mil.widgets.common.versions import VersionedWidget
@@ -21,15 +24,11 @@ from orangecontrib.mil.widgets.mildata.choices import (
     recall,
     remember,
     with_all_fields,
+    with_guessed_groups,
 )
-from orangecontrib.mil.widgets.mildata.controls import (
-    ColumnCombo,
-    FeatureList,
-    GuessNotice,
-    IdChooser,
-    Unfolder,
-)
+from orangecontrib.mil.widgets.mildata.controls import ColumnCombo, GuessNotice, IdChooser
 from orangecontrib.mil.widgets.mildata.label_box import KINDS, LabelRows
+from orangecontrib.mil.widgets.mildata.roles import RoleTable
 from orangecontrib.mil.wording import listed
 
 POLICY_NAMES = {
@@ -60,10 +59,17 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
     class Warning(OWWidget.Warning):
         audit = Msg("{}")
 
-    settings_version = 3
+    class Information(OWWidget.Information):
+        new_defaults = Msg(
+            "These bags are not as when the workflow was saved, since safer defaults apply now. "
+            "The table of columns and the audit say what changed."
+        )
+
+    settings_version = 4
     contexts: list[Context] = Setting([], schema_only=True)
     mixed_labels: str = Setting("error", schema_only=True)
     folds: int = Setting(10)
+    is_upgraded: bool = Setting(False, schema_only=True)  # from before the roles were guessed
 
     def __init__(self) -> None:
         VersionedWidget.__init__(self)
@@ -81,16 +87,18 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         super().migrate_settings(settings, version)
         if (version or 0) < 3 and "contexts" in settings:
             settings["contexts"] = with_all_fields(settings["contexts"])
+        if (version or 0) < 4 and settings.get("contexts"):
+            settings |= {"contexts": with_guessed_groups(settings["contexts"]), "is_upgraded": True}
 
     def _build_controls(self) -> None:
         self._build_id_box()
         self._build_label_box()
-        self.feature_list = FeatureList()
-        self.feature_list.ticked.connect(self._choose_features)
-        box = gui.vBox(self.controlArea, "Columns that rules may use")
-        box.layout().addWidget(self.feature_list)
-        self.controlArea.layout().setStretchFactor(box, 1)
-        self._build_advanced()
+        self.folds_spin = gui.spin(None, self, "folds", 2, 100, callback=self._restart)
+        form = self._form("Groups")
+        self.group_box, self.group_hint = form.parentWidget(), plain_label(scale=0.9)
+        form.addRow(self.group_hint)
+        form.addRow("Folds, at most:", self.folds_spin)
+        gui.rubber(self.controlArea)
 
     def _build_id_box(self) -> None:
         self.id_chooser = IdChooser()
@@ -123,8 +131,7 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         form.addRow(self.label_hint)
         self.label_rows = LabelRows(form)
         self.label_rows.chosen.connect(lambda changes: self._choose(**changes))
-
-    def _build_advanced(self) -> None:
+        self.policy_title = QLabel("Mixed labels:")
         self.policy_combo = QComboBox(
             toolTip="What to do when the rows of one bag disagree.\n"
             "Of numbers, the last two take the median and the highest."
@@ -132,24 +139,7 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         self.policy_combo.addItems(POLICY_NAMES.values())
         self.policy_combo.setCurrentText(POLICY_NAMES[self.mixed_labels])
         self.policy_combo.activated.connect(self._choose_policy)
-        self.group_combo = ColumnCombo("(no groups)")
-        self.group_combo.setToolTip("A column, such as the patient, that related bags share.")
-        self.group_combo.chosen.connect(lambda name: self._choose(group=name))
-        self.folds_spin = gui.spin(None, self, "folds", 2, 100, callback=self._restart)
-        self.folds_spin.setSuffix(" folds")
-        self.group_hint = plain_label(
-            'In Test and Score, choose "Cross validation by feature" and "fold".', scale=0.9
-        )
-        advanced = QWidget()
-        form = QFormLayout(advanced, fieldGrowthPolicy=QFormLayout.AllNonFixedFieldsGrow)
-        form.setContentsMargins(4, 0, 4, 0)
-        form.addRow("Mixed labels:", self.policy_combo)
-        form.addRow(QLabel("Keep together in testing:"))
-        form.addRow(row_of(self.group_combo, self.folds_spin))
-        form.addRow(self.group_hint)
-        self.advanced_button = Unfolder("Advanced", advanced)
-        self.controlArea.layout().addWidget(self.advanced_button)
-        self.controlArea.layout().addWidget(advanced)
+        form.addRow(self.policy_title, self.policy_combo)
 
     def _form(self, title: str) -> QFormLayout:
         form = QFormLayout(fieldGrowthPolicy=QFormLayout.AllNonFixedFieldsGrow)
@@ -162,13 +152,20 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         self.plot = overview.SizePlot()
         self.audit_title = plain_label("Audit", bold=True)
         self.finding_list = overview.FindingList()
+        self.role_table = RoleTable()
+        self.role_table.chosen.connect(self._choose_roles)
+        self.role_table.reset_button.clicked.connect(self._forget_roles)
+        self.answer_buttons = [QPushButton(autoDefault=False) for _ in range(2)]
+        for button in self.answer_buttons:
+            button.clicked.connect(self._answer)
         layout = self.mainArea.layout()
         layout.addWidget(self.headline)
         layout.addWidget(self.legend)
-        layout.addWidget(self.label_rows.histogram, 3)
-        layout.addWidget(self.plot, 3)
+        layout.addWidget(row_of(self.label_rows.histogram, self.plot), 0)
         layout.addWidget(self.audit_title)
-        layout.addWidget(self.finding_list, 2)
+        layout.addWidget(self.finding_list, 1)
+        layout.addWidget(row_of(*self.answer_buttons))
+        layout.addWidget(self.role_table, 4)
 
     @Inputs.data
     def set_data(self, data: Table | None) -> None:
@@ -204,13 +201,20 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         self.product.choices = self.choices
         self._show_choices()
 
-    def _choose_features(self, own: list[str], of_sheet: list[str], are_used: bool) -> None:
-        ignore = [name for name in self.choices.ignore if name not in own]
-        covariates = [name for name in self.choices.covariates if name not in of_sheet]
-        self._choose(
-            ignore=tuple(ignore if are_used else ignore + own),
-            covariates=tuple(covariates + of_sheet if are_used else covariates),
-        )
+    def _choose_roles(self, changes: list[tuple[ColumnRole, Role]]) -> None:
+        for column, role in changes:
+            self.choices = self.choices.with_role(column, role)
+        self._choose()
+
+    def _forget_roles(self) -> None:
+        self.choices = self.choices.without_roles()
+        self._choose()
+
+    def _answer(self) -> None:
+        if question := self.product.question:
+            now = Role.CARRIED if question.column == SIZE else Role.GROUP
+            column = ColumnRole(question.column, now)
+            self._choose_roles([(column, question.answers[self.sender().text()])])
 
     def _choose_policy(self, index: int) -> None:
         self.mixed_labels = list(POLICY_NAMES)[index]
@@ -233,6 +237,12 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         if product.choices is not None and product.choices != self.choices:
             self._keep(product.choices)
         self._show()
+        if product.bags is not None:
+            is_changed = any(map(overview.is_new_default, product.findings))
+            self.Information.new_defaults(shown=self.is_upgraded and is_changed)
+            self.is_upgraded &= self.labels is None and bool(
+                product.choices and product.choices.sheet
+            )
         self.Outputs.bags.send(product.bags)
         self.Outputs.instances.send(product.instances)
 
@@ -261,20 +271,18 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         self.label_combo.offer(product.columns if sheet is None else sheet, label)
         self.label_box.setTitle("Label" if sheet is None else "Label, from the Labels input")
         self.label_hint.setVisible(self._label_field in doubts)
-        self.policy_combo.setEnabled(bool(label))
+        for part in (self.policy_title, self.policy_combo):
+            part.setVisible(product.needs_policy or self.mixed_labels != "error")
 
-        taken = {*choices.by, label, choices.group}
-        of_sheet = [var for var in sheet or () if var.name not in {label, *choices.labels_by}]
-        covariates = [n for n in choices.covariates if n not in {label, *choices.labels_by}]
-        features = [var for var in product.features if var.name not in taken]
-        self.feature_list.offer(features, set(choices.ignore), of_sheet, covariates)
-
-        groups = {var.name: var for var in (*(sheet or ()), *product.columns)}
-        self.group_combo.offer(list(groups.values()), choices.group)
-        self.folds_spin.setEnabled(bool(choices.group))
-        self.group_hint.setVisible(bool(choices.group))
-        if choices.group or self.mixed_labels != "error" or product.needs_policy:
-            self.advanced_button.setChecked(True)
+        self.role_table.setVisible(bool(product.roles))
+        self.role_table.show_roles(product.roles, choices.by)
+        self.role_table.reset_button.setEnabled(choices.has_roles)
+        group = next((each.name for each in product.roles if each.role == Role.GROUP), None)
+        self.group_box.setVisible(group is not None)
+        self.group_hint.setText(
+            f'The bags of one "{group}" are held out together. In Test and Score, choose "Cross '
+            'validation by feature" and "fold".'
+        )
 
     def _show_overview(self) -> None:
         product = self.product
@@ -282,12 +290,18 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         self.legend.setText(overview.legend_html(classes))
         self.plot.show_classes(classes)
         self.finding_list.clear()
+        answers = product.question.answers if product.question else ()
+        for button, text in zip(self.answer_buttons, (*answers, "", ""), strict=False):
+            button.setText(text)
+            button.setVisible(bool(text))
         for part in (self.legend, self.plot, self.audit_title):
             part.setVisible(product.bags is not None)
         if product.bags is not None:
             verb = "Unpacked " if product.choices is None else ""
             self.headline.setText(verb + overview.headline(product.bags, product.instances))
-            self.finding_list.show_findings(product.findings)
+            # The table of columns has these, with their reasons.
+            told = (UNUSED, SET_ASIDE, GUESSED_GROUP) if product.roles else ()
+            self.finding_list.show_findings([f for f in product.findings if f.kind not in told])
         elif product.error:
             self.headline.setText("No bags")
             self.finding_list.show_error(product.error)
@@ -317,10 +331,9 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
             items["Taken as"] = KINDS.get(product.label_as, "")
             if self.labels is not None:
                 items["Bag id in Labels"] = SEPARATOR.join(choices.labels_by)
-                items["Covariates"] = ", ".join(choices.covariates)
-            items["Kept from the rules"] = ", ".join(choices.ignore)
             items["Mixed labels"] = POLICY_NAMES[self.mixed_labels]
-            items["Kept together"] = choices.group
+            for role in (Role.GROUP, Role.ATTRIBUTE, Role.CARRIED):
+                items[str(role)] = ", ".join(c.name for c in product.roles if c.role == role)
         self.report_items([(key, escape(value)) for key, value in items.items() if value])
         self.report_paragraph(self.legend.text())
         if product.numbers is not None:
@@ -334,7 +347,7 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
             self.report_paragraph("Nothing found.")
 
     def sizeHint(self) -> QSize:
-        return QSize(880, 620)
+        return QSize(1000, 700)
 
     def onDeleteWidget(self) -> None:
         self.shutdown()

@@ -13,7 +13,7 @@ from orangecontrib.mil.learners.options import allowed
 from orangecontrib.mil.methods.base import MethodLearner
 from orangecontrib.mil.widgets.common.theme import plain_label
 from orangecontrib.mil.widgets.learning.base import ALL_CORES, BagLearnerWidget
-from orangecontrib.mil.widgets.learning.fields import field_for
+from orangecontrib.mil.widgets.learning.fields import ChoiceField, field_for
 
 # Workflows store these keys.
 METHODS: dict[str, type[MethodLearner]] = {
@@ -49,6 +49,10 @@ OPTIONS = {
     "pooling": ("Pooling", "The second is Ray and Page's regression."),
     "cost": ("Cost (C)", "Lower is smoother, and forgives more errors."),
     "starts": ("Starting points", "Raise it for large bags, in which few instances matter."),
+    "keep_instances": (
+        "A saved model holds",
+        "Prototypes are means of instances from several bags, and do about as well.",
+    ),
     "max_depth": ("Most levels", "Fewer give shorter rules."),
 }
 KEEPS_INSTANCES = (
@@ -102,7 +106,7 @@ class OWMILMethod(BagLearnerWidget):
         self.advice, self.small_print = plain_label(), plain_label(scale=0.85)
         own = QFormLayout(fieldGrowthPolicy=QFormLayout.AllNonFixedFieldsGrow)
         for name, (label, tip) in OPTIONS.items():
-            self.add_field(own, name, label, field_for(allowed(self._owner(name), name)), tip)
+            self.add_field(own, name, label, self._field(name), tip)
 
         panel = QWidget()
         panel.setFixedWidth(PANEL_WIDTH)
@@ -115,6 +119,11 @@ class OWMILMethod(BagLearnerWidget):
         both.addWidget(listing)
         both.addWidget(panel, 1)
         form.addRow(both)
+
+    def _field(self, option: str) -> Any:
+        if option == "keep_instances":
+            return ChoiceField({False: "Prototypes", True: "The training instances"})
+        return field_for(allowed(self._owner(option), option))
 
     def add_more(self, parent: QWidget) -> None:
         tip = "So many classes, folds or members of the blend run at once. The model is the same."
@@ -139,7 +148,10 @@ class OWMILMethod(BagLearnerWidget):
             self.method_list.setCurrentRow(list(METHODS).index(self.method))
         self.name_line_edit.setPlaceholderText(self.effective_learner_name())
         self.advice.setText(f"{kind.advice}\n\n{LABELS[Numbers in kind.takes]}")
-        small_print = [KEEPS_INSTANCES * kind.keeps_instances, self.reference]
+        small_print = [
+            KEEPS_INSTANCES * (kind.keeps_instances or self.options.get("keep_instances", False)),
+            self.reference,
+        ]
         self.small_print.setText("\n\n".join(filter(None, small_print)))
         self.fields["variant"].offer(allowed(self._owner("variant"), "variant").names)
         for name in OPTIONS:

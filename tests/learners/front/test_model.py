@@ -61,16 +61,12 @@ def test_a_typed_rule_must_suit_the_features(model, text, cause):
         model.with_rule(Rule.parse(text))
 
 
-def test_categories_go_by_name_and_a_missing_one_is_not_unequal():
+def test_categories_go_by_name_and_a_bag_without_any_has_no_answer():
     train = bags_of([[[0]], [[1]]], [0, 1], [DiscreteVariable("site", ("A", "B"))])
     model = MOG3PMILearner()(train).with_rule('site != "A"')
     site = DiscreteVariable("site", ("C", "B", "A"))
-    assert model(bags_of([[[0]], [[1]], [[2]], [[np.nan]]], [0, 1, 0, 1], [site])).tolist() == [
-        1,
-        1,
-        0,
-        0,
-    ]
+    new = bags_of([[[0]], [[1]], [[2]], [[np.nan]], [[np.nan], [2]]], [0, 1, 0, 1, 0], [site])
+    np.testing.assert_equal(model(new), [1, 1, 0, np.nan, 0])
     with pytest.warns(MILWarning, match='no value "a"'):
         model.with_rule('site = "a"')
 

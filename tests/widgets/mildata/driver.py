@@ -4,6 +4,7 @@ import ast
 import tempfile
 from pathlib import Path
 
+from AnyQt.QtCore import Qt
 from orangecanvas.scheme.readwrite import literal_dumps
 
 from orangecontrib.mil.widgets.owmildata import OWMILData
@@ -36,6 +37,28 @@ class MILDataTest(QuietTest):
         combo.setCurrentIndex(index)
         combo.activated.emit(index)
         combo.textActivated.emit(text)
+        return self.output()
+
+    def roles(self):
+        model = self.widget.role_table.view.model()
+        rows = (
+            [model.index(row, place).data() for place in (0, 1)] for row in range(model.rowCount())
+        )
+        return {name: role.removesuffix("  ▾") for name, role in rows}
+
+    def cell(self, name, place):
+        return self.widget.role_table.view.model().index(list(self.roles()).index(name), place)
+
+    def tick(self, name, is_on):
+        index = self.cell(name, 0)
+        index.model().setData(index, Qt.Checked if is_on else Qt.Unchecked, Qt.CheckStateRole)
+        return self.output()
+
+    def give_role(self, name, role):
+        table = self.widget.role_table
+        table.view.clicked.emit(self.cell(name, 1))
+        next(action for action in table.menu.actions() if action.text() == role).trigger()
+        table.menu.hide()
         return self.output()
 
     def reopen(self, **changes):

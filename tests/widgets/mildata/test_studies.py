@@ -1,7 +1,7 @@
 """Sample sheets, guesses and the choice of columns in MIL Data."""
 
 import numpy as np
-from AnyQt.QtCore import QItemSelectionModel, Qt
+from AnyQt.QtCore import QItemSelectionModel
 from AnyQt.QtWidgets import QApplication
 from Orange.data import Domain
 from Orange.widgets.data.owconcatenate import OWConcatenate
@@ -36,11 +36,6 @@ class TestStudies(MILDataTest):
         hints = vars(self.widget) | vars(self.widget.label_rows)
         return [name for name in names if not hints[f"{name}_hint"].isHidden()]
 
-    def tick(self, text, is_on):
-        (item,) = self.widget.feature_list.model.findItems(text)
-        item.setCheckState(Qt.Checked if is_on else Qt.Unchecked)
-        return self.output()
-
     def test_a_study_needs_no_setting_and_its_guesses_can_be_confirmed(self):
         bags = self.study()
         assert len(bags) == 12 and bags.domain.class_var.name == "outcome"
@@ -70,25 +65,53 @@ class TestStudies(MILDataTest):
         assert "Choose its id" in str(self.widget.Error.no_bags)
         assert self.choose(self.widget.sheet_id_chooser.combos[0], "b").Y.tolist() == [0, 0, 1]
 
-    def test_columns_are_kept_from_the_rules_or_given_to_them_and_that_is_saved(self):
-        assert feature_names(self.study()) == ["cellx", "celly", "Phenotype"]
-        view = self.widget.feature_list.view
-        for row in (0, 1):
-            view.selectionModel().select(view.model().index(row, 0), QItemSelectionModel.Select)
-        assert feature_names(self.tick("cellx", False)) == ["Phenotype"]
-        assert feature_names(self.tick("age (from Labels)", True)) == ["Phenotype", "age"]
-        assert self.output("Instances").get_column("celly")[1] == 11.5
+    def test_roles_are_guessed_and_changed_with_a_click_and_that_is_saved(self):
+        assert feature_names(self.study()) == ["Phenotype"]
+        assert list(self.roles().items())[:2] == [("cellx", "Carried"), ("celly", "Carried")]
+        assert self.cell("cellx", 2).data() == "It is a position."
+        selection = self.widget.role_table.view.selectionModel()
+        for name in ("cellx", "celly"):
+            selection.select(
+                self.cell(name, 0), QItemSelectionModel.Select | QItemSelectionModel.Rows
+            )
+        assert feature_names(self.tick("cellx", True)) == ["cellx", "celly", "Phenotype"]
+        selection.clear()
+        self.tick("cellx", False)
+        assert feature_names(self.tick("age", True)) == ["celly", "Phenotype", "age"]
+        assert self.output("Instances").get_column("cellx")[1] == 37.5
         self.reopen()
-        assert feature_names(self.study()) == ["Phenotype", "age"]
-        assert feature_names(self.tick("celly", True)) == ["celly", "Phenotype", "age"]
+        assert feature_names(self.study()) == ["celly", "Phenotype", "age"]
         self.send(None, "Labels")
         assert 'No table of labels with "age"' in self.audit()
-        self.tick("age (missing)", False)
+        self.tick("age", False)
         assert '"age"' not in self.audit()
+        self.widget.role_table.reset_button.click()
+        assert feature_names(self.output()) == ["Phenotype"]
+
+    def test_a_question_has_a_button_for_each_answer(self):
+        sizes = [50, 100] * 6
+        x = np.random.default_rng(0).random((sum(sizes), 1))
+        rows = rows_of(np.arange(12).repeat(sizes), x, np.repeat([0, 1] * 6, sizes))
+        for button, n_rows in zip(self.widget.answer_buttons, (600, 900), strict=True):
+            assert self.send(rows) is None and "Bag size" in self.audit()
+            button.click()
+            assert len(self.output("Instances")) == n_rows and button.isHidden()
+            self.widget.role_table.reset_button.click()
+
+    def test_an_older_workflow_is_told_once_if_its_bags_have_changed(self):
+        self.study()
+        for rows, is_told in ((TUMOURS, True), (TUMOURS.replace("cell", "size"), False)):
+            self.reopen(__version__=3)
+            self.send(self.table(rows))
+            self.send(self.table(PATIENTS), "Labels")
+            assert self.widget.Information.new_defaults.is_shown() == is_told
+        self.reopen()
+        self.study()
+        assert not self.widget.Information.new_defaults.is_shown()
 
     def test_a_column_that_stops_the_bags_can_be_left_out(self):
         assert self.send(self.table(TUMOURS.replace("37.5", "about 37", 1))) is None
-        assert feature_names(self.tick("cellx", False)) == ["celly", "Phenotype"]
+        assert feature_names(self.tick("cellx", False)) == ["Phenotype"]
 
     def test_a_guess_is_made_anew_for_other_labels_and_only_a_choice_sticks(self):
         self.study()
@@ -150,13 +173,14 @@ class TestStudies(MILDataTest):
         bags = self.send(self.table(PATIENTS.replace("InternalId", "Person")), "Labels")
         assert bags.domain.class_var.name == "days" and "looks like a number" in self.audit()
 
-    def test_what_is_advanced_unfolds_when_it_is_needed_and_all_fits_a_small_screen(self):
+    def test_a_setting_appears_when_it_is_needed_and_all_fits_a_small_screen(self):
         self.study()
-        assert not self.widget.advanced_button.isChecked()
+        assert self.widget.policy_combo.isHidden() and self.widget.group_box.isHidden()
         self.send(self.table(PATIENTS + "1,40,bad,90\n"), "Labels")
-        assert self.widget.advanced_button.isChecked()
+        assert not self.widget.policy_combo.isHidden()
         self.send(self.table(PATIENTS), "Labels")
-        self.choose(self.widget.group_combo, "age")
+        self.give_role("age", "Group")
+        assert not self.widget.group_box.isHidden()
         self.widget.show()
         QApplication.processEvents()
         assert self.widget.controlArea.minimumSizeHint().height() < 680

@@ -1,5 +1,8 @@
 """Models of a numeric label."""
 
+import re
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from AnyQt.QtCore import Qt
@@ -60,6 +63,15 @@ class TestNumbers(ViewerTest):
         self.reopen()
         self.connect(model=model, data=TRAIN)
         assert self.card(Source.FOLDS) == card and "R²" in self.board.trust.verdict.text()
+
+    def test_it_is_cross_validated_unasked_and_the_held_out_figure_leads(self):
+        with patch("orangecontrib.mil.report.checks.QUICK_BAGS", 400):
+            self.show_scorecard()
+        self.process_events(lambda: self.board.trust.folds is not None, timeout=PATIENCE)
+        assert re.match(
+            r"Held-out R² .* to .*guessing the mean gives 0", self.board.headline.text()
+        )
+        assert self.board.cards[Source.FOLDS].x() < self.board.cards[Source.TRAINING].x()
 
     def test_bags_without_numbers_are_predicted_and_not_scored(self):
         self.show_scorecard(data=bags_of(amount("count", 10, 2)[0], np.arange(10) % 2))

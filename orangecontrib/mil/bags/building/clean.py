@@ -48,13 +48,15 @@ class Request:
     mixed_labels: str = "error"
     ignore: Names = ()
     summaries: Sequence[str] | None = None
-    group: Name | None = None
+    use: Names = ()
+    group: Name | Literal[False] | None = None
     folds: int = 10
     numeric: bool = False
     at_least: float | None = None
 
 
 DATA, SHEET = "The data", "The table of labels"
+SIZE = "bag size"  # in `use` and `ignore`, it stands for the number of a bag's instances
 _MOST_CANDIDATES = 50  # of a sheet's columns, for its id
 
 
@@ -105,7 +107,7 @@ def clean(request: Request) -> Cleaned:
     read = read_texts if request.numeric or request.at_least is not None else _read_classes
     classes = {var: read(rows if sheet is None else sheet, var) for var in labels[:2]}
     group = _read_group(request)
-    aside = [var.name for var in _columns(rows, request.ignore, DATA)]
+    aside = [var.name for var in _columns(rows, _without_size(request.ignore, rows), DATA)]
     aside += [group.name] if group else []
 
     ids, notes = leave_out_strays(
@@ -114,6 +116,14 @@ def clean(request: Request) -> Cleaned:
     reserved = {var.name for var in (*keys, *classes)} | set(aside)
     repairs = _mend_rows(rows, reserved, ids.codes >= 0)
     notes += repairs.notes
+    for var in _columns(rows, _without_size(request.use, rows), DATA):
+        if var.name in reserved - {group and group.name}:
+            raise MILError(
+                f'"{var.name}" cannot be used by the rules, as it is the id or the label, or is to '
+                "be ignored. Name it only once."
+            )
+        if var in rows.domain.metas and var.name not in repairs.mended:
+            repairs.mended[var.name] = _as_feature(var, rows.get_column(var), repairs.told)
     cleaned_sheet = None
     if sheet is not None:
         cleaned_sheet, sheet_notes = _clean_sheet(sheet, sheet_keys, classes, covariates)
@@ -142,8 +152,15 @@ def _checked(request: Request) -> Request:
             "it as labels."
         )
     check_request(request.numeric, request.at_least, request.target_class)
-    if request.group is not None:
-        check_folds(request.folds)
+    check_folds(request.folds)
+    use, ignore = ([str(name) for name in _as_list(each)] for each in (request.use, request.ignore))
+    of_sheet = [n for n in use if sheet is not None and n in sheet.domain and n not in rows.domain]
+    request = replace(
+        request,
+        use=[name for name in use if name not in of_sheet],
+        ignore=ignore,
+        covariates=[*_as_list(request.covariates), *of_sheet],
+    )
     target = None if request.target_class is None else plain_whole(str(request.target_class))
     return replace(request, rows=rows, labels=sheet, target_class=target)
 
@@ -164,6 +181,10 @@ def _usable(table: Table, what: str) -> Table:
 
 def _as_list(names: Names | None) -> list:
     return [names] if isinstance(names, str | Variable) else [] if names is None else list(names)
+
+
+def _without_size(names: Names, rows: Table) -> list:
+    return [name for name in _as_list(names) if name != SIZE or name in rows.domain]
 
 
 def _columns(table: Table, names: Names | None, where: str) -> list[Variable]:
@@ -212,7 +233,7 @@ def _read_classes(table: Table, var: Variable) -> Texts:
 
 
 def _read_group(request: Request) -> Group | None:
-    if request.group is None:
+    if request.group is None or request.group is False:
         return None
     in_sheet = request.labels is not None and str(request.group) in request.labels.domain
     table = request.labels if in_sheet else request.rows
@@ -258,7 +279,7 @@ def _as_feature(var: Variable, column: np.ndarray, told: set[str]) -> Filled:
     texts = as_texts(var, column)
     if var.name in told:
         raise MILError(
-            f'"{var.name}" cannot be a covariate, because its dates or numbers are text: '
+            f'"{var.name}" cannot be used by the rules, because its dates or numbers are text: '
             f"{listed(texts.values, 3)}. Write dates like 2024-03-31 and numbers without words, "
             "or choose the column's type in Edit Domain."
         )

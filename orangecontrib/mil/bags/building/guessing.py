@@ -9,6 +9,7 @@ from Orange.data import Table, Variable
 
 from orangecontrib.mil.bags.building.clean import id_candidates
 from orangecontrib.mil.bags.building.sheets import Keyed, choose_key
+from orangecontrib.mil.files.arcsinh import as_in_file
 from orangecontrib.mil.files.cells import column_named, read_ids, read_texts
 from orangecontrib.mil.marks import BAG_ID, WORD, marked
 from orangecontrib.mil.tables import raw_column
@@ -136,7 +137,7 @@ def _id_score(
     rows: Table, var: Variable, classes: Texts | None, sheet: Sequence[Keyed], is_in_sheet: bool
 ) -> float:
     """Zero unless the name, the order of the rows, the label or the sheet speaks for it."""
-    column = rows.get_column(var)
+    column = as_in_file(var, rows.get_column(var))[1]
     if var.is_continuous and np.nansum(column[:1000] % 1) and not _is_named_like_id(var):
         return 0
     codes, values = pd.factorize(column)

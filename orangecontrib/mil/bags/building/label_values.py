@@ -12,7 +12,7 @@ from Orange.data import ContinuousVariable, DiscreteVariable, Variable
 from orangecontrib.mil.bags.building.ids import AS_TEXT, are_numbers
 from orangecontrib.mil.bags.building.sheets import Keyed
 from orangecontrib.mil.bags.labels import cut_classes
-from orangecontrib.mil.bags.target import Target, conventional_target, guess_by_size, marked_target
+from orangecontrib.mil.bags.target import Target, conventional_target, guess_target, marked_target
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.cells import read_numbers
 from orangecontrib.mil.files.findings import Finding, similar_values
@@ -29,6 +29,12 @@ from orangecontrib.mil.wording import counted, listed
 
 POLICIES = ("error", "majority", "any")
 MOST_CLASSES = 100
+
+_NO_LABEL = re.compile(
+    r"(?i)null|unknown|unk|missing|n\.?d\.?|n\.?e\.?|tbd|pending|undetermined|unlabell?ed|[-–—.?]+|"
+    r"not[ _](determined|done|available|evaluable|known|assessed|tested)"
+)
+
 _CUT_IT = (
     "take it as a number or cut it in two: in MIL Data, or with numeric=True or at_least in "
     "make_bags"
@@ -48,6 +54,8 @@ def settle_labels(
 ) -> tuple[DiscreteVariable, np.ndarray, list[Finding]]:
     """`texts` are the cells of `var`, and `bags` gives the bag of each of them."""
     texts, notes = _classes(var, texts, bags.ids.codes >= 0)
+    texts, found = _without_gaps(var, texts, target_class)
+    notes += found
     class_var = DiscreteVariable(var.name, texts.values)
     positive = (
         marked_target(var) if target_class is None else Target(named_class(class_var, target_class))
@@ -60,7 +68,7 @@ def settle_labels(
     y = np.where(undecided | ~votes.any(axis=1), np.nan, votes.argmax(axis=1) - 1)
     if positive is None and len(texts.values) == 2:
         sizes = votes.sum(axis=0)[1:] if policy == "any" else [(y == 0).sum(), (y == 1).sum()]
-        positive = guess_by_size(texts.values, sizes)
+        positive = guess_target(texts.values, sizes)
     if positive and positive.guess:
         notes.append(Finding("guessed-target", positive.guess))
     target = positive and positive.value
@@ -74,6 +82,22 @@ def settle_labels(
     notes += _number_notes(var, texts.values, int(np.isfinite(y).sum()))
     class_var.attributes = positive.marks() if positive else {}
     return class_var, y, notes
+
+
+def _without_gaps(var: Variable, texts: Texts, named: str | None) -> tuple[Texts, list[Finding]]:
+    """Beside two classes or more, a value such as "unknown" is no label. "-" is one beside "+"."""
+    has_signs = any("+" in value for value in texts.values)
+    gaps = [
+        value
+        for value in texts.values
+        if _NO_LABEL.fullmatch(value) and value != named and not (has_signs and value[0] in "-–—")
+    ]
+    if not gaps or len(texts.values) - len(gaps) < 2:
+        return texts, []
+    message = f'In "{var.name}", {listed(gaps)} is read as no label. If it is a class, rename it.'
+    return texts.renamed(None if v in gaps else v for v in texts.values), [
+        Finding("no-label", message)
+    ]
 
 
 def _votes(labels: Texts, bags: Texts) -> np.ndarray:

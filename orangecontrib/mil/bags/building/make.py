@@ -1,8 +1,8 @@
 """From a row for each instance to a row for each bag, and back."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,6 +12,7 @@ from Orange.data.util import get_unique_names
 from orangecontrib.mil.bags.building.clean import Name, Names, Request, clean
 from orangecontrib.mil.bags.building.group import Grouped, group
 from orangecontrib.mil.bags.building.label import label
+from orangecontrib.mil.bags.building.roles import ColumnRole, assign_roles
 from orangecontrib.mil.bags.summaries import chosen_statistics, summary_columns
 from orangecontrib.mil.bags.table import (
     Origin,
@@ -23,6 +24,7 @@ from orangecontrib.mil.bags.table import (
 from orangecontrib.mil.errors import warn
 from orangecontrib.mil.files.findings import UNUSED, Finding, unused_columns
 from orangecontrib.mil.marks import BAGS, bag_columns, with_role
+from orangecontrib.mil.memory import require_memory
 from orangecontrib.mil.tables import Matrix, side_by_side, without_infinity
 from orangecontrib.mil.wording import listed
 
@@ -35,9 +37,10 @@ def make_bags(
     labels: Table | None = None,
     target_class: str | None = None,
     mixed_labels: str = "error",
+    use: Names = (),
     ignore: Names = (),
     summaries: Sequence[str] | None = None,
-    group: Name | None = None,
+    group: Name | Literal[False] | None = None,
     folds: int = 10,
     labels_by: Names | None = None,
     covariates: Names = (),
@@ -56,11 +59,14 @@ def make_bags(
     target_class: the class that rules describe; by default the conventional or the rarer one.
     mixed_labels: for a bag whose rows disagree: "error", "majority", or positive if "any" row is.
         Of numbers, the last two take the median and the highest.
+    use: columns that rules may use, though they would be set aside: what is no measurement, or
+        gives the label away. "bag size" stands for the number of a bag's instances.
     ignore: columns to keep from the rules. They stay with the instances, as metas.
     summaries: some of "mean", "min" and "max"; by default all, or the mean for sparse data.
-    group, folds: adds a stratified column "fold" that keeps each value of `group` in one fold.
+    group: the column whose bags are held out together; by default a patient, donor or machine that
+        repeats, and with False none. A stratified column "fold" keeps each in one of the `folds`.
 
-    Whatever was guessed, repaired or left out is told in a `MILWarning`, and by `audit_bags`.
+    Whatever was guessed, repaired or set aside is told in a `MILWarning`, and by `audit_bags`.
     """
     request = Request(
         rows,
@@ -71,6 +77,7 @@ def make_bags(
         covariates=covariates,
         target_class=target_class,
         mixed_labels=mixed_labels,
+        use=use,
         ignore=ignore,
         summaries=summaries,
         group=group,
@@ -78,7 +85,10 @@ def make_bags(
         numeric=numeric,
         at_least=at_least,
     )
-    bags = build_bags(request)
+    bags, _ = build_bags(request)
+    origin = bags.metas[0, 0].origin.table
+    with origin.unlocked_reference():  # or the bags would follow later edits of the rows
+        origin.X, origin.metas = _own(origin.X, rows.X), _own(origin.metas, rows.metas)
     # The unused columns are a list to look things up in, which most tables have.
     warn(note.message for note in bags.metas[0, 0].origin.notes if note.kind != UNUSED)
     return bags
@@ -96,12 +106,22 @@ def unpack_bags(bags: Table) -> Table:
     return labelled_instances(bags, instances, np.argsort(instances.rows, kind="stable"), attach)
 
 
-def build_bags(request: Request) -> Table:
-    """`make_bags` without its warnings, which the bags hold as notes."""
-    return audit(summarise(group(label(clean(request)))))
+def build_bags(request: Request) -> tuple[Table, list[ColumnRole]]:
+    """`make_bags` without its warnings, which the bags hold as notes. They may share the rows'
+    memory."""
+    assigned = assign_roles(label(clean(request)))
+    return audit(summarise(group(assigned))), assigned.roles
 
 
-# --- The fourth stage: the bags' summaries, on which stock learners and plots work
+def _own(made: Matrix, given: Matrix) -> Matrix:
+    cells, source = (each.data if sp.issparse(each) else each for each in (made, given))
+    if not np.may_share_memory(cells, source):
+        return made
+    require_memory(cells.nbytes, "Copying the rows into the bags", "Use fewer rows or columns.")
+    return made.copy() if sp.issparse(made) else made.copy(order="K")
+
+
+# --- The fifth stage: the bags' summaries, on which stock learners and plots work
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,27 +149,16 @@ def summarise(grouped: Grouped) -> Summarised:
     return Summarised(grouped, variables, x, notes)
 
 
-# --- The last stage: note what rules cannot use, and make the table of bags that holds the notes
-
-_REASONS = {
-    "asked": "left out, as was asked.",
-    "group": "the group that is kept together in testing.",
-    "text": "text, or too many different values for categories. To use such a column, make it "
-    "categorical in Edit Domain and a feature in Select Columns.",
-    "meta": "among the metas. To use such a column, make it a feature in Select Columns.",
-    "class": "a class, but not the label. To use such a column, make it a feature in Select "
-    "Columns.",
-    "sheet": "in the table of labels, and only carried along with the bags. To use such a column, "
-    "tick it in MIL Data, or name it in covariates.",
-    "dropped": "different in rows of the table of labels that have one id, and so not carried "
-    "along with the bags either.",
-}
+# --- The last stage: make the table of bags, which holds the notes
 
 
 def audit(summarised: Summarised) -> Table:
     grouped, labelled = summarised.grouped, summarised.grouped.labelled
     rows, instances = labelled.rows, grouped.instances
-    notes = [*summarised.notes, *_unused_notes(grouped)]
+    notes = list(summarised.notes)
+    if labelled.dropped:
+        why = "they differ between rows of the table of labels that have one id."
+        notes.append(unused_columns(labelled.dropped, why))
     if rows.table.has_weights():
         notes.append(Finding("weights", "The rows' weights are not used: every bag counts once."))
     origin = Origin(instances.table, tuple(notes))
@@ -160,26 +169,6 @@ def audit(summarised: Summarised) -> Table:
     bags = Table.from_numpy(domain, summarised.x, labelled.y, values)
     bags.name = rows.table.name
     return bags
-
-
-def _unused_notes(grouped: Grouped) -> Iterator[Finding]:
-    """Every column but the id, the label, the features, and those that the repairs have told of."""
-    labelled, domain = grouped.labelled, grouped.instances.table.domain
-    rows, group = labelled.rows, labelled.group and labelled.group.name
-    names = defaultdict(list)
-    for var in domain.metas:
-        if var in rows.bags.keys or var.name in rows.repairs.told:
-            continue
-        if var.name in rows.aside:
-            reason = "group" if var.name == group else "asked"
-        elif var in rows.table.domain.class_vars:
-            reason = "class"
-        else:
-            reason = "text" if var.is_string else "meta"
-        names[reason].append(var.name)
-    names["sheet"] = [var.name for var, _ in labelled.carried if var.name not in domain]
-    names["dropped"] = labelled.dropped
-    return (unused_columns(names[key], why) for key, why in _REASONS.items() if names[key])
 
 
 def _domain(features: list[Variable], class_var: Variable | None, metas: list[Variable]) -> Domain:

@@ -8,6 +8,7 @@ import numpy as np
 from Orange.data import ContinuousVariable, DiscreteVariable, Table, Variable
 
 from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.files.arcsinh import cofactor_of, rescaled
 from orangecontrib.mil.files.cells import as_texts, is_blank, is_number, is_quantity, read_numbers
 from orangecontrib.mil.files.findings import Finding
 from orangecontrib.mil.marks import NUMERALS
@@ -17,6 +18,8 @@ from orangecontrib.mil.texts import Texts, integer_codes, is_plain_number, natur
 from orangecontrib.mil.wording import listed
 
 _SAMPLE = 1000
+_MOST_CODES = 40
+_AS_CATEGORIES = "is used as categories"
 
 
 class Repairs(NamedTuple):
@@ -90,7 +93,7 @@ def _carried_note(var: Variable, values: Sequence[str]) -> Finding:
 
 
 def _fate(var: Variable) -> str:
-    return "is used as categories" if var.is_discrete else "is not used as a feature"
+    return _AS_CATEGORIES if var.is_discrete else "is not used as a feature"
 
 
 def _mend(
@@ -112,6 +115,10 @@ def _mend(
             mended[var.name] = _as_numbers(var, texts)
             with_commas += [text for text in texts.values if text.rfind(",") > text.rfind(".")][:1]
             return None
+        if doubt and var.is_string and any(map(is_number, texts.values)):
+            texts = texts.in_order(natural_order(texts.values))
+            mended[var.name] = DiscreteVariable(var.name, texts.values), texts.floats()
+            return doubt
     if var.is_discrete and gone:
         if set(texts.values) - set(var.values):  # stray spaces have had a say in the order
             texts = texts.in_order(natural_order(texts.values))
@@ -128,7 +135,7 @@ def _raw_values(var: Variable, column: np.ndarray) -> set[str]:
 
 def _code_note(var: Variable, values: Sequence[str]) -> Finding | None:
     """Whole numbers with a few words may well be codes: the chromosomes 1 to 22, X and Y, or the
-    grades 1, 2 and "none"."""
+    grades 1, 2 and "none". Many of them, or some beside "<20", are measurements."""
     few = len(values) <= 10
     words = (
         value
@@ -136,13 +143,16 @@ def _code_note(var: Variable, values: Sequence[str]) -> Finding | None:
         if not is_number(value)
         and (not is_blank(value) or (few and value.lower() in ("none", "nil")))
     )
-    word = next(words, None)
-    if word is None or any(is_number(v) and not v.lstrip("-").isdigit() for v in values):
+    word, numbers = next(words, None), [*filter(is_number, values)]
+    if word is None or not all(number.lstrip("-").isdigit() for number in numbers):
+        return None
+    is_bound = is_quantity(word) and (var.is_string or not few)
+    if numbers and (is_bound or len(numbers) > _MOST_CODES):
         return None
     return Finding(
         "not-numeric",
-        f'"{var.name}" {_fate(var)}, because it holds "{word}". If it is a measurement, keep only '
-        "numbers in it.",
+        f'"{var.name}" {_AS_CATEGORIES if numbers else _fate(var)}, because it holds "{word}". If '
+        "it is a measurement, keep only numbers in it.",
     )
 
 
@@ -158,7 +168,9 @@ def _as_numbers(var: Variable, texts: Texts) -> Filled:
     distinct = np.unique(numbers[~np.isnan(numbers)]).tolist()
     if {*distinct} <= {0, 1} or {*distinct} <= {1, 2}:  # which Orange reads as categories
         return DiscreteVariable(var.name, map(number_text, distinct)), numbers - distinct[0]
-    return ContinuousVariable(var.name), numbers
+    mended = ContinuousVariable(var.name)
+    mended.attributes = {k: v for k, v in var.attributes.items() if k != NUMERALS}
+    return mended, rescaled(numbers, 0, cofactor_of(mended))
 
 
 def _repair_notes(mended: dict[str, Filled]) -> list[Finding]:

@@ -1,12 +1,13 @@
 """A rule as a gate: the instances on two features, class beside class, within its boxes."""
 
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, product
 from typing import NamedTuple
 
 import numpy as np
 
+from orangecontrib.mil.files.arcsinh import cofactor_of
 from orangecontrib.mil.report.bag_sets import BagSet
 from orangecontrib.mil.report.conditions import in_brief
 from orangecontrib.mil.report.review import Review
@@ -131,6 +132,7 @@ class GatePicture:
         cuts = [c.threshold for c in own if isinstance(c, Comparison)]
         var = self.bags.model.info.by_name[name]
         scale = scale_of(column, cuts, var.str_val if var.is_time else None)
+        scale = replace(scale, read_with=cofactor_of(var))
         return scale, scale.places(_unstriped(column, axis))
 
     def _ways(self, node: Node, places: Iterator[int]) -> list[Box]:

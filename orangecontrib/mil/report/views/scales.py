@@ -27,6 +27,13 @@ class NumberScale:
     high: float
     cofactor: float = 0.0
     time_text: Callable[[float], str] | None = None
+    read_with: float = 0.0  # the cofactor, if the values themselves are on the arcsinh scale
+
+    @property
+    def remark(self) -> str:
+        if self.read_with:
+            return f" (arcsinh, cofactor {self.read_with:g})"
+        return " (arcsinh scale)" if self.cofactor else ""
 
     @classmethod
     def around(cls, low: float, high: float) -> "NumberScale":
@@ -34,10 +41,6 @@ class NumberScale:
         is_wide = high - low > max(1e-300, 1e-12 * abs(low))
         room = ROOM * (high - low) if is_wide else max(abs(low) * ROOM, 0.25)
         return cls(float(low - room), float(high + room))
-
-    @property
-    def remark(self) -> str:
-        return " (arcsinh scale)" if self.cofactor else ""
 
     def bent(self, values: Any) -> Any:
         """Quartered if linear, so that no difference of two overflows."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.rules.quantifiers import Quantifier, Share
+from orangecontrib.mil.rules.text import Arcsinh, number_text
 
 # The usual spellings of a missing category or id. Among numbers, any text without a digit at its
 # start is missing.
@@ -28,6 +29,10 @@ def is_met(quantifier: Quantifier, matches: str, size: str) -> str:
         return f"{matches} {order} {quantifier.count}"
     share = quantifier.fraction
     return f"{matches} * {share.denominator} {order} {size} * {share.numerator}"
+
+
+def on_scale(threshold: Arcsinh) -> str:
+    return f"{number_text(threshold)} on the arcsinh scale with cofactor {threshold.cofactor:g}"
 
 
 def number_of(category: str, categories: Sequence[str]) -> float | None:

@@ -13,9 +13,16 @@ from orangecontrib.mil.rules.conditions import (
     Node,
     named_categories,
 )
-from orangecontrib.mil.rules.export.common import MISSING, bag_keys, is_met, number_of, spellings
-from orangecontrib.mil.rules.quantifiers import Quantifier
-from orangecontrib.mil.rules.text import Time, number_text
+from orangecontrib.mil.rules.export.common import (
+    MISSING,
+    bag_keys,
+    is_met,
+    number_of,
+    on_scale,
+    spellings,
+)
+from orangecontrib.mil.rules.quantifiers import ANY, Quantifier
+from orangecontrib.mil.rules.text import Arcsinh, Time, number_text
 
 _STRIPPED = "column.astype('string').str.strip()"
 _KNOWN = rf"{_STRIPPED}.where(lambda s: s.str.match(r'[-+.]*\d|True|False', na=False))"
@@ -45,7 +52,19 @@ _READERS = {
 }
 
 
-def positive_ids(antecedent: Node, quantifier: Quantifier, bag: str | Sequence[str]) -> str:
+def positive_ids(
+    antecedent: Node,
+    quantifier: Quantifier,
+    bag: str | Sequence[str],
+    required: Sequence[Node] = (),
+) -> str:
+    """Each of the `required` has to have a match in a bag too."""
+    if required:
+        having = (f"set({positive_ids(node, ANY, bag)})" for node in required)
+        parts = ",\n".join([positive_ids(antecedent, quantifier, bag), *having])
+        return (
+            f"(lambda ids, *others: [i for i in ids if all(i in o for o in others)])(\n{parts}\n)"
+        )
     writer = _Writer()
     matches = writer.holds(antecedent)
     keys, readers = writer.keys(bag), writer.definitions()
@@ -135,5 +154,7 @@ def _equal(values: str, number: str, negated: bool) -> str:
 
 
 def _number(number: float | str) -> str:
+    if isinstance(number, Arcsinh):
+        return f"{number_text(number.in_files)}  # {on_scale(number)}\n{' ' * 12}"
     remark = f"  # {number}\n{' ' * 12}" if isinstance(number, Time) else ""
     return number_text(float(number)) + remark

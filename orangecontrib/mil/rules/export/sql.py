@@ -19,9 +19,16 @@ from orangecontrib.mil.rules.conditions import (
     Node,
     named_categories,
 )
-from orangecontrib.mil.rules.export.common import MISSING, bag_keys, is_met, number_of, spellings
+from orangecontrib.mil.rules.export.common import (
+    MISSING,
+    bag_keys,
+    is_met,
+    number_of,
+    on_scale,
+    spellings,
+)
 from orangecontrib.mil.rules.quantifiers import Quantifier
-from orangecontrib.mil.rules.text import Time, number_text, quote
+from orangecontrib.mil.rules.text import Arcsinh, Time, number_text, quote
 
 
 def _whole(text: str) -> str:
@@ -99,12 +106,19 @@ class Query:
     def matches(self, antecedent: Node) -> str:
         return f"SUM(CASE WHEN {self._holds(antecedent)} THEN 1 ELSE 0 END)"
 
-    def having(self, condition: str) -> str:
+    def having(self, condition: str, required: Sequence[Node] = ()) -> str:
+        """Each of the `required` has to have a match in a bag."""
+        condition = "\n  AND ".join([condition, *map(self._has_match, required)])
         return f"{self._by_bag('')}\nHAVING {condition}"
 
-    def selecting(self, value: str, name: str) -> str:
-        """Each bag's id, with an aggregate."""
+    def selecting(self, value: str, name: str, required: Sequence[Node] = ()) -> str:
+        """Each bag's id, with an aggregate, which is NULL unless the `required` have matches."""
+        if required:
+            value = f"CASE WHEN {' AND '.join(map(self._has_match, required))}\n  THEN {value} END"
         return self._by_bag(f",\n  {value} AS {quote(name)}")
+
+    def _has_match(self, node: Node) -> str:
+        return f"{self.matches(node)} > 0"
 
     def _by_bag(self, beside_ids: str) -> str:
         source = self._table
@@ -135,6 +149,8 @@ class Query:
 
     def _compared(self, feature: str, operator: str, number: float | str) -> str:
         written = f"{operator} {number_text(float(number))}"
+        if isinstance(number, Arcsinh):
+            written = f"{operator} {number_text(number.in_files)} /* {on_scale(number)} */"
         if isinstance(number, Time):
             return f"{self._seconds(feature)} {written} /* {number} */"
         return f"{self._number(feature)} {written}"

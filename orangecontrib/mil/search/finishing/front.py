@@ -85,7 +85,8 @@ def polished_front(
         kept.sort(key=lambda each: costs @ _expected(each, sizes))
         n_contenders = CONTENDERS
     contenders = kept[:n_contenders]
-    others = [] if only_choice else kept[n_contenders:]
+    is_settled = only_choice and not preference.balances_ties(*sizes.tolist())
+    others = [] if is_settled else kept[n_contenders:]
     for i, candidate in enumerate(contenders + others):
         progress(0.2 + 0.8 * i / len(kept))
         candidate.draft.refine(MAX_PASSES if i < len(contenders) else 1)

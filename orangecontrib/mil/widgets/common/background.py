@@ -44,7 +44,7 @@ class JobButton(QPushButton, ConcurrentMixin):
         ConcurrentMixin.__init__(self)
         self.result: Any = None
         self.problem = ""
-        self._label, self._plan = label, plan
+        self._label, self._plan, self._is_asked = label, plan, True
         self.relabelled.connect(self.setText)
         self.clicked.connect(self.start_or_stop)
 
@@ -53,12 +53,20 @@ class JobButton(QPushButton, ConcurrentMixin):
         self.result, self.problem = None, ""
         self.relabelled.emit(self._label)
 
+    def start_unasked(self) -> None:
+        """If it cannot be done, nobody is troubled with the reason."""
+        self._begin(is_asked=False)
+
+    def _begin(self, *, is_asked: bool) -> None:
+        self._is_asked = is_asked
+        self.start(in_background, self._plan())
+        cast(TaskState, self.task).progress_changed.connect(self._show_progress)
+        self._show_progress(0)
+
     def start_or_stop(self) -> None:
         self.problem = ""
         if self.task is None:
-            self.start(in_background, self._plan())
-            cast(TaskState, self.task).progress_changed.connect(self._show_progress)
-            self._show_progress(0)
+            self._begin(is_asked=True)
         else:
             self.cancel()
             self.relabelled.emit(self._label)
@@ -77,5 +85,5 @@ class JobButton(QPushButton, ConcurrentMixin):
         self.relabelled.emit(self._label)
         if not isinstance(error, MILError):
             raise error
-        self.problem = str(error)
+        self.problem = str(error) * self._is_asked
         self.changed.emit()

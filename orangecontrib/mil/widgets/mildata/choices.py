@@ -8,6 +8,8 @@ from typing import Any
 
 from Orange.data import Domain
 
+from orangecontrib.mil.bags.building.roles import ColumnRole, Role
+
 _MOST_CONTEXTS = 20
 _MOST_NAMES = 200
 
@@ -27,11 +29,12 @@ class Choices:
     label: str | None = None
     sheet_label: str | None = None  # used instead of `label` while Labels is connected
     target_class: str | None = None
-    group: str = ""
+    group: str | None = None  # as for the label
     guessed: tuple[str, ...] = ()  # the fields that the user has not confirmed
     labels_by: tuple[str, ...] = ()
     covariates: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+    use: tuple[str, ...] = ()
     sheet: tuple[str, ...] = ()  # the columns of the Labels that the guesses were made for
     stale: tuple[str, ...] = ()  # the guesses that were made for another table
     label_as: str = ""  # CLASSES, NUMBER or CUT; if empty, whichever of the first two suits
@@ -43,6 +46,27 @@ class Choices:
         guessed = tuple(name for name in self.guessed if name not in changes)
         stale = tuple(name for name in self.stale if name not in changes)
         return replace(self, **changes, guessed=guessed, stale=stale)
+
+    def with_role(self, column: ColumnRole, role: Role) -> "Choices":
+        name = column.name
+
+        def named(names: tuple[str, ...], is_in: bool) -> tuple[str, ...]:
+            return tuple(each for each in names if each != name) + (name,) * is_in
+
+        is_used, is_own = role in (Role.FEATURE, Role.ATTRIBUTE), not column.in_sheet
+        return self.chosen(
+            group=name if role == Role.GROUP else "" if column.role == Role.GROUP else self.group,
+            use=named(self.use, is_used and is_own),
+            ignore=named(self.ignore, role == Role.CARRIED and is_own),
+            covariates=named(self.covariates, is_used and not is_own),
+        )
+
+    @property
+    def has_roles(self) -> bool:
+        return bool(self.use or self.ignore or self.covariates or self.group is not None)
+
+    def without_roles(self) -> "Choices":
+        return self.chosen(use=(), ignore=(), covariates=(), group=None)
 
     def guessing(self, name: str, value: Any) -> "Choices":
         choices = self.chosen(**{name: value})
@@ -102,3 +126,9 @@ def with_all_fields(contexts: list[Context]) -> list[Context]:
         context | {"choices": _stored(replace(_choices_in(context), label_as=CLASSES))}
         for context in contexts
     ]
+
+
+def with_guessed_groups(contexts: list[Context]) -> list[Context]:
+    """Those of versions before 4, in which no group meant only that none was chosen."""
+    old = ((context, _choices_in(context)) for context in contexts)
+    return [own | {"choices": _stored(replace(c, group=c.group or None))} for own, c in old]

@@ -1,15 +1,15 @@
 """MIL Data's background work: filling in the choices, making the bags, and auditing them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from Orange.data import Domain, Table, Variable
+from Orange.data import Table, Variable
 from Orange.widgets.utils.concurrent import TaskState
 
 from orangecontrib.mil.bags.audit import audit_bags
-from orangecontrib.mil.bags.building.clean import Request
+from orangecontrib.mil.bags.building.clean import SIZE, Request
 from orangecontrib.mil.bags.building.guessing import guess_ids, guess_label, guess_sheet_id
 from orangecontrib.mil.bags.building.label_values import (
     MOST_CLASSES,
@@ -18,6 +18,7 @@ from orangecontrib.mil.bags.building.label_values import (
     round_middle,
 )
 from orangecontrib.mil.bags.building.make import build_bags, unpack_bags
+from orangecontrib.mil.bags.building.roles import ColumnRole, QuestionError, Role
 from orangecontrib.mil.bags.building.sheets import could_be_chance
 from orangecontrib.mil.bags.labels import cut_classes
 from orangecontrib.mil.bags.table import bag_cells
@@ -39,7 +40,7 @@ class Product:
     doubts: tuple[str, ...] = ()  # the guessed fields of `choices` that a person should check
     columns: list[Variable] = field(default_factory=list)
     sheet_columns: list[Variable] | None = None
-    features: list[Variable] = field(default_factory=list)  # that rules could use, of the rows
+    roles: list[ColumnRole] = field(default_factory=list)
     classes: tuple[str, ...] = ()
     label_as: str = ""  # as in `Choices`, but as it came out; empty if the label is not numbers
     numbers: np.ndarray | None = None  # each bag's, if the label is kept as a number or cut
@@ -48,6 +49,7 @@ class Product:
     instances: Table | None = None
     findings: tuple[Finding, ...] = ()
     error: str = ""
+    question: QuestionError | None = None  # the error, if buttons can answer it
     needs_policy: bool = False  # the error is one of mixed labels
 
 
@@ -74,6 +76,8 @@ def run(
         product.bags = bags
     except MILError as error:
         product.error, product.needs_policy = str(error), isinstance(error, MixedLabelsError)
+        if isinstance(error, QuestionError):
+            product.question, product.error = error, error.question
     return product
 
 
@@ -91,7 +95,7 @@ def _group(
         labels = with_true_header(labels)
         product.sheet_columns = _offered(labels)
     choices, product.doubts = completed(choices, rows, labels)
-    product.choices, product.features = choices, _features(rows, choices, None)
+    product.choices, product.roles = choices, _chosen_roles(choices, rows, labels)
     if len(rows) and not choices.by:
         raise MILError("Choose the bag id: the column that says which rows belong together.")
     _require(choices.by, rows, "the data")
@@ -112,6 +116,7 @@ def _group(
     if absent := [name for name in wanted if name not in covariates]:
         message = f"No table of labels with {listed(absent)} is connected, so rules cannot use it."
         product.findings += (Finding("absent-covariates", message),)
+    free = {SIZE, *(var.name for var in rows.domain)} - set(choices.by)
     request = Request(
         rows,
         by=choices.by,
@@ -121,13 +126,14 @@ def _group(
         covariates=covariates,
         target_class=choices.target_class if choices.target_class in product.classes else None,
         mixed_labels=mixed_labels,
-        ignore=[name for name in choices.ignore if name in rows.domain],
-        group=choices.group or None,
+        use=[name for name in choices.use if name in free and name not in (label, choices.group)],
+        ignore=[name for name in choices.ignore if name in free],
+        group=False if choices.group == "" else choices.group,
         folds=folds,
     )
-    bags = _labelled(product, request, choices)
+    bags, product.roles = _labelled(product, request, choices)
+    product.roles += _lost_roles(choices, product.roles)
     product.classes = getattr(bags.domain.class_var, "values", ())
-    product.features = _features(rows, choices, bag_cells(bags[:1])[0].origin.table.domain)
     return bags
 
 
@@ -141,21 +147,23 @@ def _label_as(chosen: str, values: Sequence[str]) -> str:
     )
 
 
-def _labelled(product: Product, request: Request, choices: Choices) -> Table:
+def _labelled(
+    product: Product, request: Request, choices: Choices
+) -> tuple[Table, list[ColumnRole]]:
     """Unless the user has said how to take it, a label that looks like a number is one."""
     if product.label_as not in (NUMBER, CUT):
         may_change = product.label_as and not choices.label_as
         with suppress(NotClassesError) if may_change else nullcontext():
-            bags = build_bags(request)
+            bags, roles = build_bags(request)
             notes = bag_cells(bags[:1])[0].origin.notes
             if not (may_change and any(note.kind == "numeric-label" for note in notes)):
-                return bags
+                return bags, roles
         product.label_as = NUMBER
     product.classes = ()
-    bags = build_bags(replace(request, numeric=True, target_class=None))
+    bags, roles = build_bags(replace(request, numeric=True, target_class=None))
     product.numbers = numbers = bags.Y[~np.isnan(bags.Y)]
     if product.label_as == NUMBER or not len(numbers):
-        return bags
+        return bags, roles
     cut = product.at_least = round_middle(numbers) if choices.at_least is None else choices.at_least
     target = choices.target_class if choices.target_class in cut_classes(cut) else None
     return build_bags(replace(request, at_least=cut, target_class=target))
@@ -172,14 +180,28 @@ def _offered(table: Table) -> list[Variable]:
     return [*table.domain.metas, *table.domain.class_vars, *features]
 
 
-def _features(rows: Table, choices: Choices, made: Domain | None) -> list[Variable]:
-    """With the texts that were read as numbers, and with all texts if no bags could be `made`."""
-    mended = {var.name for var in (rows.domain.metas if made is None else made.attributes)}
-    mended.update(choices.ignore)
-    texts = [var for var in rows.domain.metas if var.is_string and var.name in mended]
-    features = [var for var in rows.domain.attributes if WORD not in var.attributes]
-    now = {} if made is None else {var.name: var for var in made.attributes}
-    return [now.get(var.name, var) for var in (*features, *texts)]
+def _chosen_roles(choices: Choices, rows: Table, labels: Table | None) -> list[ColumnRole]:
+    """For when no bags can be made, and a role may have to be changed for that."""
+    label = choices.label if labels is None else choices.sheet_label
+    named = dict.fromkeys(choices.covariates, Role.ATTRIBUTE) | dict.fromkeys(
+        choices.ignore, Role.CARRIED
+    )
+    named |= dict.fromkeys((*choices.by, *choices.labels_by), Role.BAG_ID)
+    named |= {choices.group or "": Role.GROUP, label or "": Role.LABEL}
+    roles = {v.name: ColumnRole(v.name, named.get(v.name, Role.FEATURE)) for v in _offered(rows)}
+    for var in () if labels is None else _offered(labels):
+        roles.setdefault(
+            var.name, ColumnRole(var.name, named.get(var.name, Role.CARRIED), in_sheet=True)
+        )
+    return [*roles.values(), *_lost_roles(choices, roles.values())]
+
+
+def _lost_roles(choices: Choices, roles: Iterable[ColumnRole]) -> list[ColumnRole]:
+    """A chosen column that is gone stays on show, so that its role can be taken back."""
+    chosen = dict.fromkeys(choices.covariates, Role.ATTRIBUTE) | {choices.group or "": Role.GROUP}
+    present = {"", *(each.name for each in roles)}
+    lost = {name: role for name, role in chosen.items() if name not in present}
+    return [ColumnRole(name, role, "It is missing.", in_sheet=True) for name, role in lost.items()]
 
 
 # --- Filling in what the user of MIL Data has not chosen
@@ -218,7 +240,7 @@ def _with_id(choices: Choices, rows: Table, labels: Table | None) -> Choices:
     by = tuple(var.name for var in guess_ids(rows, labels))
     if marked(rows.domain, BAG_ID) and choices.by and choices.by[0] not in rows.domain:
         # They were for another kind of file with the same features.
-        choices = Choices(ignore=choices.ignore, sheet=choices.sheet)
+        choices = Choices(ignore=choices.ignore, use=choices.use, sheet=choices.sheet)
     if not by and all(name in rows.domain for name in choices.by):
         by = choices.by  # as when new rows lack the label that spoke for it
     return choices.guessing("by", by)

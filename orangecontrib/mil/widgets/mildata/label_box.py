@@ -139,4 +139,4 @@ class LabelPlot(StillPlot):
         )
 
     def sizeHint(self) -> QSize:
-        return QSize(500, 200)
+        return QSize(300, 150)

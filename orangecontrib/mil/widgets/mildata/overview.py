@@ -11,8 +11,9 @@ from AnyQt.QtGui import QColor
 from AnyQt.QtWidgets import QListWidget, QListWidgetItem, QStyle
 from Orange.data import Table
 
+from orangecontrib.mil.bags.building.roles import GUESSED_GROUP, SET_ASIDE
 from orangecontrib.mil.bags.table import bag_sizes
-from orangecontrib.mil.bags.target import evident_target
+from orangecontrib.mil.bags.target import BY_NAME, evident_target
 from orangecontrib.mil.files.findings import UNUSED, Finding
 from orangecontrib.mil.widgets.common.plot import StillPlot
 from orangecontrib.mil.widgets.common.theme import BLUE, plain_tip
@@ -26,8 +27,9 @@ _HARMLESS = {
     "unlabelled",
     "constant-features",
     "time-features",
-    "few-groups",
-    "doubtful-class",
+    "no-label",
+    SET_ASIDE,
+    GUESSED_GROUP,
     "carried-as-text",
     UNUSED,
 }
@@ -79,6 +81,12 @@ def needs_attention(finding: Finding) -> bool:
     return finding.kind not in _HARMLESS
 
 
+def is_new_default(finding: Finding) -> bool:
+    """Whether it tells of a guess that settings before version 4 were never saved with."""
+    is_by_name = finding.kind == "guessed-target" and BY_NAME in finding.message
+    return is_by_name or finding.kind in (SET_ASIDE, GUESSED_GROUP, "no-label")
+
+
 class SizePlot(StillPlot):
     """A stacked histogram, whose bins double in width when the sizes lie far apart."""
 
@@ -99,7 +107,7 @@ class SizePlot(StillPlot):
                 self.plotItem.addItem(pg.BarGraphItem(**bars, brush=entry.colour, pen=(0, 0, 0, 0)))
             tops += counts
         names = [_bin_name(edges[i], edges[i + 1] - 1) for i in places]
-        step = 1 + sum(len(name) + 2 for name in names) // 70
+        step = 1 + sum(len(name) + 2 for name in names) // 45
         highest = int(tops.max(initial=0))
         self.plotItem.getAxis("bottom").setTicks([list(enumerate(names))[::step]])
         levels = range(0, highest + 1, _round_step(highest / 5)) if highest else ()
@@ -109,7 +117,7 @@ class SizePlot(StillPlot):
         )
 
     def sizeHint(self) -> QSize:
-        return QSize(500, 240)
+        return QSize(300, 150)
 
 
 def _bin_edges(sizes: np.ndarray) -> np.ndarray:
@@ -151,8 +159,7 @@ class FindingList(QListWidget):
         if not findings:
             self._add(
                 QStyle.SP_DialogApplyButton,
-                "Nothing found: no missing ids, mixed labels or duplicate bags, and neither bag "
-                "size nor a serial number gives the label away.",
+                "Nothing found: no missing ids, mixed labels or duplicate bags.",
             )
 
     def show_error(self, message: str) -> None:
@@ -163,4 +170,4 @@ class FindingList(QListWidget):
         return QListWidgetItem(self.style().standardIcon(icon), text, self)
 
     def sizeHint(self) -> QSize:
-        return QSize(500, 150)
+        return QSize(500, 90)

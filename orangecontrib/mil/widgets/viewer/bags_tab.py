@@ -93,6 +93,7 @@ class ConfusionMatrix(QWidget):
         for outcome, cell in self.cells.items():
             cell.setText(f"{tally[outcome]:,}")
             cell.setChecked(outcome == on)
+        self.cells[Outcome.NO_ANSWER].setVisible(bool(tally[Outcome.NO_ANSWER]))
         unlabelled = (Outcome.UNLABELLED_FLAGGED, Outcome.UNLABELLED_PASSED)
         for part in (self._labels[-1], *(self.cells[outcome] for outcome in unlabelled)):
             part.setVisible(any(tally[outcome] for outcome in unlabelled))

@@ -98,7 +98,8 @@ class Dashboard(QSplitter):
         }
         for plot in self._plot_of.values():
             self.plots.addWidget(plot)
-        self.cards = {source: Card(source) for source in Source}
+        self.headline = plain_label(bold=True)
+        self.cards = {s: Card(s) for s in (Source.FOLDS, Source.TEST, Source.DATA, Source.TRAINING)}
         self.trust = TrustPanel()
         self.cards[Source.FOLDS].layout().addWidget(self.trust.shortcut)
         self.figures_key = plain_label(scale=0.9)
@@ -150,7 +151,7 @@ class Dashboard(QSplitter):
         cards = row_of(*self.cards.values())
         for place in range(len(self.cards)):
             cards.layout().setStretch(place, 1)
-        left = column_of(self._class_row, self.plots, cards, self.figures_key)
+        left = column_of(self._class_row, self.headline, self.plots, cards, self.figures_key)
         left.layout().setStretchFactor(self.plots, 1)
         self.addWidget(left)
         self.addWidget(right)
@@ -215,7 +216,10 @@ class Dashboard(QSplitter):
             view.show_rule(review, scored, bags if has_picture else None)
 
     def show_figures(self, review: Review, scored: ScoredRule, peeked: bool) -> None:
-        figures = wording.figures(review, scored, self.folds_of(review), peeked)
+        folds = self.folds_of(review)
+        self.headline.setText(review.words.headline(folds) if folds else "")
+        self.headline.setVisible(folds is not None)
+        figures = wording.figures(review, scored, folds, peeked)
         for each, card in self.cards.items():
             card.setVisible(each in figures)
             if each in figures:

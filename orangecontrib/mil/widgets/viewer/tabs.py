@@ -19,7 +19,13 @@ from Orange.data import Table
 from orangecontrib.mil.evaluation.cross_validation import REPEATS
 from orangecontrib.mil.report import trust
 from orangecontrib.mil.report.bag_sets import Source
-from orangecontrib.mil.report.checks import Chance, Folds, against_chance, cross_validate
+from orangecontrib.mil.report.checks import (
+    Chance,
+    Folds,
+    against_chance,
+    cross_validate,
+    takes_seconds,
+)
 from orangecontrib.mil.report.descriptions import description_of
 from orangecontrib.mil.report.listing import Listing
 from orangecontrib.mil.report.review import Review, ScoredRule
@@ -137,6 +143,7 @@ class TrustPanel(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._job: tuple[Any, Table | None] = (None, None)
+        self._is_new = False  # whether the job is yet to be started by itself
         self.repeats = QSpinBox(minimum=1, maximum=int(REPEATS.high), accessibleName="Repeats")
         self.permutations = QSpinBox(
             minimum=20, maximum=10_000, singleStep=100, value=200, accessibleName="Permutations"
@@ -183,7 +190,7 @@ class TrustPanel(QWidget):
 
     def set_job(self, learner: Any, bags: Table | None) -> None:
         if learner is not self._job[0] or bags is not self._job[1]:
-            self._job = learner, bags
+            self._job, self._is_new = (learner, bags), True
             self.folds_button.forget()
             self.chance_button.forget()
 
@@ -197,6 +204,9 @@ class TrustPanel(QWidget):
         if chance and not self.chance:
             self.chance_button.result = chance
             self.permutations.setValue(len(chance.result.null))
+        if is_possible and self._is_new and not self.folds and takes_seconds(*self._job):
+            self._is_new = False
+            self.folds_button.start_unasked()
 
     def show_results(self, review: Review, validation: Any) -> None:
         """`validation` is the part of `folds` that concerns the class under review."""

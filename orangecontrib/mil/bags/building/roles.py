@@ -1,0 +1,307 @@
+"""The third stage: give each column its one role, and say why.
+
+What the user has named stands. The rest is guessed so that someone who touches nothing gets no
+leak: bags of one subject are a group, and what is no measurement, or gives the label away, is
+carried along and not learned from.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import numpy as np
+from Orange.data import Variable
+from Orange.data.util import get_unique_names
+
+from orangecontrib.mil.bags.building.clean import SIZE, Group
+from orangecontrib.mil.bags.building.instances import instances_from
+from orangecontrib.mil.bags.building.label import Labelled
+from orangecontrib.mil.bags.building.measurements import (
+    DIFFERS,
+    counters_of,
+    is_cytometry,
+    no_measurements,
+)
+from orangecontrib.mil.bags.copies import number_overlaps
+from orangecontrib.mil.bags.giveaways import (
+    bag_attributes,
+    partly_measured,
+    serial_features,
+    telling_features,
+)
+from orangecontrib.mil.bags.labels import Label, label_for
+from orangecontrib.mil.bags.table import Instances
+from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.files.cells import as_texts, read_texts
+from orangecontrib.mil.files.findings import Finding, unused_columns
+from orangecontrib.mil.files.names import names_subject, subject_in
+from orangecontrib.mil.files.recipe import Recipe
+from orangecontrib.mil.marks import WORD
+from orangecontrib.mil.tables import offsets_of, sampled_rows
+from orangecontrib.mil.texts import Texts, folded, row_of_each_bag
+from orangecontrib.mil.wording import counted, listed
+
+SET_ASIDE, GUESSED_GROUP = "set-aside", "guessed-group"  # kinds of findings
+TAKE_BACK = "To learn from such a column, tick it in MIL Data, or name it in use."
+SIZE_CHANCE = 0.05  # below which the sizes go with the label
+_MOST_BLANKS = 0.1  # of the labelled bags. With more, the cells were merged or never filled in
+_LARGE_BAG = 40  # instances: from here on, their number may be how many were sampled
+_BLOCKS = 10  # that one long series of windows is cut into
+
+
+class Role(StrEnum):
+    BAG_ID = "Bag id"
+    LABEL = "Label"
+    GROUP = "Group"
+    CARRIED = "Carried"
+    ATTRIBUTE = "Bag attribute"
+    FEATURE = "Feature"
+
+
+@dataclass(frozen=True)
+class ColumnRole:
+    name: str
+    role: Role
+    reason: str = ""
+    is_guess: bool = False
+    in_sheet: bool = False
+
+
+class QuestionError(MILError):
+    """No default can be right. Each of the `answers` gives the `column` a role, and `in_scripts`
+    says how to give them without buttons."""
+
+    def __init__(
+        self, question: str, in_scripts: str, column: str, answers: dict[str, Role]
+    ) -> None:
+        super().__init__(question, in_scripts, column, answers)
+        self.question, self.in_scripts, self.column, self.answers = self.args
+
+    def __str__(self) -> str:
+        return f"{self.question} {self.in_scripts}"
+
+
+@dataclass(frozen=True, eq=False)
+class Assigned:
+    """`labelled` has the group, and rows in which all that is carried is `aside`."""
+
+    labelled: Labelled
+    instances: Instances
+    roles: list[ColumnRole]
+    notes: tuple[Finding, ...]
+
+
+def assign_roles(labelled: Labelled) -> Assigned:
+    label = label_for(labelled.class_var, labelled.y) if labelled.class_var else None
+    known = label.known if label else np.zeros(len(labelled.y), bool)
+    labelled, size = _with_size_settled(labelled, label)
+    instances = instances_from(labelled, is_counted=size.role != Role.CARRIED)
+    kept = {*labelled.request.use, *(var.name for var, _ in labelled.covariates)}
+    features = [var for var in instances.table.domain.attributes if WORD not in var.attributes]
+    free, counters = [var for var in features if var.name not in kept], counters_of(instances)
+    attributes = bag_attributes(instances, features, np.zeros(len(known), int))
+    carried = no_measurements(instances, free, attributes, counters)
+    if label:
+        carried |= _giveaways(instances, [v for v in free if v.name not in carried], label)
+
+    group, why = labelled.group, "Chosen."
+    if group is None and labelled.request.group is None and known.any():
+        steady = (name for name, kind in counters.items() if kind != DIFFERS)
+        unusable = {*steady, *carried, *(var.name for var in attributes)}
+        varying = [var.name for var in features if var.is_continuous and var.name not in unusable]
+        group, why = _guessed_group(labelled, known, instances, varying)
+    if group is not None:
+        _require_filled(group, labelled.rows.bags.ids.values, known)
+        if group.name in {var.name for var in free}:
+            carried[group.name] = ""
+
+    rows = labelled.rows
+    mended = {name: each for name, each in rows.repairs.mended.items() if name not in carried}
+    rows = rows._replace(
+        aside=(*rows.aside, *carried), repairs=rows.repairs._replace(mended=mended)
+    )
+    settled = replace(labelled, rows=rows, group=group)
+    if carried:
+        instances = instances_from(settled, is_counted=size.role != Role.CARRIED)
+    roles = {each.name: each for each in _plain_roles(settled, instances, attributes)}
+    roles |= {name: ColumnRole(name, Role.CARRIED, text, True) for name, text in carried.items()}
+    if group is not None:
+        is_guess = labelled.group is None
+        roles[group.name] = ColumnRole(group.name, Role.GROUP, why, is_guess, group.in_sheet)
+    found = [*roles.values(), size]
+    return Assigned(settled, instances, found, (*labelled.notes, *_notes(found, bool(known.any()))))
+
+
+def _giveaways(instances: Instances, features: list[Variable], label: Label) -> dict[str, str]:
+    checks = (
+        (serial_features, "The label can be read from it, as from a serial number or a copy."),
+        (telling_features, "It has one value in each bag, from which the label can be read."),
+        (partly_measured, "It was measured mostly in the bags of one class."),
+    )
+    halves = label.strata(2)
+    return {name: why for check, why in checks for name in check(instances, features, halves)}
+
+
+# --- Groups
+
+
+def _guessed_group(
+    labelled: Labelled, known: np.ndarray, instances: Instances, varying: list[str]
+) -> tuple[Group | None, str]:
+    """With the reason. Of several columns, that with the largest groups."""
+    ids = labelled.rows.bags.ids
+    found = [g for g in _subject_columns(labelled) if 1 < _n_values(g, known) < known.sum()]
+    if found:
+        group = min(found, key=lambda each: _n_values(each, known))
+        return group, f"Its {_n_values(group, known):,} values repeat from bag to bag."
+    name = get_unique_names([var.name for var in labelled.rows.table.domain], "group")
+    subjects = [*map(subject_in, ids.values)]
+    group = Group(name, Texts(np.arange(len(subjects)), ids.values).renamed(subjects), False)
+    if all(subjects) and 4 <= _n_values(group, known) < known.sum():
+        return group, f'The ids name subjects, such as "{subjects[0]}", that have several bags.'
+    if (numbers := number_overlaps(instances, varying)) is None:
+        return None, ""
+    if not numbers.any():  # only the ends of these stretches overlap another
+        places = np.argsort(np.argsort(instances.rows[instances.offsets[:-1]]))
+        numbers = places * min(_BLOCKS, len(places) // 2) // len(places)
+    texts = Texts(numbers, tuple(str(n + 1) for n in range(numbers.max() + 1)))
+    return Group(name, texts, False), "These bags share most of their rows, as windows do."
+
+
+def _subject_columns(labelled: Labelled) -> Iterator[Group]:
+    """Those that are named like one, and have one value in each bag."""
+    table, ids = labelled.rows.table, labelled.rows.bags.ids
+    label = labelled.class_var and labelled.class_var.name
+    for var in table.domain:
+        if names_subject(var.name) and var.name != label and WORD not in var.attributes:
+            texts = read_texts(table, var)
+            chosen, varies = row_of_each_bag(texts.codes, ids)
+            if not varies.any():
+                yield Group(var.name, one_spelling(texts.take(chosen).used()), False)
+    for var, column in labelled.carried:
+        if names_subject(var.name):
+            yield Group(var.name, one_spelling(as_texts(var, column).used()), True)
+
+
+def one_spelling(texts: Texts) -> Texts:
+    """A patient is one, whether typed as "P01" or as "p01"."""
+    first = {folded(value): value for value in reversed(texts.values)}
+    return texts.renamed(first[folded(value)] for value in texts.values)
+
+
+def _n_values(group: Group, known: np.ndarray) -> int:
+    return int(np.count_nonzero(group.texts.only(known).counts()))
+
+
+def _require_filled(group: Group, ids: Sequence[str], known: np.ndarray) -> None:
+    blank = known & (group.texts.codes < 0)
+    if blank.sum() > max(1, _MOST_BLANKS * known.sum()):
+        raise QuestionError(
+            f'"{group.name}" is blank for {blank.sum():,} of {counted(known.sum(), "bag")}: '
+            f"{listed(np.array(ids, object)[blank].tolist())}. Merged cells leave such blanks. "
+            "Fill in every row, so that related bags are held out together.",
+            "If no bags are related, give group=False.",
+            group.name,
+            {"No bags are related": Role.CARRIED},
+        )
+
+
+# --- The number of a bag's instances
+
+
+def _with_size_settled(labelled: Labelled, label: Label | None) -> tuple[Labelled, ColumnRole]:
+    """A size that is no measurement is never counted. If it tells the label all the same, every
+    bag is cut to the same size, as the larger would meet any rule more easily."""
+    request, rows = labelled.request, labelled.rows
+    ids, domain = rows.bags.ids, rows.table.domain
+    sizes = ids.counts()
+    telling = label[label.known].size_chance(sizes[label.known]) if label else 1.0
+    if SIZE in request.use:
+        return labelled, ColumnRole(SIZE, Role.ATTRIBUTE, "Chosen.")
+    if SIZE in request.ignore:
+        why = "Chosen."
+    elif is_cytometry(domain):
+        why = "It is how many events were acquired."
+    elif "max_rows" in Recipe.of(domain).options:
+        why = "It is how many rows were drawn."
+    elif label and np.median(sizes) >= _LARGE_BAG and (told := _size_finding(label, sizes)):
+        raise QuestionError(
+            f"{told} Does the number of rows say only how much was sampled, or was it measured, "
+            "as lesions per patient are?",
+            f'Set it aside with ignore=["{SIZE}"], or let the rules use it with use=["{SIZE}"].',
+            SIZE,
+            {"It was only sampled": Role.CARRIED, "It was measured": Role.ATTRIBUTE},
+        )
+    else:
+        return labelled, ColumnRole(SIZE, Role.ATTRIBUTE, "Rules may count a bag's instances.")
+    if telling >= SIZE_CHANCE:
+        return labelled, ColumnRole(SIZE, Role.CARRIED, why)
+    limit = int(np.quantile(sizes, 0.05, method="lower"))
+    drawn = np.zeros(len(ids.codes), bool)
+    order = np.argsort(ids.codes, kind="stable")[len(ids.codes) - sizes.sum() :]
+    drawn[order[sampled_rows(offsets_of(sizes), limit)]] = True
+    rows = rows._replace(bags=rows.bags._replace(ids=ids.only(drawn)))
+    why += f" It goes with the label, so {counted(limit, 'instance')} are drawn from each bag."
+    return replace(labelled, rows=rows), ColumnRole(SIZE, Role.CARRIED, why, True)
+
+
+def _size_finding(label: Label, sizes: np.ndarray) -> str:
+    findings = label[label.known].size_findings(sizes[label.known])
+    return next((finding.message for finding in findings), "")
+
+
+# --- Telling of the roles
+
+
+def _plain_roles(
+    labelled: Labelled, instances: Instances, attributes: Collection[Variable]
+) -> Iterator[ColumnRole]:
+    """Of every column but the words of a text, without the guesses."""
+    request, rows, domain = labelled.request, labelled.rows, instances.table.domain
+    yield from (ColumnRole(var.name, Role.BAG_ID) for var in rows.bags.keys)
+    if labelled.class_var:
+        yield ColumnRole(labelled.class_var.name, Role.LABEL, in_sheet=request.labels is not None)
+    covariates, of_bags = {v.name for v, _ in labelled.covariates}, {v.name for v in attributes}
+    for var in domain.attributes:
+        if var.name in covariates:
+            yield ColumnRole(var.name, Role.ATTRIBUTE, "Chosen.", in_sheet=True)
+        elif var.name in of_bags:
+            yield ColumnRole(var.name, Role.ATTRIBUTE, "It has one value in each bag.")
+        elif WORD not in var.attributes:
+            yield ColumnRole(var.name, Role.FEATURE, "Chosen." * (var.name in request.use))
+    for var in domain.metas:
+        if var.name in rows.aside:
+            yield ColumnRole(var.name, Role.CARRIED, "Chosen.")
+        elif var in rows.table.domain.class_vars and var not in rows.bags.keys:
+            yield ColumnRole(var.name, Role.CARRIED, "It is a class, but not the label.")
+        elif var not in rows.bags.keys:
+            why = (
+                "It is text, or has too many values." if var.is_string else "It is among the metas."
+            )
+            yield ColumnRole(var.name, Role.CARRIED, why)
+    for var, _ in labelled.carried:
+        if var.name not in domain:
+            yield ColumnRole(var.name, Role.CARRIED, "It is in the table of labels.", in_sheet=True)
+
+
+def _notes(roles: list[ColumnRole], has_labels: bool) -> Iterator[Finding]:
+    """The guesses matter only to learning. The rest is a list to look things up in."""
+    by_reason = defaultdict(list)
+    for each in roles:
+        if each.role == Role.GROUP and each.is_guess:
+            yield Finding(
+                GUESSED_GROUP,
+                f'"{each.name}" is taken as the group, whose bags are held out together. '
+                f"{each.reason} If the bags are not related, change its role in MIL Data, or give "
+                "group=False.",
+            )
+        elif each.role == Role.CARRIED and (each.is_guess or each.name != SIZE):
+            by_reason[each.reason, each.is_guess and has_labels].append(each.name)
+    for (reason, is_guess), names in by_reason.items():
+        if reason == "Chosen.":
+            yield unused_columns(names, "left out, as was asked.")
+        elif is_guess:
+            yield Finding(SET_ASIDE, f"Set aside {listed(names, 100)}. {reason} {TAKE_BACK}")
+        else:
+            yield unused_columns(names, f"{reason[0].lower()}{reason[1:]} {TAKE_BACK}")
