@@ -51,6 +51,11 @@ def test_what_only_describes_a_subject_is_no_group(name):
     assert "fold" not in bags_of(frame.assign(**{name: number(frame) % 3})).domain
 
 
+def test_a_flag_for_patients_is_a_copy_of_the_label_and_no_group():
+    bags = bags_of((frame := noise()).assign(Patient=frame["ill"]))
+    assert "fold" not in bags.domain and names(bags) == ["a", "b"]
+
+
 def test_a_subject_within_the_ids_is_the_group_if_it_repeats():
     frame = noise()
     for n_samples in 1, 3:
@@ -86,6 +91,10 @@ def test_windows_that_share_their_rows_stay_in_one_fold(size, step):
     assert n_parted(bags, np.arange(48) // 6) == 0 and len(set(bags.get_column("fold"))) == 8
 
 
+def test_a_few_windows_that_nearly_all_overlap_are_found_too():
+    assert n_parted(bags_of(windows(4, 3)), np.arange(12) // 3) == 0
+
+
 def test_the_windows_of_one_series_are_held_out_in_stretches():
     frame = windows(1, 40)
     groups = bags_of(frame.assign(ill=np.where(number(frame) % 8 < 4, "no", "yes"))).get_column(
@@ -118,6 +127,7 @@ SET_ASIDE = {
     "Location_Center_Y": anything,
     "centroid-0": anything,
     "name": lambda f: "Ms " + f["bag"],
+    "timestamp": lambda f: np.arange(len(f)) * 0.37,
     "TrueLabel": lambda f: in_bag(f) % 3,
     "IC50_nM": lambda f: 10.0 ** (RANDOM[number(f)] - 2 * is_ill(f)),
     "diagnosis": lambda f: np.where(is_ill(f), "AML", "none"),
@@ -234,6 +244,14 @@ def test_a_bound_among_whole_numbers_is_refused_and_chromosomes_are_categories(t
         bags([*(20 + i * 7 % 30 for i in range(59)), "<20"])
     with pytest.warns(MILWarning, match='"v" is used as categories'):
         assert features_of(bags([*range(1, 23), "X", "Y"] * 2))[1].values[-3:] == ("22", "X", "Y")
+
+
+def test_text_with_too_many_values_for_categories_is_said_to_be_set_aside(tmp_path):
+    frame = noise(60).assign(gene=lambda frame: [f"G{i * 7 % 150}" for i in frame.index])
+    rows = read_text(tmp_path, frame.to_csv(index=False))
+    with pytest.warns(MILWarning, match='Set aside "gene". It has too many values'):
+        make_bags(rows, by="bag", label="ill")
+    assert names(make_bags(rows, by="bag", label="ill", use="gene")) == ["a", "b", "gene"]
 
 
 def test_bags_do_not_follow_later_edits_of_their_rows():

@@ -91,6 +91,7 @@ def test_exports_name_the_scale_and_run_on_the_files_own_values(read):
     model = pickle.loads(pickle.dumps(QUICK(read(frame, 5)).with_rule("CD8 >= 3.7")))
     assert "arcsinh scale with cofactor 5" in str(model)
     assert json.loads(model.rule.to_json())["antecedent"]["in_files"] == pytest.approx(101.06, 1e-4)
+    assert Rule.parse(f"Note: {str(model).splitlines()[1]}\n{model.rule}") == model.rule
     for rule in model.rule, Rule.from_json(model.rule.to_json()):
         for run in in_pandas, in_sqlite, in_duckdb:
             assert run(rule, frame, "code") == [*range(107, 113)]

@@ -166,13 +166,17 @@ def number_overlaps(instances: Instances, features: Sequence[str]) -> np.ndarray
     sizes = np.diff(instances.offsets)
     if not features or len(sizes) < 4:
         return None
-    hashes = _instance_hashes(instances, set(features[:_FEATURES_TO_COMPARE]))
-    kept = hashes / 2.0**64 < _ROWS_OF_A_BAG / sizes.mean()  # the same rows in every bag
-    owners, (rows, distinct) = np.repeat(np.arange(len(sizes)), sizes), pd.factorize(hashes[kept])
+    for n_features in (_GLANCE, _FEATURES_TO_COMPARE):
+        hashes = _instance_hashes(instances, set(features[:n_features]))
+        kept = hashes / 2.0**64 < _ROWS_OF_A_BAG / sizes.mean()  # the same rows in every bag
+        rows, distinct = pd.factorize(hashes[kept])
+        if len(distinct) > 0.8 * len(rows):
+            return None
+    owners = np.repeat(np.arange(len(sizes)), sizes)
     holds = sp.csr_matrix((np.ones(len(rows)), (owners[kept], rows)), (len(sizes), len(distinct)))
     holds.data[:] = 1
-    if holds.nnz < 0.95 * len(rows) or len(distinct) > 0.8 * len(rows):
-        return None  # rows repeat within bags too, or hardly at all
+    if holds.nnz < 0.95 * len(rows) or not len(rows):
+        return None  # rows repeat within bags too
     n_holders, n_pairs = holds.getnnz(axis=0), len(sizes) * (len(sizes) - 1) / 2
     by_chance = poisson.isf(0.01 / n_pairs, (n_holders * (n_holders - 1.0)).sum() / 2 / n_pairs)
     telling, own = holds[:, n_holders <= sizes.max()], holds.getnnz(axis=1)

@@ -10,6 +10,7 @@ from scipy.special import betainc
 from orangecontrib.mil.bags.labels import CHANCE, TELLING_AUC
 from orangecontrib.mil.bags.reductions import dense_statistics
 from orangecontrib.mil.bags.table import Instances
+from orangecontrib.mil.files.names import names_time
 from orangecontrib.mil.metrics import best_separation
 
 _RUN_CHANCE = 0.02
@@ -169,7 +170,8 @@ def _is_serial(var: Variable, low: np.ndarray, high: np.ndarray, y: np.ndarray) 
         decides = len(np.unique(low + 1j * y)) == n_values
         if decides and (var.is_discrete or n_values <= len(np.unique(y))):
             return True
-    if var.is_discrete or not (var.is_time or np.array_equal(low, low.round())):
+    is_time = var.is_time or names_time(var.name)
+    if var.is_discrete or not (is_time or np.array_equal(low, low.round())):
         return False
     order = np.argsort(low)
     is_serial = (high[order][:-1] < low[order][1:]).all()

@@ -115,6 +115,13 @@ def conventional_target(values: Sequence[str]) -> Target | None:
     return None
 
 
+def are_named_like_classes(values: Sequence[str]) -> bool:
+    """As "yes" and "no" are, or "AML" and "healthy", and two patients are not."""
+    return len(values) == 2 and bool(
+        conventional_target(values) or _guess_by_name(values).reason == "control"
+    )
+
+
 def guess_target(values: Sequence[str], sizes: Sequence[int]) -> Target:
     """Between two classes, the one that their names speak for, and else the rarer one."""
     value, reason = _guess_by_name(values)

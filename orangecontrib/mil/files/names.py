@@ -3,10 +3,12 @@ the values."""
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 _SUBJECT = (
     "patient|pat|pt|subject|subj|usubj|donor|participant|volunteer|person|individual|mouse|rat|"
-    "animal|litter|family|machine|engine|device|turbine|vehicle|customer|user|speaker"
+    "animal|litter|family|machine|engine|device|turbine|vehicle|customer|user|speaker|proband|"
+    "paciente"
 )
 _THING = (
     "object|cell|nucleus|nuclei|row|event|image|record|sample|serial|seq|sequence|line|obs|"
@@ -20,13 +22,14 @@ _PLACE = (
     "centroid|center|centre|location|loc|position|pos|coord|coords|coordinate|spatial|global|local|"
     "stage|bbox|bounding|cell|nucleus|spot|tile|px|pixel|pixels|um|µm|micron|microns"
 )
-_ACQUISITION = r"time( .*)?|hdr t|timestamp|event( number| count| index| id)?|cell index"
+_ACQUISITION = r"time( .*)?|hdr t|t[lm]sw|timestamp|event( number| count| index| id)?|cell index"
 _SCATTER = r"([a-z]{1,2} ?)?(fsc|ssc)( .*)?|(fs|ss)( .*)?"
 
 
 _NO_MARKER = re.compile(r"(?i)(?<![a-z])(fsc?|ssc?|time|event)(?![a-z])")
 
 
+@lru_cache(256)  # each name is asked about many times in a row
 def spaced(name: str) -> str:
     """Its words in lower case, without digits: "patientID_2" gives "patient id"."""
     words = re.findall(r"[A-Z]?[a-zµμ]+|[A-Z]+(?![a-z])", name)
@@ -40,7 +43,7 @@ def _is(pattern: str, name: str) -> bool:
 def names_subject(name: str) -> bool:
     """As "Patient" and "donor_id" do, and "patient age" and "machine type" do not."""
     before, after = "(study|internal|unique|original) ", f"{_ID}|{_NUMBER}"
-    return _is(f"({before})?({_SUBJECT}) ?({after})?|pid|mrn|(case|unit) ?({after})", name)
+    return _is(f"({before})?({_SUBJECT}) ?({after})?|pid|mrn|(case|unit) ?({after})?", name)
 
 
 def subject_in(text: str) -> str | None:
@@ -87,10 +90,10 @@ def positions_among(names: Collection[str]) -> set[str]:
         found = set()
     pattern = (
         f"(.* )?(({_PLACE}) (.* )?{_AXIS}|{_AXIS} (.* )?({_PLACE}))( .*)?|({_PLACE}){_AXIS}|"
-        f"{_AXIS}({_PLACE})|(.* )?(centroid|bbox)( weighted)?|[xy] ?(min|max)|[xy]m|"
+        f"{_AXIS}({_PLACE})|(.* )?(centroid|bbox)( weighted)?|[xy] ?(min|max)|[xy]m|c[xy]|"
         "(array|pxl) (row|col)( .*)?"
     )
-    moving = "acc|accel|acceleration|velocity|speed|force|torque|gyro|error|size|width|drift|shift"
+    moving = "acc|accel|acceleration|velocity|speed|force|gyro|error|size|width|drift|shift|score"
     return found | {n for n in names if _is(pattern, n) and not _is(f"(.* )?({moving})( .*)?", n)}
 
 

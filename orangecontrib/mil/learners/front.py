@@ -390,7 +390,7 @@ class MOG3PMILearner(FrontOptions, RuleLearner):
         balanced, given = self.choose == "balanced", self._given(Preference)
         if balanced and "false_negative_cost" in given:
             raise MILError('Give either choose="balanced" or false_negative_cost, not both.')
-        return Preference(balanced, **given)
+        return Preference(balanced, **given, is_default=not (balanced or given))
 
     def _given(self, record: Any) -> dict[str, Any]:
         """The options that are fields of this class, and are not None."""

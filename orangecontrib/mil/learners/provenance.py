@@ -71,8 +71,8 @@ class Provenance(StoredRecord):
     """`group` names the column whose bags stay in one fold. `telling` maps each feature that
     gives the label away to the instances' own column behind it. A numeric label is one class
     in `class_sizes`. `gaps` has each feature's share of the bags that lack it. The bags are worth
-    so many `independent` ones each. `are_high` says that the files' own values were far above any on
-    the arcsinh scale. The fields are a stored format."""
+    so many `independent` ones each. `are_high` says that the files' own values were far above
+    any on the arcsinh scale. The fields are a stored format."""
 
     release: str
     settings: dict[str, Any]

@@ -130,6 +130,7 @@ def parse_parts(text: str, features: Collection[str] | None = None) -> tuple[Nod
         raise RuleError(
             f"The rule has {len(text):,} characters. Shorten it to at most {MAX_TEXT_LENGTH:,}."
         )
+    text = re.sub(r"^Note: .*\n", lambda note: " " * (len(note[0]) - 1) + "\n", text)  # an export's
     try:
         return _Builder(features).transform(_syntax_tree(text, features))
     except VisitError as error:

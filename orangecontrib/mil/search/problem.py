@@ -178,6 +178,7 @@ class Preference:
     false_negative_cost: float = 1.0
     min_sensitivity: float = 0.0
     min_specificity: float = 0.0
+    is_default: bool = False  # whether the user has asked for nothing
 
     def shortfall(self, entry: FrontEntry) -> float:
         return hypot(
@@ -192,11 +193,11 @@ class Preference:
     def balances_ties(self, n_positive: int, n_negative: int) -> bool:
         """Where a class is rare, finding all of it may cost no more errors than finding none."""
         is_rare = 0 < min(n_positive, n_negative) <= RARE * (n_positive + n_negative)
-        return is_rare and self == Preference()
+        return is_rare and self.is_default
 
     def choose(self, front: Sequence[FrontEntry], expected: Sequence[Sequence[float]]) -> int:
         """The place of the best entry, or the nearest to the minimums. Ties go to the shorter
-        or, by accuracy alone and with a rare class, to the more balanced.
+        or, by default and with a rare class, to the more balanced.
 
         `expected` holds the false negatives and false positives to expect of each entry.
         """

@@ -59,17 +59,10 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
     class Warning(OWWidget.Warning):
         audit = Msg("{}")
 
-    class Information(OWWidget.Information):
-        new_defaults = Msg(
-            "These bags are not as when the workflow was saved, since safer defaults apply now. "
-            "The table of columns and the audit say what changed."
-        )
-
-    settings_version = 4
+    settings_version = new_defaults_since = 4
     contexts: list[Context] = Setting([], schema_only=True)
     mixed_labels: str = Setting("error", schema_only=True)
     folds: int = Setting(10)
-    is_upgraded: bool = Setting(False, schema_only=True)  # from before the roles were guessed
 
     def __init__(self) -> None:
         VersionedWidget.__init__(self)
@@ -87,8 +80,8 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         super().migrate_settings(settings, version)
         if (version or 0) < 3 and "contexts" in settings:
             settings["contexts"] = with_all_fields(settings["contexts"])
-        if (version or 0) < 4 and settings.get("contexts"):
-            settings |= {"contexts": with_guessed_groups(settings["contexts"]), "is_upgraded": True}
+        if (version or 0) < 4 and "contexts" in settings:
+            settings["contexts"] = with_guessed_groups(settings["contexts"])
 
     def _build_controls(self) -> None:
         self._build_id_box()
@@ -239,10 +232,9 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         self._show()
         if product.bags is not None:
             is_changed = any(map(overview.is_new_default, product.findings))
-            self.Information.new_defaults(shown=self.is_upgraded and is_changed)
-            self.is_upgraded &= self.labels is None and bool(
-                product.choices and product.choices.sheet
-            )
+            awaits_labels = self.labels is None and bool(product.choices and product.choices.sheet)
+            change = "see the table of columns and the audit." * is_changed
+            self.tell_of_new_defaults(change, is_final=not awaits_labels)
         self.Outputs.bags.send(product.bags)
         self.Outputs.instances.send(product.instances)
 

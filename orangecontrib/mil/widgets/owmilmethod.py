@@ -129,6 +129,9 @@ class OWMILMethod(BagLearnerWidget):
         tip = "So many classes, folds or members of the blend run at once. The model is the same."
         self.add_common_fields(self.add_form(parent, "General"), tip)
 
+    def change_of_defaults(self, model: Any) -> str:
+        return "the blend keeps prototypes, and no training rows." * (self.method == "blend")
+
     def set_method(self, method: str) -> None:
         self.method = method
         self.set_options({k: v for k, v in self.options.items() if k not in OPTIONS})

@@ -32,14 +32,15 @@ from orangecontrib.mil.bags.giveaways import (
 )
 from orangecontrib.mil.bags.labels import Label, label_for
 from orangecontrib.mil.bags.table import Instances
+from orangecontrib.mil.bags.target import are_named_like_classes
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.cells import as_texts, read_texts
 from orangecontrib.mil.files.findings import Finding, unused_columns
 from orangecontrib.mil.files.names import names_subject, subject_in
 from orangecontrib.mil.files.recipe import Recipe
 from orangecontrib.mil.marks import WORD
-from orangecontrib.mil.tables import offsets_of, sampled_rows
-from orangecontrib.mil.texts import Texts, folded, row_of_each_bag
+from orangecontrib.mil.tables import offsets_of, raw_column, sampled_rows
+from orangecontrib.mil.texts import Texts, folded, row_of_each_bag, run_starts
 from orangecontrib.mil.wording import counted, listed
 
 SET_ASIDE, GUESSED_GROUP = "set-aside", "guessed-group"  # kinds of findings
@@ -47,6 +48,7 @@ TAKE_BACK = "To learn from such a column, tick it in MIL Data, or name it in use
 SIZE_CHANCE = 0.05  # below which the sizes go with the label
 _MOST_BLANKS = 0.1  # of the labelled bags. With more, the cells were merged or never filled in
 _LARGE_BAG = 40  # instances: from here on, their number may be how many were sampled
+_GLANCE, _MANY_KINDS = 5000, 10
 _BLOCKS = 10  # that one long series of windows is cut into
 
 
@@ -151,15 +153,20 @@ def _guessed_group(
 ) -> tuple[Group | None, str]:
     """With the reason. Of several columns, that with the largest groups."""
     ids = labelled.rows.bags.ids
-    found = [g for g in _subject_columns(labelled) if 1 < _n_values(g, known) < known.sum()]
+    found = [
+        group
+        for group in _subject_columns(labelled)
+        if 1 < _n_values(group, known) < known.sum()
+        and not are_named_like_classes(group.texts.values)
+    ]
     if found:
         group = min(found, key=lambda each: _n_values(each, known))
         return group, f"Its {_n_values(group, known):,} values repeat from bag to bag."
     name = get_unique_names([var.name for var in labelled.rows.table.domain], "group")
-    subjects = [*map(subject_in, ids.values)]
-    group = Group(name, Texts(np.arange(len(subjects)), ids.values).renamed(subjects), False)
-    if all(subjects) and 4 <= _n_values(group, known) < known.sum():
-        return group, f'The ids name subjects, such as "{subjects[0]}", that have several bags.'
+    if all(map(subject_in, ids.values)):
+        texts = Texts(np.arange(len(known)), ids.values).renamed(map(subject_in, ids.values))
+        if 4 <= _n_values(group := Group(name, texts, False), known) < known.sum():
+            return group, f'The ids name subjects with several bags, such as "{texts.values[0]}".'
     if (numbers := number_overlaps(instances, varying)) is None:
         return None, ""
     if not numbers.any():  # only the ends of these stretches overlap another
@@ -275,14 +282,23 @@ def _plain_roles(
             yield ColumnRole(var.name, Role.CARRIED, "Chosen.")
         elif var in rows.table.domain.class_vars and var not in rows.bags.keys:
             yield ColumnRole(var.name, Role.CARRIED, "It is a class, but not the label.")
+        elif var not in rows.bags.keys and _are_many_kinds(var, instances):
+            yield ColumnRole(var.name, Role.CARRIED, "It has too many values for categories.", True)
         elif var not in rows.bags.keys:
-            why = (
-                "It is text, or has too many values." if var.is_string else "It is among the metas."
-            )
+            why = "It is text." if var.is_string else "It is among the metas."
             yield ColumnRole(var.name, Role.CARRIED, why)
     for var, _ in labelled.carried:
         if var.name not in domain:
             yield ColumnRole(var.name, Role.CARRIED, "It is in the table of labels.", in_sheet=True)
+
+
+def _are_many_kinds(var: Variable, instances: Instances) -> bool:
+    """Text that repeats, and differs within bags: it might have been meant as a feature."""
+    if not var.is_string:
+        return False
+    cells = raw_column(instances.table, var)[instances.rows[:_GLANCE]]
+    changes = set(run_starts(cells).tolist()) - set(instances.offsets[:_GLANCE].tolist())
+    return bool(changes) and _MANY_KINDS < len(set(cells)) <= len(cells) / 2
 
 
 def _notes(roles: list[ColumnRole], has_labels: bool) -> Iterator[Finding]:

@@ -66,17 +66,17 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
     class Warning(OWBaseLearner.Warning):
         notes = Msg("{}")
 
-    class Information(OWBaseLearner.Information):
+    class Information(VersionedWidget.Information, OWBaseLearner.Information):
         guessed_class = Msg("{}")
         copies = Msg(
             "{} the instances of another. Test and Score may hold out one copy and learn from "
-            "the other, which flatters. Cross-validate in MIL Rule Viewer keeps them together."
+            "the other, which flatters. MIL Rule Viewer keeps them together."
         )
 
     learner: Any
     model: BagModel | None
 
-    settings_version = 2
+    settings_version = new_defaults_since = 3
     # The learner's keyword arguments that differ from its defaults, and those defaults, so that
     # a workflow stays as it was saved when a later release changes one.
     options: dict[str, Any] = Setting({}, schema_only=True)
@@ -101,6 +101,10 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
     def first_defaults(cls, options: dict[str, Any]) -> dict[str, Any]:
         """What was in force in settings of version 1, which did not store it. Never change it."""
         return {"target_class": None, "random_state": 0, "n_jobs": 1}
+
+    def change_of_defaults(self, model: Any) -> str:
+        """How this model differs from one of settings before `new_defaults_since`."""
+        return ""
 
     def add_first_view(self, form: QFormLayout) -> None:
         raise NotImplementedError
@@ -240,6 +244,7 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
             self.state_label.setText(f"Connect bags from MIL Data to get a model.{notice}")
 
     def on_done(self, result: tuple[BagModel, list[str]]) -> None:
+        self.tell_of_new_defaults(self.change_of_defaults(result[0]))
         self.model, notes = result
         self.model.name = self.effective_learner_name()
         self.Warning.notes(for_message_bar("\n".join(notes)), shown=bool(notes))
