@@ -53,9 +53,8 @@ def subject_in(text: str) -> str | None:
 
 
 def names_id(name: str) -> bool:
-    return _is(f"(.* )?(id|uid|uuid|idx|barcode|identifier)|id .*|({_THING})(id|idx)", name) or _is(
-        "(.* )?(object number|parent .*)", name
-    )
+    last = "id|uid|uuid|idx|barcode|identifier|object number|parent .*"
+    return _is(f"(.* )?({last})|id .*|({_THING})(id|idx)", name)
 
 
 def names_number(name: str) -> bool:

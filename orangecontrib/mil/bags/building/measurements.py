@@ -26,10 +26,9 @@ RUNS, RESTARTS, DIFFERS = "runs", "restarts", "differs"
 
 
 def is_cytometry(domain: Domain) -> bool:
-    first = domain.attributes[:200]
-    return any(FROM_FCS in var.attributes for var in first) or are_cytometry(
-        [v.name for v in first]
-    )
+    channels = domain.attributes[:200]
+    is_fcs = any(FROM_FCS in var.attributes for var in channels)
+    return is_fcs or are_cytometry([var.name for var in channels])
 
 
 def no_measurements(

@@ -45,7 +45,9 @@ from orangecontrib.mil.wording import counted, listed
 
 SET_ASIDE, GUESSED_GROUP = "set-aside", "guessed-group"  # kinds of findings
 TAKE_BACK = "To learn from such a column, tick it in MIL Data, or name it in use."
-SIZE_CHANCE = 0.05  # below which the sizes go with the label
+_CHOSEN = "Chosen."
+# The p-values below which the sizes go with the label, and above which they no longer do.
+_SIZES_TELL, _SIZES_ARE_ALIKE = 0.05, 0.25
 _MOST_BLANKS = 0.1  # of the labelled bags. With more, the cells were merged or never filled in
 _LARGE_BAG = 40  # instances: from here on, their number may be how many were sampled
 _GLANCE, _MANY_KINDS = 5000, 10
@@ -107,7 +109,7 @@ def assign_roles(labelled: Labelled) -> Assigned:
     if label:
         carried |= _giveaways(instances, [v for v in free if v.name not in carried], label)
 
-    group, why = labelled.group, "Chosen."
+    group, why = labelled.group, _CHOSEN
     if group is None and labelled.request.group is None and known.any():
         steady = (name for name, kind in counters.items() if kind != DIFFERS)
         unusable = {*steady, *carried, *(var.name for var in attributes)}
@@ -151,7 +153,7 @@ def _giveaways(instances: Instances, features: list[Variable], label: Label) -> 
 def _guessed_group(
     labelled: Labelled, known: np.ndarray, instances: Instances, varying: list[str]
 ) -> tuple[Group | None, str]:
-    """With the reason. Of several columns, that with the largest groups."""
+    """With the reason. Of several columns that are filled in, that with the largest groups."""
     ids = labelled.rows.bags.ids
     found = [
         group
@@ -160,7 +162,7 @@ def _guessed_group(
         and not are_named_like_classes(group.texts.values)
     ]
     if found:
-        group = min(found, key=lambda each: _n_values(each, known))
+        group = min(found, key=lambda each: (_has_blanks(each, known), _n_values(each, known)))
         return group, f"Its {_n_values(group, known):,} values repeat from bag to bag."
     name = get_unique_names([var.name for var in labelled.rows.table.domain], "group")
     if all(map(subject_in, ids.values)):
@@ -185,13 +187,13 @@ def _subject_columns(labelled: Labelled) -> Iterator[Group]:
             texts = read_texts(table, var)
             chosen, varies = row_of_each_bag(texts.codes, ids)
             if not varies.any():
-                yield Group(var.name, one_spelling(texts.take(chosen).used()), False)
+                yield Group(var.name, _one_spelling(texts.take(chosen).used()), False)
     for var, column in labelled.carried:
         if names_subject(var.name):
-            yield Group(var.name, one_spelling(as_texts(var, column).used()), True)
+            yield Group(var.name, _one_spelling(as_texts(var, column).used()), True)
 
 
-def one_spelling(texts: Texts) -> Texts:
+def _one_spelling(texts: Texts) -> Texts:
     """A patient is one, whether typed as "P01" or as "p01"."""
     first = {folded(value): value for value in reversed(texts.values)}
     return texts.renamed(first[folded(value)] for value in texts.values)
@@ -201,9 +203,13 @@ def _n_values(group: Group, known: np.ndarray) -> int:
     return int(np.count_nonzero(group.texts.only(known).counts()))
 
 
+def _has_blanks(group: Group, known: np.ndarray) -> bool:
+    return np.sum(group.texts.codes[known] < 0) > max(1, _MOST_BLANKS * known.sum())
+
+
 def _require_filled(group: Group, ids: Sequence[str], known: np.ndarray) -> None:
-    blank = known & (group.texts.codes < 0)
-    if blank.sum() > max(1, _MOST_BLANKS * known.sum()):
+    if _has_blanks(group, known):
+        blank = known & (group.texts.codes < 0)
         raise QuestionError(
             f'"{group.name}" is blank for {blank.sum():,} of {counted(known.sum(), "bag")}: '
             f"{listed(np.array(ids, object)[blank].tolist())}. Merged cells leave such blanks. "
@@ -218,16 +224,15 @@ def _require_filled(group: Group, ids: Sequence[str], known: np.ndarray) -> None
 
 
 def _with_size_settled(labelled: Labelled, label: Label | None) -> tuple[Labelled, ColumnRole]:
-    """A size that is no measurement is never counted. If it tells the label all the same, every
-    bag is cut to the same size, as the larger would meet any rule more easily."""
+    """A size that is no measurement is never counted. If it tells the label all the same, the
+    larger bags are cut to one size, as they would meet any rule more easily."""
     request, rows = labelled.request, labelled.rows
     ids, domain = rows.bags.ids, rows.table.domain
     sizes = ids.counts()
-    telling = label[label.known].size_chance(sizes[label.known]) if label else 1.0
     if SIZE in request.use:
-        return labelled, ColumnRole(SIZE, Role.ATTRIBUTE, "Chosen.")
+        return labelled, ColumnRole(SIZE, Role.ATTRIBUTE, _CHOSEN)
     if SIZE in request.ignore:
-        why = "Chosen."
+        why = _CHOSEN
     elif is_cytometry(domain):
         why = "It is how many events were acquired."
     elif "max_rows" in Recipe.of(domain).options:
@@ -242,15 +247,22 @@ def _with_size_settled(labelled: Labelled, label: Label | None) -> tuple[Labelle
         )
     else:
         return labelled, ColumnRole(SIZE, Role.ATTRIBUTE, "Rules may count a bag's instances.")
-    if telling >= SIZE_CHANCE:
+    if label is None or (limit := _size_to_draw(label[label.known], sizes[label.known])) is None:
         return labelled, ColumnRole(SIZE, Role.CARRIED, why)
-    limit = int(np.quantile(sizes, 0.05, method="lower"))
     drawn = np.zeros(len(ids.codes), bool)
     order = np.argsort(ids.codes, kind="stable")[len(ids.codes) - sizes.sum() :]
     drawn[order[sampled_rows(offsets_of(sizes), limit)]] = True
     rows = rows._replace(bags=rows.bags._replace(ids=ids.only(drawn)))
-    why += f" It goes with the label, so {counted(limit, 'instance')} are drawn from each bag."
+    why += f" It goes with the label, so at most {limit:,} instances are drawn from a bag."
     return replace(labelled, rows=rows), ColumnRole(SIZE, Role.CARRIED, why, True)
+
+
+def _size_to_draw(label: Label, sizes: np.ndarray) -> int | None:
+    """As large as can be, so that one failed sample does not set it."""
+    if label.size_chance(sizes) >= _SIZES_TELL:
+        return None
+    limits = np.quantile(sizes, np.linspace(0.5, 0, 51), method="lower").tolist()
+    return next(n for n in limits if label.size_chance(sizes.clip(max=n)) >= _SIZES_ARE_ALIKE)
 
 
 def _size_finding(label: Label, sizes: np.ndarray) -> str:
@@ -272,14 +284,14 @@ def _plain_roles(
     covariates, of_bags = {v.name for v, _ in labelled.covariates}, {v.name for v in attributes}
     for var in domain.attributes:
         if var.name in covariates:
-            yield ColumnRole(var.name, Role.ATTRIBUTE, "Chosen.", in_sheet=True)
+            yield ColumnRole(var.name, Role.ATTRIBUTE, _CHOSEN, in_sheet=True)
         elif var.name in of_bags:
             yield ColumnRole(var.name, Role.ATTRIBUTE, "It has one value in each bag.")
         elif WORD not in var.attributes:
-            yield ColumnRole(var.name, Role.FEATURE, "Chosen." * (var.name in request.use))
+            yield ColumnRole(var.name, Role.FEATURE, _CHOSEN * (var.name in request.use))
     for var in domain.metas:
         if var.name in rows.aside:
-            yield ColumnRole(var.name, Role.CARRIED, "Chosen.")
+            yield ColumnRole(var.name, Role.CARRIED, _CHOSEN)
         elif var in rows.table.domain.class_vars and var not in rows.bags.keys:
             yield ColumnRole(var.name, Role.CARRIED, "It is a class, but not the label.")
         elif var not in rows.bags.keys and _are_many_kinds(var, instances):
@@ -315,7 +327,7 @@ def _notes(roles: list[ColumnRole], has_labels: bool) -> Iterator[Finding]:
         elif each.role == Role.CARRIED and (each.is_guess or each.name != SIZE):
             by_reason[each.reason, each.is_guess and has_labels].append(each.name)
     for (reason, is_guess), names in by_reason.items():
-        if reason == "Chosen.":
+        if reason == _CHOSEN:
             yield unused_columns(names, "left out, as was asked.")
         elif is_guess:
             yield Finding(SET_ASIDE, f"Set aside {listed(names, 100)}. {reason} {TAKE_BACK}")

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from Orange.data import Table, Variable
 
 from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.files.arcsinh import as_in_file
 from orangecontrib.mil.files.cells import (
     as_texts,
     is_blank,
@@ -191,7 +192,7 @@ def _number_columns(table: Table, skipped: set[Variable]) -> Iterator[np.ndarray
         if var in skipped or var.is_time:
             continue
         if var.is_continuous:
-            yield table.get_column(var)
+            yield as_in_file(var, table.get_column(var))[1]
             continue
         texts = read_texts(table, var)
         texts = texts.renamed(value if is_number(value) else None for value in texts.values)
