@@ -107,9 +107,8 @@ def test_a_bag_that_lacks_a_needed_marker_gets_no_prediction_and_a_reason(read, 
     frame = cells()
     model = learner(read(frame))
     new = read(frame.assign(CD8=frame["CD8"].mask((frame["code"] == 112) | (frame.index == 0))))
-    values, probabilities = model(new, model.ValueProbs)
-    np.testing.assert_equal(values, [0] * 6 + [1] * 5 + [np.nan])
-    assert np.isnan(probabilities[-1]).all()
+    np.testing.assert_equal(model(new), [0] * 6 + [1] * 5 + [np.nan])
+    assert np.isnan(model(new, model.Probs)[-1]).all()
     table = model.describe_bags(new)
     assert np.isnan(table.get_column("Prediction")[-1])
     assert table.get_column("Reason").tolist() == [""] * 11 + ['"CD8" is empty in this bag.']

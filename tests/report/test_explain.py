@@ -43,6 +43,12 @@ def test_a_percentage_never_rounds_to_all_or_none():
     assert list(map(percent, shares)) == ["0%", "<1%", "50%", ">99%", "100%", "–"]
 
 
+def test_a_new_bag_that_lacks_the_rules_feature_is_not_shown_as_passed():
+    bags = bags_of([[(9,)], [(1,)], [(9,)], [(1,)], [(np.nan,)]], [1, 0, *[np.nan] * 3])
+    outcomes = bag_set(bags).verdicts(Rule.parse("f0 > 5")).outcomes
+    assert [Outcome(each).word for each in outcomes[2:]] == ["flagged", "passed", "no answer"]
+
+
 def test_bags_fall_into_the_cells_of_the_matrix():
     bags = bags_of([[(9,)], [(1,)], [(9,)], [(1,)], [(9,)], [(1,)]], [1, 1, 0, 0, np.nan, np.nan])
     verdicts = bag_set(bags).verdicts(Rule.parse("f0 > 5"))

@@ -125,6 +125,12 @@ class TestStockWidgets(QuietTest):
         assert alone is not together
         np.testing.assert_equal(together.probabilities, alone.probabilities)
 
+    def test_predictions_names_a_bag_that_has_no_answer(self):
+        model = cases()[0][2].with_rule("f1 >= 3")
+        new = bags_of([np.ones((5, 4)), np.full((5, 4), np.nan)], [0, 1])
+        widget = self.widget_with(OWPredictions, data=new, predictors=model)
+        assert 'no prediction for "b00001"' in str(widget.Error.predictor_failed)
+
     def test_predictions_confusion_matrix_and_curves(self):
         for _, bags, model in cases():
             n_classes = len(bags.domain.class_var.values)

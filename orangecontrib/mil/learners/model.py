@@ -37,6 +37,7 @@ from orangecontrib.mil.progress import SILENT
 from orangecontrib.mil.rules.conditions import BagColumns
 from orangecontrib.mil.rules.rule import Known
 from orangecontrib.mil.storage import Stored
+from orangecontrib.mil.wording import listed
 
 COMMON_GAP = 0.1  # if so many training bags lack a feature, its rules were learned with that
 FEW_CATEGORIES = 5
@@ -294,9 +295,15 @@ class BagModel(Stored, Model):
         if self.is_numeric and ret != Model.Value:
             raise MILError("This model predicts numbers, which have no probabilities.")
         found, asked = self.predict_storage(bags), 0 if is_one else slice(None)
-        lacks = self.unanswered(bags) != ""
+        lacks = (reasons := self.unanswered(bags)) != ""
         if self.is_numeric:
             return np.where(lacks, np.nan, found)[asked]
+        if ret == Model.ValueProbs and lacks.any():  # Orange's widgets ask so, and take no NaN
+            raise MILError(
+                f"There is no prediction for {listed(bag_cells(bags)[lacks].tolist())}: "
+                f"{reasons[lacks][0]} Leave out such bags, or take the others' predictions from "
+                "the Data output of MIL Rule Viewer, or from describe_bags."
+            )
         backmappers, n_values = self.get_backmappers(bags)
         probs = self.backmap_probs(found, n_values, backmappers)
         values = probs.argmax(axis=-1)

@@ -57,6 +57,9 @@ class Explainer:
 
     def instances(self, bags: BagSet, bag: int, scored: ScoredRule) -> Explanation:
         """The items are the numbers of the bag's instances."""
+        if not bags.labelled[bag] and self._has_no_answer(bags, bag, scored):
+            story = f"Bag {bags.ids[bag]} has no answer: a feature that is needed is empty in it."
+            return Explanation(story, Listing())
         if scored.is_rule:
             found = explain_bag(bags, bag, scored.rule)
             story = bag_story(self._subject(bags.ids[bag], scored), found)
@@ -74,6 +77,9 @@ class Explainer:
     def total(self, bags: BagSet, bag: int) -> Explanation | None:
         """How a bag's score adds up, if it is a sum. The items are the numbers of rules."""
         return None
+
+    def _has_no_answer(self, bags: BagSet, bag: int, scored: ScoredRule) -> bool:
+        return self.review.verdicts(bags, scored.rule).outcomes[bag] == Outcome.NO_ANSWER
 
     def _subject(self, bag_id: str, scored: ScoredRule) -> str:
         """Opens the sentence about a bag under a rule."""
