@@ -25,6 +25,13 @@ def pytest_collection_finish():
     gc.set_threshold(100_000, 50, 100)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _forget_earlier_modules():
+    """Or each full collection, as when a workflow is closed, walks through all that they left."""
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _no_warm_up():
     """A rehearsal in the background would see what a test has patched."""

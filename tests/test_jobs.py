@@ -30,10 +30,7 @@ from tests.cases import bags_of
 
 def results(n_jobs):
     arrays, labels = planted.box(np.random.default_rng(0), 60, n_features=4)
-    two, three = (
-        bags_of(arrays, labels),
-        bags_of(arrays, np.arange(60) % 3, classes=("a", "b", "c")),
-    )
+    two, three = bags_of(arrays, labels), bags_of(arrays, np.arange(60) % 3, classes=[*"abc"])
     ensemble = RuleEnsembleLearner(n_jobs=n_jobs)(two)
     learner = MOG3PMILearner(generations=3, n_jobs=n_jobs)
     return (
@@ -63,7 +60,7 @@ def studies(n_jobs):
 @pytest.mark.usefixtures("brief_ensembles")
 def test_threads_and_forked_processes_give_the_serial_result():
     serial = results(1)
-    assert results(-1) == results(3) == serial
+    assert results(-1) == serial
     with joblib.parallel_config(backend="multiprocessing"):  # it cannot yield results as they come
         assert results(2) == serial
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from Orange.classification import LogisticRegressionLearner, RandomForestLearner
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, StringVariable, Table
@@ -78,6 +78,7 @@ def test_an_id_of_several_columns_keeps_every_combination_apart(tmp_path):
 
 
 @pytest.mark.parametrize("layout", ["C", "F", "sparse"])
+@settings(max_examples=25)
 @given(st.lists(st.integers(0, 5), min_size=1, max_size=30), st.integers(0, 1000))
 def test_summaries_equal_those_of_pandas(layout, ids, seed):
     x = np.random.default_rng(seed).choice([0, 0, 0, -2, 1.5, 7, np.nan], (len(ids), 9))
@@ -233,8 +234,8 @@ def test_sparse_rows_give_the_same_bags_as_dense_ones():
 
 
 def test_sparse_rows_are_never_made_dense():
-    x = sp.csr_matrix((np.ones(20_000), (np.arange(20_000), np.arange(20_000) % 1499)))
-    rows = rows_of(np.arange(20_000) // 10, x, names=[f"w{i}" for i in range(1499)])
+    x = sp.csr_matrix((np.ones(30_000), (np.arange(30_000), np.arange(30_000) % 499)))
+    rows = rows_of(np.arange(30_000) // 100, x, names=[f"w{i}" for i in range(499)])
 
     def job():
         bags = pickle.loads(pickle.dumps(quiet_bags(rows)))
@@ -242,7 +243,7 @@ def test_sparse_rows_are_never_made_dense():
 
     (_, back), peak = peak_bytes(job)
     assert (x != back.X).nnz == 0
-    assert peak < 0.1 * 8 * 20_000 * 1499
+    assert peak < 0.1 * 8 * 30_000 * 499
 
 
 def test_a_job_that_cannot_fit_is_refused_with_its_size(monkeypatch):

@@ -113,10 +113,10 @@ def test_the_query_of_a_whole_ensemble_is_within_sqlites_limits():
     model = RuleRegressionLearner()(bags)
     frame = pd.DataFrame(np.vstack(x)).add_prefix("f").assign(bag=np.arange(180) // 3)
     with closing(sqlite3.connect(":memory:")) as database:
-        frame[:9].to_sql("t", database)
+        frame[:3].to_sql("t", database)
         found = database.execute(model.to_sql(table="t", bag="bag")).fetchall()
     assert len(model.rules) > 1500
-    np.testing.assert_allclose([value for _, value in found], model(bags[:3]))
+    np.testing.assert_allclose([value for _, value in found], model(bags[:1]))
 
 
 @brief

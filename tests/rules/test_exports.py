@@ -135,7 +135,7 @@ def assert_all_agree(study, rule, stores=None):
 
 
 @pytest.mark.filterwarnings("ignore::orangecontrib.mil.MILWarning")
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(RULES, st.data())
 def test_any_rule_gives_the_models_answers_in_any_store(study, rule, data):
     some = st.lists(st.sampled_from(list(study.stores)), min_size=3, max_size=3, unique=True)

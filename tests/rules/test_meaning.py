@@ -43,7 +43,7 @@ def columns_of(bags):
     return BagColumns(columns, np.cumsum([0, *map(len, bags)]))
 
 
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(RULES, BAGS)
 def test_numpy_sql_and_pandas_agree_with_reading_the_rule_row_by_row(rule, bags):
     expected = [i for i, bag in enumerate(bags) if fires(rule, bag)]

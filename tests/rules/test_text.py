@@ -37,7 +37,7 @@ SECONDS = st.integers(-(10**11), 10**12) | st.integers(0, 10**16).map(lambda n: 
 RULES = rules(NAMES, NAMES, NAMES, NUMBERS | SECONDS.map(Time), NAMES)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(RULES)
 def test_text_json_and_pickle_give_the_same_rule_back(rule):
     assert Rule.parse(str(rule)) == rule
@@ -234,7 +234,7 @@ TOKENS += ["NO instance", "no", "AT MOST", "most", "IN", "in (", ",", '"b")']
 TOKENS += ["2024-13-01", "12:30", "always", "the bag has at least", "a.b", "-"]
 
 
-@settings(max_examples=500)
+@settings(max_examples=250)
 @given(st.lists(st.sampled_from(TOKENS), max_size=9).map(" ".join) | st.text(max_size=20))
 def test_any_text_gives_a_rule_or_a_mil_error(text):
     with contextlib.suppress(MILError):

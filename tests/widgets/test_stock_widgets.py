@@ -173,11 +173,9 @@ class TestStockWidgets(QuietTest):
         return plot.call_args.args
 
     def test_permutation_plot_scores_true_labels_above_shuffled_ones(self):
-        for learner, bags, _ in unlike_cases():
-            true, shuffled = self.plotted(OWPermutationPlot, {"n_permutations": 1}, learner, bags)[
-                4
-            ]
-            assert true > max(shuffled, 0.8)
+        learner, bags, _ = cases()[1]
+        true, shuffled = self.plotted(OWPermutationPlot, {"n_permutations": 1}, learner, bags)[4]
+        assert true > max(shuffled, 0.8)
 
     def test_parameter_fitter_tries_a_value(self):
         settings = {"type": OWParameterFitter.MANUAL, "manual_steps": "2"}

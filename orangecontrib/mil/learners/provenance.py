@@ -116,7 +116,7 @@ class Provenance(StoredRecord):
         self.recipe.require_compensation(domains)
         if self.are_high and domains and "arcsinh" not in Recipe.of(domains[0]).options:
             values = _marker_values(bags, features)
-            if len(values) >= 100 and values.max() < HIGHEST_ARCSINH and (values % 1).any():
+            if len(values) >= 50 and values.max() < HIGHEST_ARCSINH and (values % 1).any():
                 raise MILError(
                     "These values are all far lower than those of the model's training files, so "
                     "they seem to be on the arcsinh scale already. Give the files as they were "
@@ -152,7 +152,7 @@ def _marker_values(bags: Table, features: Sequence[Variable]) -> np.ndarray:
     """A sample of those that the model takes on the arcsinh scale, as in their files; and a 0."""
     values = [np.zeros(1)]
     if not bags.is_sparse() and (markers := [v.name for v in features if cofactor_of(v)]):
-        instances = instances_of(bags[:: 1 + len(bags) // 10])
+        instances = instances_of(bags[:: 1 + len(bags) // 20])
         domain, rows = instances.table.domain, instances.rows[:: 1 + len(instances.rows) // 1000]
         for var in (domain[name] for name in markers if name in domain):
             if var.is_continuous and (place := domain.index(var)) >= 0:

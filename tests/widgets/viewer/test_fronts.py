@@ -365,7 +365,7 @@ class TestInputs(ViewerTest):
 
     def test_each_class_keeps_its_own_pick(self):
         bags = planted_bags(3)
-        model = MOG3PMILearner()(bags)
+        model = MOG3PMILearner(generations=3)(bags)
         self.connect(model=model, data=bags)
         self.use_rule("f2 > 0.5")
         QTest.keyClick(self.board.class_box, Qt.Key_Down)

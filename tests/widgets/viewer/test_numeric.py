@@ -48,7 +48,8 @@ class TestNumbers(ViewerTest):
         assert model.intercept + added == pytest.approx(model(TRAIN)[bag], abs=0.05)
 
     def test_both_checks_run_are_reported_and_are_kept_in_the_workflow(self):
-        model, trust = self.show_scorecard(), self.board.trust
+        model, trust = methods.DissimilarityLearner()(TRAIN), self.board.trust
+        self.connect(model=model, data=TRAIN)
         card = self.cross_validate()
         trust.permutations.setValue(trust.permutations.minimum())
         trust.chance_button.click()
