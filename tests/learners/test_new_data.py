@@ -10,6 +10,7 @@ from sklearn.model_selection import cross_val_predict
 
 from orangecontrib.mil import (
     MILError,
+    MILWarning,
     MOG3PMIClassifier,
     MOG3PMILearner,
     Rule,
@@ -252,6 +253,8 @@ def test_a_workbook_is_read_with_all_its_sheets_of_rows_and_without_its_notes(tm
     np.testing.assert_array_equal(rows.get_column("CD8"), frame["CD8"])
     assert rows.get_column("sheet")[[0, -1]].tolist() == ["first", "second"]
     assert len(workbook(rows=frame, about=notes)) == 120
+    with pytest.warns(MILWarning, match='Left out the sheet "doses"'):
+        assert len(workbook(rows=frame, doses=pd.DataFrame({"code": [101, 102], "mg": 5}))) == 120
     with pytest.raises(MILError, match='"raw" and "checked" have many of the same rows'):
         workbook(raw=frame, checked=frame[5:])
     with pytest.raises(MILError, match='nearly the same columns, but for "days"'):

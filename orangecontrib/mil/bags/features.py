@@ -233,7 +233,9 @@ def _categories(var: Variable, own: Variable, column: np.ndarray) -> Categories:
         for value in var.values:
             known[spelling(value)].append(value)
         for value in set(texts.values) - set(names):
-            if len(alike := known.get(spelling(value), [])) == 1:
+            alike = known.get(spelling(value), [])
+            # Where the data have both "C" and "c", the case has a meaning.
+            if len(alike) == 1 and not (value.isalpha() and len(value) < 3 and alike[0] in names):
                 names[value] = alike[0]
     # Orange reads a column of 0 and 1 as categorical, and the same column with a 2 as numeric.
     if own.is_continuous and texts.values and WITHHELD not in var.attributes:
@@ -243,10 +245,10 @@ def _categories(var: Variable, own: Variable, column: np.ndarray) -> Categories:
                 f"categorical, with {listed(var.values)}. Give the column the same values as in "
                 "the training data."
             )
-        for key in (key for key in texts.values if len(known.get(key, ())) > 1):
+        if twins := next((known[key] for key in texts.values if len(known.get(key, ())) > 1), None):
             raise MILError(
                 f'"{var.name}" was read as numbers in these instances, so the model cannot tell '
-                f"{listed(known[key])} apart. Set the column's type to text when reading the file."
+                f"{listed(twins)} apart. Set the column's type to text when reading the file."
             )
     texts = texts.renamed(names.get(value, value) for value in texts.values)
     return Categories(texts.floats(), texts.values)

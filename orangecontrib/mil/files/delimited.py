@@ -85,7 +85,8 @@ def open_text(path: Path, is_sample: bool) -> Contents | Table:
 
 
 def open_sheet(path: Path, is_sample: bool, notes: list[str]) -> Contents | Table:
-    """All the sheets that have the columns of the first table, one below another."""
+    """The sheet that was open or, if that has only notes, the first table; and all sheets that have
+    its columns, one below another."""
     reader = (XlsReader if extension(path) == ".xls" else ExcelReader)(str(path))
     tables: dict[str, tuple[_TableLayout, pd.DataFrame]] = {}
     errors = []
@@ -103,12 +104,14 @@ def open_sheet(path: Path, is_sample: bool, notes: list[str]) -> Contents | Tabl
         tables[name] = layout, frame
     if not tables:
         raise errors[0]
-    # Notes have a column or two, and hardly a number.
-    lead = max(
-        tables, key=lambda name: (_has_numbers(tables[name][1]), len(tables[name][0].places) > 1)
-    )
+    with_numbers = [name for name, (_, frame) in tables.items() if _has_numbers(frame)]
+    choices = with_numbers or [name for name in tables if len(tables[name][0].places) > 1]
+    was_open = getattr(getattr(reader.workbook, "active", None), "title", "")
+    lead = was_open if was_open in choices else (choices or list(tables))[0]
     layout, frame = tables[lead]
     alike = _sheets_like(lead, {name: each.places for name, (each, _) in tables.items()})
+    if others := [name for name in with_numbers if name not in alike]:
+        notes.append(f'Left out the sheet {listed(others)} of "{path.name}", with other columns.')
     if len(alike) == 1:
         return layout.contents(len(frame), partial(_named, frame, layout))
     parts = {name: _named(tables[name][1], tables[name][0]) for name in alike}
@@ -117,6 +120,7 @@ def open_sheet(path: Path, is_sample: bool, notes: list[str]) -> Contents | Tabl
 
 
 def _has_numbers(frame: pd.DataFrame) -> bool:
+    """More than notes have."""
     return sum(is_number(str(cell)) for cell in frame[:TOP_ROWS].to_numpy().flat) > 2
 
 

@@ -37,6 +37,7 @@ from orangecontrib.mil.progress import SILENT
 from orangecontrib.mil.rules.conditions import BagColumns
 from orangecontrib.mil.rules.rule import Known
 from orangecontrib.mil.storage import Stored
+from orangecontrib.mil.texts import folded
 from orangecontrib.mil.wording import listed
 
 COMMON_GAP = 0.1  # if so many training bags lack a feature, its rules were learned with that
@@ -402,7 +403,9 @@ def _with_values(var: DiscreteVariable, needed: Collection[str]) -> DiscreteVari
         return var
     if len(var.values) <= FEW_CATEGORIES and (needed or len(var.values) <= 2):
         return var
-    bare = DiscreteVariable(var.name, [value for value in var.values if value in needed])
+    # Those that are spelt nearly alike stay too, or new data's would be taken for the needed.
+    alike = {folded(value).lstrip("0") for value in needed}
+    bare = DiscreteVariable(var.name, [v for v in var.values if folded(v).lstrip("0") in alike])
     bare.attributes = var.attributes | {WITHHELD: True}
     return bare
 
