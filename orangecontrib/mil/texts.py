@@ -53,6 +53,10 @@ class Texts:
             counts += np.bincount(self.codes[start : start + step] + 1, minlength=len(counts))
         return counts[1:]
 
+    def rows_by_value(self) -> np.ndarray:
+        """Those of the first value, then those of the next, and none that is missing."""
+        return np.argsort(self.codes, kind="stable")[np.count_nonzero(self.codes < 0) :]
+
     def used(self) -> "Texts":
         """Without the values that no row has."""
         return self.renamed(

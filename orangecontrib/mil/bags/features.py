@@ -55,8 +55,13 @@ def bags_lacking(bags: Table, features: Sequence[Variable]) -> dict[str, np.ndar
     if not suspects:
         return {}
     whole = read_columns(bags, [var for var in features if var.name in suspects])
-    flags = {name: whole.count(~_is_missing(column)) == 0 for name, column in whole.columns.items()}
+    flags = {name: is_empty_in(whole, name) for name in whole.columns}
     return {name: lacks for name, lacks in flags.items() if lacks.any()}
+
+
+def is_empty_in(instances: BagColumns, name: str) -> np.ndarray:
+    """For each bag, whether it has no value of the feature."""
+    return instances.count(~_is_missing(instances.columns[name])) == 0
 
 
 def _is_missing(column: Column) -> np.ndarray:

@@ -47,6 +47,11 @@ def check_folds(folds: int) -> None:
         raise MILError(f"The number of folds must be a whole number, 2 or more, not {folds!r}.")
 
 
+def group_column(bags: Table) -> str:
+    """The name of the column whose bags stay in one fold, or "" if there is none."""
+    return next((var.name for var in marked(bags.domain, GROUP)), "")
+
+
 def group_names(bags: Table) -> list[str | None]:
     """Each bag's declared group, such as its patient, or None if it has none."""
     return [name or None for name in _declared(bags).strings()]

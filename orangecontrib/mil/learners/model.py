@@ -75,6 +75,12 @@ class TrainingInfo:
             {name for name, share in gaps.items() if share >= least},
         )
 
+    def needed(self, names: Iterable[str]) -> list[Variable]:
+        """Those of these features that a bag must have: no words, and none that training bags
+        often lacked."""
+        own = (self.by_name[name] for name in names if name in self.by_name)
+        return [v for v in own if v.name not in self.known.optional and WORD not in v.attributes]
+
     def columns(self, bags: Table, names: Iterable[str], words: Collection[str] = ()) -> BagColumns:
         """The instances' values in these features. One of `words` that the bags lack is all 0."""
         require_table(bags)
@@ -193,16 +199,11 @@ class BagModel(Stored, Model):
         that the model needs would pass for clear. One that is held out is scored all the same."""
         reasons = np.full(len(bags), "", object)
         for member in self.members.values():
-            for name, lacks in member.lacking(bags, member.used_features).items():
+            for name, lacks in bags_lacking(bags, member.info.needed(member.used_features)).items():
                 reasons[lacks & ~member._is_settled(bags)] = f'"{name}" is empty in this bag.'
         if self.study and (reasons != "").any():
             reasons[self.study.held_out(bags)] = ""
         return reasons
-
-    def lacking(self, bags: Table, names: Iterable[str]) -> dict[str, np.ndarray]:
-        """Flags for the bags that lack one of these features, unless training bags often did."""
-        by_name, optional = self.info.by_name, self.info.known.optional
-        return bags_lacking(bags, [by_name[n] for n in names if n in by_name and n not in optional])
 
     def _is_settled(self, bags: Table) -> np.ndarray:
         """Flags for the bags whose answer no further value could change."""

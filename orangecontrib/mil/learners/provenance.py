@@ -12,7 +12,7 @@ from Orange.data import Domain, Table, Variable
 
 from orangecontrib.mil.bags.copies import bag_digests
 from orangecontrib.mil.bags.features import bags_lacking
-from orangecontrib.mil.bags.folds import declared_groups, group_names
+from orangecontrib.mil.bags.folds import declared_groups, group_column, group_names
 from orangecontrib.mil.bags.giveaways import telling_features
 from orangecontrib.mil.bags.labels import label_of
 from orangecontrib.mil.bags.table import (
@@ -25,7 +25,6 @@ from orangecontrib.mil.bags.table import (
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.arcsinh import as_in_file, cofactor_of
 from orangecontrib.mil.files.recipe import Recipe
-from orangecontrib.mil.marks import GROUP, marked
 from orangecontrib.mil.metrics import independent_share
 from orangecontrib.mil.storage import StoredRecord
 from orangecontrib.mil.wording import counted, listed, span
@@ -102,7 +101,7 @@ class Provenance(StoredRecord):
             class_sizes=label_of(bags).sizes(),
             n_instances=int(sizes.sum()),
             bag_sizes=(int(sizes.min()), int(sizes.max())),
-            group=next((var.name for var in marked(bags.domain, GROUP)), ""),
+            group=group_column(bags),
             telling=_telling(bags, features),
             recipe=Recipe.of(instance_domains(bags[:1])[0]),
             gaps=_gaps(bags, features, sizes),
@@ -198,7 +197,7 @@ class Study:
         ]
         if shared:
             raise MILError(
-                f'The model learned from other bags of "{marked(bags.domain, GROUP)[0].name}" '
+                f'The model learned from other bags of "{group_column(bags)}" '
                 f"{listed(dict.fromkeys(shared), 3)}, so its score on these would be too good. In "
                 'Test and Score, choose "Cross validation by feature" and "fold". Elsewhere, split '
                 'the bags by "fold", or use cross_validate_front.'

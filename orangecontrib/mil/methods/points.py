@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from orangecontrib.mil.progress import SILENT, Progress
-from orangecontrib.mil.tables import offsets_of
+from orangecontrib.mil.tables import offsets_of, spans
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +72,7 @@ class Points:
             offsets = self.offsets[bags.start : bags.stop + 1]
             return Points(self.x[offsets[0] : offsets[-1]], offsets - offsets[0])
         sizes = self.sizes[bags]
-        offsets = offsets_of(sizes)
-        rows = np.repeat(self.starts[bags] - offsets[:-1], sizes) + np.arange(offsets[-1])
-        return Points(self.x[rows], offsets)
+        return Points(self.x[spans(self.starts[bags], sizes)], offsets_of(sizes))
 
 
 def runs(sizes: np.ndarray, most: int) -> Iterator[slice]:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from Orange.data import Table
 
-from orangecontrib.mil.bags.folds import groups_of
+from orangecontrib.mil.bags.features import is_empty_in
+from orangecontrib.mil.bags.folds import group_column, groups_of
 from orangecontrib.mil.bags.table import bag_cells, bag_sizes
 from orangecontrib.mil.files.cells import read_texts
 from orangecontrib.mil.learners.provenance import BagDigests
@@ -115,8 +116,7 @@ class BagSet:
 
     @property
     def group(self) -> str:
-        """The name of the column whose bags stay in one fold, if there is one."""
-        return next((var.name for var in marked(self.bags.domain, GROUP)), "")
+        return group_column(self.bags)
 
     def columns(self, rule: Rule) -> BagColumns:
         if any(name not in self._read for name in rule.features):
@@ -136,11 +136,9 @@ class BagSet:
         columns = self.columns(rule)
         matching = columns.count(rule.matches(columns))
         fires, lacks = rule.quantifier.is_met(matching, self.sizes), np.zeros(len(self.ids), bool)
-        for flags in (
-            () if self.labelled.all() else self.model.lacking(self.bags, rule.features).values()
-        ):
-            lacks |= flags & (fires == rule.quantifier.on_absence)
-        return self.judge(fires, matching, lacks)
+        for var in () if self.labelled.all() else self.model.info.needed(rule.features):
+            lacks |= is_empty_in(columns, var.name)
+        return self.judge(fires, matching, lacks & (fires == rule.quantifier.on_absence))
 
     def judge(self, flagged: np.ndarray, evidence: np.ndarray, lacks: Any = False) -> Verdicts:
         """A labelled bag that `lacks` a feature is scored all the same."""

@@ -166,7 +166,8 @@ class Review:
         """With their figures for each place in `rules` that has its own, or None without labels."""
         progress()
         bag_set, (scores, evidence) = BagSet(self.member, bags, []), self._scores(bags, progress)
-        known, lacks = bag_set.labelled, self.member.unanswered(bags) != ""
+        known = bag_set.labelled
+        lacks = not known.all() and self.member.unanswered(bags) != ""
         self._verdicts[bag_set] = bag_set.judge(scores > self.member.middle, evidence, lacks)
         return bag_set, [bag_set.label[known].figures(scores[known]) if known.any() else None]
 

@@ -28,9 +28,7 @@ def instances_from(labelled: Labelled, *, is_counted: bool) -> Instances:
     for var in marked(table.domain, BAG_ID):
         var.attributes.pop(UNCOUNTED, None)
         var.attributes.update({} if is_counted else {UNCOUNTED: True})
-    offsets = offsets_of(ids.counts())
-    order = np.argsort(ids.codes, kind="stable")[len(table) - offsets[-1] :]
-    return Instances(table, order, offsets)
+    return Instances(table, ids.rows_by_value(), offsets_of(ids.counts()))
 
 
 def _origin_table(

@@ -250,8 +250,7 @@ def _with_size_settled(labelled: Labelled, label: Label | None) -> tuple[Labelle
     if label is None or (limit := _size_to_draw(label[label.known], sizes[label.known])) is None:
         return labelled, ColumnRole(SIZE, Role.CARRIED, why)
     drawn = np.zeros(len(ids.codes), bool)
-    order = np.argsort(ids.codes, kind="stable")[len(ids.codes) - sizes.sum() :]
-    drawn[order[sampled_rows(offsets_of(sizes), limit)]] = True
+    drawn[ids.rows_by_value()[sampled_rows(offsets_of(sizes), limit)]] = True
     rows = rows._replace(bags=rows.bags._replace(ids=ids.only(drawn)))
     why += f" It goes with the label, so at most {limit:,} instances are drawn from a bag."
     return replace(labelled, rows=rows), ColumnRole(SIZE, Role.CARRIED, why, True)
