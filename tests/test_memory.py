@@ -2,9 +2,12 @@
 
 from types import SimpleNamespace
 
+import numpy as np
+import psutil
 import pytest
 
-from orangecontrib.mil import MILError, memory
+from orangecontrib.mil import MILError, memory, read_instances
+from orangecontrib.mil.memory import require_memory
 
 GB = 10**9
 
@@ -96,3 +99,18 @@ def test_the_override_raises_lowers_or_lifts_the_limit(machine, monkeypatch):
 def test_an_override_that_is_no_size_is_named(monkeypatch, value):
     monkeypatch.setenv(memory.OVERRIDE, value)
     assert f'is "{value}". Set it to a number of gigabytes' in refusal(1)
+
+
+def test_a_limit_on_the_address_space_counts(monkeypatch):
+    monkeypatch.delenv("ORANGE_MIL_MEMORY_GB", raising=False)
+    limit = psutil.Process().memory_info().vms + 10**8
+    monkeypatch.setattr(psutil.Process, "rlimit", lambda *_: (limit, limit))
+    with pytest.raises(MILError, match="Reading needs about 500 MB"):
+        require_memory(5e8, "Reading", "Read less.")
+
+
+def test_memory_that_runs_out_all_the_same_is_a_clear_refusal(tmp_path, monkeypatch):
+    (tmp_path / "a.csv").write_text("a,b\n3,4\n")
+    monkeypatch.setattr("orangecontrib.mil.files.reading.table_of", lambda _: np.empty(2**58))
+    with pytest.raises(MILError, match=r"more memory than is free.*max_rows"):
+        read_instances(tmp_path)

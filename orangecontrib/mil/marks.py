@@ -3,7 +3,9 @@
 Data Table hides the attributes whose names begin with an underscore.
 """
 
-from Orange.data import Domain, Table, Variable
+from collections.abc import Iterable
+
+from Orange.data import Table, Variable
 
 ROLE = "_mil-role"
 BAGS = "bags"  # the role of the column whose cells own instances
@@ -19,6 +21,7 @@ NUMERALS = "_mil-numerals"  # on text: these are numbers, kept as typed in case 
 READ_WITH = "_mil-read-with-"  # before the name of an option of `read_instances`: its value
 
 ARCSINH = "_mil-arcsinh"  # on a column that was read with that option: its cofactor, or 0 if none
+SHEET_ID = "_mil-sheet-id"  # on a covariate: the names of its sheet's id columns, as JSON
 FROM_FCS = "_mil-fcs"  # on a channel of a cytometer
 UNCOUNTED = "_mil-uncounted"  # on the instances' bag id: the number of them is no measurement
 
@@ -28,7 +31,7 @@ WITHHELD = "_mil-withheld"  # on a saved model's feature: it had further values,
 WORD = "bow-feature"  # Orange3-Text's own mark
 
 
-def marked(domain: Domain, role: str) -> list[Variable]:
+def marked(domain: Iterable[Variable], role: str) -> list[Variable]:
     return [var for var in domain if var.attributes.get(ROLE) == role]
 
 

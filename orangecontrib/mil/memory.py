@@ -4,7 +4,7 @@ import math
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,10 +40,19 @@ def require_memory(n_bytes: float, job: str, cure: str) -> None:
     elif n_bytes < TRIFLE:
         return
     else:
-        free = max(0, min([_free_on_machine(), *_free_in_groups()]))
+        free = max(0, min([_free_on_machine(), _free_addresses(), *_free_in_groups()]))
         state = f"is free. {cure} To try anyway, set the environment variable {OVERRIDE} to inf."
     if n_bytes > free:
         raise MILError(f"{job} needs about {_size(n_bytes)}, and {_size(free)} {state}")
+
+
+@contextmanager
+def within_memory(job: str, cure: str) -> Iterator[None]:
+    """For what an estimate has missed."""
+    try:
+        yield
+    except MemoryError:
+        raise MILError(f"{job} needs more memory than is free. {cure}") from None
 
 
 def _allowed_bytes(gigabytes: str) -> float:
@@ -61,6 +70,14 @@ def _free_on_machine() -> float:
     if sys.platform == "darwin":  # it keeps little free, and compresses other programs on demand
         return max(memory.available, memory.total - psutil.Process().memory_info().rss)
     return memory.available
+
+
+def _free_addresses() -> float:
+    """Under `ulimit -v`, by which clusters limit a job. Windows has no such limit."""
+    if not hasattr(psutil, "RLIMIT_AS"):
+        return math.inf
+    limit, _ = (process := psutil.Process()).rlimit(psutil.RLIMIT_AS)
+    return math.inf if limit == psutil.RLIM_INFINITY else limit - process.memory_info().vms
 
 
 def _free_in_groups() -> Iterator[float]:

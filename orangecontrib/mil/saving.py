@@ -5,8 +5,10 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from orangecontrib.mil.errors import cause_of
 
 
 @contextmanager
@@ -20,7 +22,8 @@ def replacing(path: str | os.PathLike) -> Iterator[Path]:
         yield path
         return
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".saving-{secrets.token_hex(6)}{''.join(path.suffixes[-2:])}")
+    ending = "".join(suffix for suffix in path.suffixes[-2:] if len(suffix) <= 8)
+    draft = target.with_name(f".~{secrets.token_hex(4)}{ending}")
     try:
         if target.exists() and not os.access(target, os.W_OK):  # renaming would not ask
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
@@ -36,5 +39,10 @@ def replacing(path: str | os.PathLike) -> Iterator[Path]:
             raise OSError(error.errno, error.strerror, str(path)) from error
         raise
     finally:
-        if draft.exists():
+        with suppress(OSError):
             draft.unlink()
+
+
+def why_not_saved(error: OSError, path: str | os.PathLike) -> str:
+    cause = cause_of(error, path)
+    return cause if cause.count(".") > 1 else f"{cause} Choose another place."

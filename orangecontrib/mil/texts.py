@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -148,3 +149,14 @@ def row_of_each_bag(codes: np.ndarray, bags: Texts) -> tuple[np.ndarray, np.ndar
 
 def is_constant_within(codes: np.ndarray, bags: Texts) -> bool:
     return not row_of_each_bag(codes, bags)[1].any()
+
+
+def common_ends(names: Sequence[Sequence[str]]) -> tuple[int, int]:
+    """How many parts, or letters, all these names begin with; and of the others, all end with."""
+
+    def n_common(sequences: Iterable[Sequence[str]]) -> int:
+        columns = zip(*sequences, strict=False)
+        return len([*takewhile(lambda parts: len(set(parts)) == 1, columns)])
+
+    start = n_common(names)
+    return start, n_common(parts[start:][::-1] for parts in names)

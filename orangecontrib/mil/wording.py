@@ -32,3 +32,9 @@ def percent(share: float) -> str:
 
 def capitalised(name: str) -> str:
     return name[0].upper() + name[1:]
+
+
+def named(files: Collection[str]) -> str:
+    """The first few, each in full, since the names of samples often differ only at the end."""
+    more = f" and {len(files) - 5:,} more" if len(files) > 5 else ""
+    return ", ".join(f'"{name}"' for name in islice(files, 5)) + more

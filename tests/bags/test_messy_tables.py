@@ -91,7 +91,6 @@ def test_an_ambiguous_table_is_refused_naming_the_cause(tmp_path, text, message)
     [
         (CLEAN.replace(".5", ".5 mm"), "not-numeric", '"1200.5 mm"'),
         (CLEAN.replace(";39;", ";X;"), "not-numeric", '"X"'),
-        (CLEAN.replace(".5", ",5").replace(";39;", ";1.009;"), "doubtful-numbers", "1.009"),
         (CLEAN.replace("\n2;", "\n;", 1), "missing-ids", "row 4"),
         (SAME_AS_CLEAN["totals"], "stray-rows", 'row 13, "Total"'),
     ],

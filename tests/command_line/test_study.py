@@ -1,6 +1,7 @@
 """From a folder and a sheet to a saved model, and from that to predictions for new files."""
 
 import errno
+import os
 import pickle
 import re
 import shlex
@@ -194,7 +195,7 @@ def test_bad_input_is_an_error_that_names_the_file_and_the_cause(run, command, f
         ("new --model m.pkcls --arcsinh 5", "--arcsinh is for learning"),
         ("samples --output out.csv", "use --save"),
         ("--model m.pkcls", "Name the file or the folder"),
-        ("samples --covariate age", "with --sheet"),
+        ("samples --covariate age", "need the --sheet"),
         (f"{LEARN} --class-from folder", "either --class-from"),
     ],
 )
@@ -220,3 +221,30 @@ def test_the_tutorials_commands_find_the_new_responders(tmp_path, monkeypatch, c
     assert [main(command.split()) for command in commands] == [0, 0]
     printed = capsys.readouterr()
     assert (re.findall(r"(N\d+).csv +yes", printed.out), printed.err) == (["N02", "N04"], "")
+
+
+def test_new_files_are_read_with_the_sheet_encoding_and_names_that_the_flags_or_the_model_give(run):
+    for path in [*Path("samples").iterdir(), *Path("new").iterdir()]:
+        path.write_text(path.read_text().replace("CD4", "Доза"), encoding="cp1251")
+    with pd.ExcelWriter("book.xlsx") as book:
+        for name, frame in (
+            ("old", pd.read_csv("sheet.csv")[:3]),
+            ("now", pd.read_csv("sheet.csv")),
+        ):
+            frame.to_excel(book, sheet_name=name, index=False)
+    learn = (
+        "samples --sheet book.xlsx --label ill --encoding cp1251 --rename Доза=dose --rename noise="
+    )
+    assert "same rows" in run(learn, 1)
+    assert "dose >" in run(f"{learn} --worksheet-of-labels now --save m.pkcls")
+    assert predictions(run, "new")["Prediction"].tolist() == ["no", "yes"]
+
+
+def test_a_name_that_is_too_long_or_no_text_gives_an_error_or_stays_text(run):
+    run(f"{LEARN} --save m.pkcls")
+    assert "too long" in run(f"new --model m.pkcls --output {'x' * 300}.csv", 1)
+    assert "too long" in run(f"{LEARN} --save {'x' * 300}.pkcls", 1)
+    Path("new/n1.csv").rename(os.fsdecode(b"new/caf\xe9.csv"))
+    Path("new/n2.csv").rename("new/=\n1+1.csv")
+    assert {*predictions(run, "new").index} == {"café.csv", "'=\n1+1.csv"}
+    run("new --model m.pkcls --output out.xlsx")

@@ -1,6 +1,7 @@
 """Tables as programs and people save them."""
 
 import gzip
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from Orange.data import FileFormat, Table
 
-from orangecontrib.mil import MILError, MILWarning, make_bags, read_instances
+from orangecontrib.mil import MILError, MILWarning, make_bags, read_instances, unpack_bags
+from orangecontrib.mil.files import delimited
 from tests.helpers import contents, quiet_bags, read_text
 
 HEADER = "bag,label,a,b\n"
@@ -160,3 +162,77 @@ def test_columns_get_the_types_and_values_that_orange_gives_them(
     assert list(map(repr, ours.domain)) == list(map(repr, theirs.domain))
     np.testing.assert_equal(ours.X, theirs.X)
     assert ours.metas.tolist() == theirs.metas.tolist()
+
+
+@pytest.mark.parametrize("names", ["CD3,CD4", "CD3,CD4,CD8", "a,b,c,d,e"])
+@pytest.mark.parametrize("n_rows", [3, 300])
+def test_an_instruments_keywords_above_the_header_are_passed_over(tmp_path, names, n_rows):
+    keywords = ["FJ_FCS_VERSION,3", "SPILL,2,a,b,1,0,0,1", "$CYT,LSR,II", "CREATOR,Diva"]
+    keywords += [f"$P{n}{key}" for n in range(40) for key in ("E,0,0", "N,FL", "R,1024")]
+    row = ",".join(["4.5"] * (names.count(",") + 1))
+    rows = read_text(tmp_path, "\n".join([*keywords, "TUBE NAME,t", names, *[row] * n_rows]))
+    assert ([var.name for var in rows.domain], len(rows)) == (names.split(","), n_rows)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["26,205;0,123", "3,100;5"], [26.205, 3.1]),
+        (["1.250;0,5", "980;5"], [1250, 980]),
+        (["1,250;0.5", "980;5"], [1250, 980]),
+        (["93.29 %;3", "0;4", "5%;5"], [93.29, 0, 5]),
+        (["93,29 %;3", "n.d.;4"], [93.29, np.nan]),
+    ],
+)
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+def test_numbers_are_read_as_the_table_writes_them(tmp_path, cells, expected, name):
+    frame = pd.DataFrame([f"P1;{row}".split(";") for row in cells], columns=["bag", "x", "y"])
+    write = partial(frame.to_csv, sep=";") if name == "t.csv" else frame.to_excel
+    write(tmp_path / name, index=False)
+    rows = unpack_bags(quiet_bags(read_instances(tmp_path / name)))
+    np.testing.assert_equal(rows.get_column("x"), expected)
+
+
+def test_a_table_that_orange_read_has_one_decimal_mark_too(tmp_path):
+    def bags(x):
+        lines = (f"P{i % 3}\t{i + 20}{x}\t0,{i + 10}\n" for i in range(30))
+        (tmp_path / "t.tsv").write_text("bag\tx\ty\n" + "".join(lines))
+        return unpack_bags(quiet_bags(Table(str(tmp_path / "t.tsv"))))
+
+    assert bags(",205").get_column("x")[0] == 20.205
+    with pytest.raises(MILError, match=r"20\.250.*thousands.*MIL Files"):
+        bags(".250")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((text, "utf-8") for text in ("10²", "①", "µm²")),
+        *((text, "cp1252") for text in ("µm²", "µ", "crème", "Tromsø")),
+        *((text, "cp1250") for text in ("Łęczna", "Wrocław", "žena")),
+        *(("Łęczna 東京", encoding) for encoding in ("utf-16", "utf-8-sig")),
+    ],
+)
+@pytest.mark.parametrize("header", ["bag,kind,x", "S#bag,S#kind,C#x"])
+def test_text_is_read_in_its_encoding_with_no_other_program(
+    tmp_path, monkeypatch, text, encoding, header
+):
+    monkeypatch.setenv("PATH", "")
+    body = "P1,plain,1.5\n" * 200 + f"P2,{text},2.5\n" * 2
+    (tmp_path / "t.csv").write_text(f"{header}\n{body}", encoding=encoding)
+    assert str(read_instances(tmp_path / "t.csv")[-1]["kind"]) == text
+
+
+def test_a_named_encoding_serves_the_files_that_are_not_unicode(tmp_path):
+    for encoding in ("cp1251", "utf-8"):
+        (tmp_path / f"{encoding}.csv").write_text("доза,b\n5,4\n", encoding=encoding)
+    assert read_instances(tmp_path, encoding="cp1251").get_column("доза").tolist() == [5, 5]
+
+
+def test_a_large_table_gives_the_bags_of_a_small_one(tmp_path, monkeypatch):
+    lines = [f"{i % 7}.25,{('17.1', '17.10')[i // 150]},{i},{i % 2}" for i in range(300)]
+    text = "\n".join(["x,tube,y,z", *lines, "n.d.,5,7,1"])
+    small = contents(quiet_bags(read_text(tmp_path, text), by="tube"))
+    monkeypatch.setattr(delimited, "_FEW_CELLS", 0)
+    assert contents(quiet_bags(read_text(tmp_path, text), by="tube")) == small
+    assert list(small) == ["5", "17.1", "17.10"]

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,7 @@ from hypothesis import strategies as st
 
 from orangecontrib.mil import MILError, MILWarning, make_bags, read_instances
 from orangecontrib.mil.files import delimited, folders, joining
-from tests.helpers import contents, quiet_bags
+from tests.helpers import contents, quiet_bags, read_text
 
 pytestmark = pytest.mark.filterwarnings("error::orangecontrib.mil.MILWarning")
 NAMES = ["m1_sick.csv", "m2_well.csv", "m10_sick.csv"]
@@ -74,9 +76,13 @@ def test_files_that_have_ids_and_labels_keep_the_labels(tmp_path):
 
 def test_hidden_and_foreign_files_are_no_bags(study):
     hidden = [".m3.csv", "._m1_sick.csv", "~$m.xlsx", ".old/m4.csv", "__MACOSX/m5.csv"]
+    hidden += ["$RECYCLE.BIN/S-1/m6.csv", "System Volume Information/m7.csv"]
     write(study, dict.fromkeys([*hidden, "plot.png", "flow.ows", "bags.pkl"], TEXT))
     (study / "loop").symlink_to(study)
+    os.mkfifo(study / "z.csv")
     assert ids(read_instances(study)) == NAMES
+    with pytest.raises(MILError, match="pipe"):
+        read_instances(study / "z.csv")
 
 
 @pytest.mark.parametrize(
@@ -84,6 +90,7 @@ def test_hidden_and_foreign_files_are_no_bags(study):
     [
         ("a sheet.csv", "File name,Group\nm1_sick.csv,x\nm2_well.csv,y\n"),
         ("info.csv", "Mouse,a\nM1,20\nM2,31\nM10,25\nM11,22\n"),
+        ("m1_sick_summary.csv", "a,b\n2.5,5\n"),
         ("clinic.tsv", "Patient\tAge\nAnn\t20\nBob\t31\n"),
         ("README.txt", "These are the samples.\nAsk, if in doubt, at the core facility, please.\n"),
     ],
@@ -102,9 +109,7 @@ def test_one_sample_is_told_from_its_longer_sheet(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a\n1.5\n", 'lacks "b"'),
-        ("a,B\n1.5,4\n", 'lacks "b".*It has "B"'),
-        ("c,d\n1.5,4\n", 'lacks "a" and "b"'),
+        ("c,d\n1.5,4\n", 'lacks "a" and "b".*It has "c" and "d"'),
         ("", "empty"),
         (TEXT[:-4] + "5", "cut off"),
         ("a,b\n1,2\n1,2,3\n", "more cells"),
@@ -120,6 +125,7 @@ def test_a_file_that_lacks_a_column_or_cannot_be_read_is_named(study, text, mess
     ("text", "message", "n_rows"),
     [
         ("a,b\n", "no rows", 6),
+        ("a\n1.5\n", '"b", missing in', 7),
         ("a,b,c\n1,2,3\n", '"c", found only in', 7),
         ("a,b\n" + "1,2\n" * 150 + "3,broken\n", '"broken" in "b"', 157),
         (" ,a,b\n1,1,5\n2,2,7\nTotal,3,12\n", "totals", 8),
@@ -184,7 +190,17 @@ def test_too_much_is_refused_before_any_row_is_parsed(study, monkeypatch):
 
 @pytest.mark.parametrize(
     "options",
-    [{"max_rows": 0}, {"max_rows": 1.5}, {"arcsinh": True}, {"arcsinh": -5}, {"label_from": "("}],
+    [
+        {"max_rows": 0},
+        {"max_rows": 1.5},
+        {"arcsinh": True},
+        {"arcsinh": -5},
+        {"label_from": "("},
+        {"encoding": "klingon"},
+        {"sheet": 1.5},
+        {"columns": ["a"]},
+        {"compensate": "yes"},
+    ],
 )
 def test_a_wrong_option_is_named(study, options):
     with pytest.raises(MILError, match=next(iter(options))):
@@ -221,3 +237,76 @@ def test_a_folder_has_the_cells_that_pandas_joins(tmp_path_factory, sizes, seed)
         if var.is_discrete:
             values, column = np.array(var.values)[values.astype(int)], column.astype(str)
         assert values.tolist() == column.tolist()
+
+
+def test_what_a_program_writes_beside_each_sample_is_no_bag(tmp_path):
+    for name in ("s1", "s2"):
+        write(tmp_path, {f"{name}_cells.txt": TEXT, f"{name}_score.txt": "low,high\n3,4\n"})
+    with pytest.warns(MILWarning, match="s1_score.txt"):
+        assert ids(read_instances(tmp_path)) == ["s1_cells.txt", "s2_cells.txt"]
+
+
+@pytest.mark.parametrize("header", ["HLAdr,cd 4,x", "hla_DR,CD-4,x", "m2_HLA-DR,m2_CD4,m2_x"])
+def test_a_column_that_is_spelt_otherwise_is_joined_and_that_is_told(tmp_path, header):
+    rows = "\n3,4,5\n"
+    write(tmp_path, {"1.csv": header + rows} | dict.fromkeys(NAMES, "HLA-DR,CD4,x" + rows))
+    with pytest.warns(MILWarning, match='Joined.*as "HLA-DR"'):
+        table = read_instances(tmp_path)
+    assert [var.name for var in table.domain.attributes] == ["HLA-DR", "CD4", "x"]
+
+
+def test_columns_that_may_differ_are_left_out_until_they_are_mapped(tmp_path):
+    write(tmp_path, {"1.csv": "a,b,CD4+,x1.5\n3,4,5,6\n", "2.csv": "a,b,CD4-,x15\n3,4,7,8\n"})
+    with pytest.warns(MILWarning, match="Left out"):
+        assert read_instances(tmp_path).X.tolist() == [[3, 4]] * 2
+    rows = read_instances(tmp_path, columns={"x15": "x1.5", "CD4+": None, "CD4-": None, "a": None})
+    assert rows.X.tolist() == [[4, 6], [4, 8]]
+    with pytest.raises(MILError, match='"b" twice'):
+        read_instances(tmp_path, columns={"a": "b"})
+
+
+@pytest.mark.parametrize("name", ["export_D{}_Viable_CD4+.csv", "D{} (1).csv", "2024-05 D{}.csv"])
+def test_a_sheets_ids_match_without_what_all_the_files_names_share(tmp_path, name):
+    study = write(tmp_path / "study", {name.format(n): TEXT for n in (1, 10, 2)})
+    sheet = read_text(tmp_path, "donor,ill\nD10,yes\nD1,no\nD2,no\n")
+    bags = contents(quiet_bags(read_instances(study), by=None, labels=sheet))
+    assert [bags[name.format(n)][0] for n in (1, 10, 2)] == ["no", "yes", "no"]
+    other = read_text(tmp_path, "donor,ill\nE10,yes\nE1,no\nE2,no\n")
+    with pytest.raises(MILError, match="needs the bag id"):
+        quiet_bags(read_instances(study), by=None, labels=other)
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["a;b\n3,778;5\n", "a;b\n3,15;6\n"], [3.778, 3.15]),
+        (["a;b\n1.250;5\n", "a;b\n3,15;6\n"], [1250, 3.15]),
+        (["a\tb\n1,250\t5\n", "a\tb\n3.15\t6\n"], [1250, 3.15]),
+        (["a,b\n1.250,5\n", "a;b\n3,15;6\n"], [1.25, 3.15]),
+        (["a;b\n" + "1.250;5\n" * 120 + "7;0,5\n"], [1250] * 120 + [7]),
+        (["a\n1,5\n2,5\n3,5\n"], [1.5, 2.5, 3.5]),
+    ],
+)
+def test_a_study_has_one_decimal_mark_and_any_cell_settles_it(tmp_path, texts, expected):
+    rows = read_instances(write(tmp_path, {f"{n}.csv": text for n, text in enumerate(texts)}))
+    assert rows.get_column("a").tolist() == expected
+
+
+def test_a_number_is_in_doubt_where_the_files_have_both_marks(tmp_path):
+    write(tmp_path, {f"{n}.csv": f"a;b\n{n};5\n" for n in ("0.5", "0,5", "1.250")})
+    with pytest.raises(MILError, match=r'"1.250.csv".*decimals or thousands'):
+        read_instances(tmp_path)
+
+
+@pytest.mark.parametrize("header", ["400,410,420", "405.5,488,640"])
+def test_numbers_that_head_every_file_are_its_header(tmp_path, header):
+    write(tmp_path, {f"{n}.csv": f"{header}\n{n},7,3\n4,4,9\n" for n in "56"})
+    rows = read_instances(tmp_path)
+    assert ([var.name for var in rows.domain.attributes], len(rows)) == (header.split(","), 4)
+    write(tmp_path, {"5.csv": "10,20,30\n5,7,3\n4,4,9\n"})
+    assert len(read_instances(tmp_path)) == 6
+
+
+def test_a_first_row_below_the_limit_of_detection_is_a_row(tmp_path):
+    write(tmp_path, {"m.csv": "kind,a,b\nT,<LOD,<LOD\nB,1.5,4\nB,2.5,5\n"})
+    assert len(read_instances(tmp_path)) == 3

@@ -103,7 +103,7 @@ def test_an_ordinary_arff_file_keeps_its_features(tmp_path):
         ("a.csv.gz", "bag,x\n", "not what its extension says"),
         ("a.dat", FLAT.replace("@outputs class", "@outputs klass"), '"klass"'),
         ("a.arff", "@relation r\n@attribute d date ww\n@data\n12\n", 'pattern "ww"'),
-        ("a.xlsx", "bag,x\n", "not what its extension says"),
+        ("a.xlsx", "PK\x03\x04bag,x\n", "not what its extension says"),
         ("a.doc", "bag,x\n", "extension is unknown"),
     ],
 )

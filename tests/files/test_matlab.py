@@ -118,5 +118,5 @@ def with_word(data, old, new):
 )
 def test_a_damaged_file_is_refused_and_the_process_lives(tmp_path, data):
     (tmp_path / "a.mat").write_bytes(data)
-    with pytest.raises(MILError, match=r'"a.mat".*damaged'):
+    with pytest.raises(MILError, match=r'"a.mat".*cut off'):
         read_instances(tmp_path / "a.mat")

@@ -1,9 +1,13 @@
 import sys
+import uuid
+from datetime import timedelta
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from orangecontrib.mil import MILError, read_instances
 
@@ -40,3 +44,24 @@ def test_pyarrow_is_named_where_it_is_missing(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(MILError, match=r'"a.parquet".*pip install pyarrow'):
         read_instances(tmp_path / "a.parquet")
+
+
+def test_decimals_durations_and_uuids_keep_their_values(tmp_path):
+    code = uuid.UUID(int=2**127 + 5)
+    columns = {
+        "price": pa.array([Decimal("1.15")] * 3, pa.decimal128(10, 2)),
+        "wait": pa.array([timedelta(seconds=90), None, timedelta(days=1)]),
+        "id": pa.array([code.bytes] * 3, pa.uuid()),
+    }
+    parquet.write_table(pa.table(columns), tmp_path / "a.parquet")
+    rows = read_instances(tmp_path / "a.parquet")
+    np.testing.assert_equal(rows.X[:, :2], [[1.15, 90], [1.15, np.nan], [1.15, 86400]])
+    assert str(rows[0]["id"]) == str(code)
+
+
+@pytest.mark.parametrize(
+    ("index", "name"), [(pd.RangeIndex(101, 104, name="id"), "id"), (["a", "b", "c"], "index")]
+)
+def test_ids_in_the_index_are_kept(tmp_path, index, name):
+    pd.DataFrame({"x": [3.5, 4, 5]}, index=index).to_parquet(tmp_path / "a.parquet")
+    assert read_instances(tmp_path / "a.parquet").get_column(name).tolist() == list(index)

@@ -179,3 +179,9 @@ def test_a_random_stream_is_drawn_from_at_each_fit(stream):
     twin = clone(estimator)
     first, second = seeds(estimator)
     assert first != second and seeds(twin) == [first, second]
+
+
+def test_whole_numbers_stay_categories_though_each_frame_has_other_ones():
+    frames = [pd.DataFrame({np.str_("kind"): pd.Categorical([1 + i % 3, 7])}) for i in range(12)]
+    fitted = MOG3PMIClassifier().fit(frames, [i % 3 == 1 for i in range(12)])
+    assert str(fitted.model_.rule) == 'ANY instance: kind = "2"'

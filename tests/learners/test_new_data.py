@@ -259,3 +259,9 @@ def test_a_workbook_is_read_with_all_its_sheets_of_rows_and_without_its_notes(tm
         workbook(raw=frame, checked=frame[5:])
     with pytest.raises(MILError, match='nearly the same columns, but for "days"'):
         workbook(first=frame[:60], second=frame[60:].drop(columns="days"))
+
+
+def test_a_feature_is_found_under_another_spelling_of_its_name():
+    frame = noise().rename(columns={"a": "HLA-DR"})
+    model = MOG3PMILearner(generations=1)(bags := bags_of(frame)).with_rule('"HLA-DR" > 1.5')
+    assert (model(bags_of(frame.rename(columns={"HLA-DR": "HLAdr"}))) == model(bags)).all()

@@ -11,6 +11,7 @@ What the query relies on:
 
 import pickle
 import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta, timezone
 from types import SimpleNamespace
 
@@ -22,9 +23,12 @@ from hypothesis import strategies as st
 from Orange.data import DiscreteVariable, Table, TimeVariable, table_from_frame
 
 from orangecontrib.mil import MOG3PMILearner, Rule, RuleEnsembleLearner, make_bags
+from orangecontrib.mil.rules.conditions import Equality
 from tests.cases import bags_of
+from tests.helpers import quiet_bags
 from tests.rules.stores import duck, in_duckdb, in_pandas, in_sqlite, selected
 from tests.rules.strategies import rules
+from tests.studies import table_of
 
 LEAP_DAY = datetime(2024, 2, 29, tzinfo=UTC)
 MOMENTS = [LEAP_DAY + timedelta(hours=h) for h in (-1500, -0.5, 0, 11.75, 23.5, 24, 7400)]
@@ -227,3 +231,33 @@ def test_a_learned_rule_on_a_time_reads_as_a_time_and_stays_one():
     frame = pd.DataFrame({"bag": [0, 1], "seen": ["2024-03-09", "2024-03-10"]})
     for rule in (Rule.parse(str(model.rule)), Rule.from_json(model.rule.to_json())):
         assert in_sqlite(rule, frame) == [1]
+
+
+@pytest.mark.parametrize("store", [in_sqlite, in_duckdb, in_pandas])
+def test_words_among_numbers_are_missing_whatever_they_begin_with(store):
+    frame = pd.DataFrame({"bag": [*"abcd"], "x": ["failed", "too high", "0.5", "True"]})
+    assert store(Rule.parse("x < 5"), frame) == ["c", "d"]
+
+
+def test_names_that_numpy_made_run_in_pandas():
+    frame = pd.DataFrame({"bag": [*"ab"], "kind": [*"TB"]})
+    rule = Rule(Equality(np.str_("kind"), np.str_("T")))
+    assert in_pandas(rule, frame, np.str_("bag")) == ["a"]
+
+
+def test_a_covariate_comes_from_the_sheet():
+    rows = pd.DataFrame({"bag": [*"aabbccdd"], "x": [3.5, 9, 3, 9, 9, 9, 4, 4]})
+    sheet = pd.DataFrame({"id": [*"abcdd"], "age": [70, 30, 80, 90, 90], "ill": [*"ynynn"]})
+    bags = quiet_bags(table_of(rows), labels=table_of(sheet), label="ill", covariates="age")
+    model = MOG3PMILearner(generations=1)(bags).with_rule(
+        "AT LEAST 2 instances: x > 3 AND age > 60"
+    )
+    rule = pickle.loads(pickle.dumps(model)).rule
+    joined = rows.merge(sheet[:4], left_on="bag", right_on="id")
+    with closing(sqlite3.connect(":memory:")) as database:
+        for name, frame in {"rows": rows, "sheet": sheet, "joined": joined}.items():
+            frame.to_sql(name, database)
+        for tables in ({"table": "rows"}, {"table": "joined", "sheet": None}):
+            assert [*database.execute(rule.to_sql(bag="bag", **tables))] == [("a",), ("c",), ("d",)]
+    for frames in ({"df": rows, "sheet": sheet}, {"df": joined}):
+        assert eval(rule.to_pandas(bag="bag"), frames) == [*"acd"]

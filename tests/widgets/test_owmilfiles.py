@@ -2,6 +2,7 @@ import shutil
 import threading
 from unittest.mock import patch
 
+import pandas as pd
 from AnyQt.QtCore import Qt
 from AnyQt.QtWidgets import QFileDialog
 from Orange.widgets.tests.base import WidgetTest
@@ -10,6 +11,7 @@ from pytest import fixture
 from orangecontrib.mil import make_bags
 from orangecontrib.mil.files import reading as loading
 from orangecontrib.mil.widgets.owmilfiles import OWMILFiles
+from tests.cytometer import MATRIX, SEEN, TRUE, fcs
 
 
 class TestMILFiles(WidgetTest):
@@ -109,10 +111,10 @@ class TestMILFiles(WidgetTest):
         assert self.stored()["relative_paths"] == ["data"]
 
     def test_a_bad_file_is_named_as_text_and_reload_takes_up_its_repair(self):
-        self.write("<b>m9.csv", "a\n7\n")
+        self.write("<b>m9.csv", "c,d\n7,8\n")
         assert self.browse() is None
         assert self.widget.Error.not_read.is_shown()
-        assert '"<b>m9.csv" lacks "b"' in self.widget.details.text()
+        assert '"<b>m9.csv" lacks "a" and "b"' in self.widget.details.text()
         assert self.widget.details.textFormat() == Qt.PlainText
         self.write("<b>m9.csv")
         self.write("<i>empty.csv", "a,b\n")
@@ -141,3 +143,54 @@ class TestMILFiles(WidgetTest):
             assert future.exception(30) is not None
         assert not join.called
         assert self.rows() is None and self.widget.headline.text() == "Cancelled"
+
+    def choose(self, combo, text):
+        combo.activated.emit(combo.findText(text))
+
+    def test_a_column_of_some_files_can_be_mapped_or_dropped_and_that_is_saved(self):
+        self.write("m4_well.csv", "A,<i>x\n5,4\n")
+        assert [var.name for var in self.browse().domain.attributes] == ["a"]
+        combos = self.widget.column_table.combos
+        assert [combo.text() for combo in combos.values()] == [
+            'joined with "A"',
+            "left out",
+            'the same as "a"',
+            "left out",
+        ]
+        self.choose(combos["<i>x"], 'the same as "b"')
+        assert self.rows().X.shape == (13, 2)
+        self.choose(self.widget.column_table.combos["A"], "left out")
+        assert [var.name for var in self.rows().domain.attributes] == ["b"]
+        self.open(self.stored())
+        assert [var.name for var in self.rows().domain.attributes] == ["b"]
+
+    def test_columns_can_be_mapped_when_the_files_have_none_in_common(self):
+        self.write("m4_well.csv", "c,d\n5,4\n")
+        assert self.browse() is None
+        self.choose(self.widget.column_table.combos["c"], 'the same as "a"')
+        assert self.rows().X.shape == (13, 1)
+
+    def test_a_question_of_compensation_has_a_button_for_each_answer(self):
+        shutil.rmtree(self.folder)
+        self.folder.mkdir()
+        (self.folder / "a.fcs").write_bytes(fcs(SEEN, SPILLOVER=MATRIX))
+        (self.folder / "b.fcs").write_bytes(fcs())
+        for place, first in enumerate((SEEN, TRUE)):
+            assert self.browse() is None and '"b.fcs"' in self.widget.details.text()
+            self.widget.answers.buttons[place].click()
+            assert self.rows().X[:3].round(6).tolist() == first.tolist()
+            assert self.widget.answers.isHidden()
+
+    def test_a_sheet_and_an_encoding_can_be_chosen(self):
+        with pd.ExcelWriter(book := self.home / "book.xlsx") as writer:
+            for name, n in (("raw", 4), ("clean", 3)):
+                frame = pd.DataFrame({"a": range(n), "b": 5})
+                frame.to_excel(writer, sheet_name=name, index=False)
+        self.open().open_paths([str(book)])
+        assert self.rows() is None and not self.widget.sheet_row.isHidden()
+        self.choose(self.widget.sheet_combo, "clean")
+        assert len(self.rows()) == 3
+        (self.home / "t.csv").write_text("доза,b\n5,4\n", encoding="cp1251")
+        self.widget.open_paths([str(self.home / "t.csv")])
+        self.choose(self.widget.encoding_combo, "Cyrillic")
+        assert "доза" in self.rows().domain and self.widget.sheet_row.isHidden()

@@ -62,7 +62,7 @@ def checked_arrays(bags: Iterable[Any]) -> list[Any]:
 
 def column_names(array: Any) -> list[str]:
     labels = getattr(array, "columns", range(array.shape[1]))
-    return [label if isinstance(label, str) else f"x{label}" for label in labels]
+    return [str(label) if isinstance(label, str) else f"x{label}" for label in labels]
 
 
 def bags_of_arrays(
@@ -103,7 +103,13 @@ def _features(
     if not are_frames and not categories and (x := _plain_numbers(arrays)) is not None:
         return [ContinuousVariable(name) for name in names], x
     frames = arrays if are_frames else [pd.DataFrame(_dense(array)) for array in arrays]
-    columns = (column for _, column in pd.concat(frames, ignore_index=True).infer_objects().items())
+    whole = pd.concat(frames, ignore_index=True).infer_objects()
+    # pandas forgets that a column is categorical where the bags' categories differ.
+    kinds = zip(*(frame.dtypes for frame in frames), strict=True)
+    columns = (
+        _as_categories(column) if any(isinstance(k, pd.CategoricalDtype) for k in own) else column
+        for (_, column), own in zip(whole.items(), kinds, strict=True)
+    )
     read = [
         _feature(n, column, categories.get(n)) for n, column in zip(names, columns, strict=True)
     ]
@@ -114,6 +120,11 @@ def _features(
             f"The arrays hold more than numbers in {listed(texts)}. Give categories in data frames."
         )
     return list(features), side_by_side(values, len(values[0]), float)
+
+
+def _as_categories(column: pd.Series) -> pd.Series:
+    """Whole numbers stay so beside a missing value."""
+    return (column.convert_dtypes() if column.dtype.kind == "f" else column).astype("category")
 
 
 def _dense(array: Any) -> np.ndarray:

@@ -11,7 +11,9 @@ from Orange.preprocess.transformation import Normalizer
 from orangecontrib.mil.bags.table import Instances, bag_cells, bag_sizes, stack_by_domain
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.arcsinh import cofactor_of, rescaled
-from orangecontrib.mil.files.cells import as_texts, plain_whole, read_numbers
+from orangecontrib.mil.files.cells import as_texts
+from orangecontrib.mil.files.names import bare_name
+from orangecontrib.mil.files.numerals import plain_whole, read_numbers, without_percent
 from orangecontrib.mil.marks import WITHHELD, WORD
 from orangecontrib.mil.rules.conditions import BagColumns, Categories, Column
 from orangecontrib.mil.rules.export.common import number_of
@@ -101,7 +103,10 @@ def _namesake(var: Variable, domain: Domain) -> Variable | None:
         return None if WORD in var.attributes and domain.index(own) < 0 else own
     if WORD in var.attributes:
         return None
-    return next((own for own in domain if trimmed(own.name) == trimmed(var.name)), None)
+    for spelling in (trimmed, bare_name)[: 1 + (len(var.name) > 1)]:  # T may not be t
+        if len(alike := [own for own in domain if spelling(own.name) == spelling(var.name)]) == 1:
+            return alike[0]
+    return None
 
 
 def _must_compute(var: Variable, domain: Domain) -> bool:
@@ -244,7 +249,7 @@ def _categories(var: Variable, own: Variable, column: np.ndarray) -> Categories:
                 names[value] = alike[0]
     # Orange reads a column of 0 and 1 as categorical, and the same column with a 2 as numeric.
     if own.is_continuous and texts.values and WITHHELD not in var.attributes:
-        if not any(number_of(value, var.values) is not None for value in var.values):
+        if all(number_of(value, var.values) is None for value in without_percent(var.values)):
             raise MILError(
                 f'"{var.name}" is numeric in these instances, but the model knows it as '
                 f"categorical, with {listed(var.values)}. Give the column the same values as in "
@@ -263,7 +268,7 @@ def _as_number(categories: Sequence[str]) -> Callable[[str], str]:
     """The spelling of a program that takes "01" for a number, and "True" for 1."""
 
     def spelling(text: str) -> str:
-        number = number_of(text, categories)
+        number = number_of(text.removesuffix("%").rstrip(), categories)
         return folded(text) if number is None else number_text(number)
 
     return spelling

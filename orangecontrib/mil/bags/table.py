@@ -13,8 +13,9 @@ from Orange.data.util import get_unique_names
 
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.arcsinh import cofactor_of, rescaled
-from orangecontrib.mil.files.cells import as_texts, read_numbers
+from orangecontrib.mil.files.cells import as_texts
 from orangecontrib.mil.files.findings import Finding
+from orangecontrib.mil.files.numerals import read_numbers
 from orangecontrib.mil.marks import BAG_ID, COVARIATE, SUMMARY_OF, WORD, bag_columns, marked
 from orangecontrib.mil.memory import require_memory
 from orangecontrib.mil.storage import Stored

@@ -16,6 +16,11 @@ _FLAGS = {
     "tick it in MIL Data, or name it in use": "name it in --use",
     "change its role in MIL Data, or ": "",
     "group=False": "--no-group",
+    "compensate=False": "--no-compensation",
+    'compensate="always"': "--always-compensate",
+    "name it in encoding": "name it in --encoding",
+    "name it in sheet": "name it in --worksheet",
+    "name them in columns": "name them in --rename",
 }
 
 
@@ -33,6 +38,22 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     add("--label", metavar="COLUMN", help="the column to predict, in the sheet if there is one")
     add("--sheet", metavar="FILE", help="a sample sheet, with a row for each bag")
     add("--sheet-id", action="append", metavar="COLUMN", help="the sheet's column of bag ids")
+
+    add = parser.add_argument_group("reading").add_argument
+    add("--encoding", metavar="NAME", help="of text files, such as cp1251 or shift_jis")
+    add("--worksheet", metavar="NAME", help="the sheet of a workbook that holds the instances")
+    add("--worksheet-of-labels", metavar="NAME", help="the same for the workbook given as --sheet")
+    add(
+        "--rename",
+        action="append",
+        metavar="OLD=NEW",
+        help="read a column under another name, or drop it with OLD=; repeat for several",
+    )
+    add(
+        "--always-compensate",
+        action="store_true",
+        help="apply each FCS file's matrix, also where that is in doubt or others have none",
+    )
 
     add = parser.add_argument_group("learning").add_argument
     for_learning = [
@@ -93,8 +114,12 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         parser.error("--output is for the predictions of a --model. To save a model, use --save.")
     if not args.files and (args.model or args.sheet or set(given) - {"--positive", "--save"}):
         parser.error("Name the file or the folder of instances.")
-    if not args.sheet and (args.sheet_id or args.covariate):
-        parser.error("--sheet-id and --covariate name columns of a sheet. Give it with --sheet.")
+    if not args.sheet and (args.sheet_id or args.covariate or args.worksheet_of_labels):
+        parser.error("--sheet-id, --covariate and --worksheet-of-labels need the --sheet.")
+    if any("=" not in pair for pair in args.rename or ()):
+        parser.error("--rename takes a column's name, =, and its new name, as in CD8a=CD8.")
+    if args.always_compensate and args.no_compensation:
+        parser.error("Give either --always-compensate or --no-compensation.")
     if args.group and args.no_group:
         parser.error("Give either --group or --no-group.")
     if args.class_from and args.label:

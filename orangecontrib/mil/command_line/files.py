@@ -4,14 +4,15 @@ import csv
 import io
 import pickle
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from xlsxwriter import Workbook
 
-from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.errors import MILError, cause_of
 from orangecontrib.mil.learners.model import BagModel
-from orangecontrib.mil.saving import replacing
+from orangecontrib.mil.saving import replacing, why_not_saved
 from orangecontrib.mil.texts import is_plain_number
 
 MODEL_ENDINGS = (".pkcls",)  # all that Load Model offers
@@ -24,6 +25,8 @@ def check_target(name: str, endings: Collection[str], sources: Iterable[Path] = 
     path = Path(name)
     if path.suffix.lower() not in endings:
         raise MILError(f'Cannot save "{name}". Give it the extension {" or ".join(endings)}.')
+    with _saving(name), suppress(FileNotFoundError, NotADirectoryError):
+        path.stat()
     if not path.parent.is_dir():
         raise MILError(f'Cannot save "{name}". There is no folder "{path.parent}": make it first.')
     if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
@@ -40,7 +43,7 @@ def load_model(name: str) -> BagModel:
         with Path(name).open("rb") as file:
             model = pickle.load(file)
     except OSError as error:
-        raise MILError(f'Cannot open "{name}": {error.strerror}.') from error
+        raise MILError(f'Cannot open "{name}": {cause_of(error, name)}') from error
     except MILError as error:
         raise MILError(f'Cannot read "{name}". {error}') from error
     except Exception as error:  # unpickling fails in any way
@@ -74,14 +77,19 @@ def _as_csv(rows: Sequence[TableRow]) -> bytes:
 
 
 def _no_formula(cell: str | float | None) -> str | float | None:
-    if isinstance(cell, str) and re.match(r"\s*[-+=@].", cell) and not is_plain_number(cell):
+    if isinstance(cell, str) and re.match(r"(?s)\s*[-+=@].", cell) and not is_plain_number(cell):
         return f"'{cell}"
     return cell
 
 
 def _save(name: str, content: bytes) -> None:
+    with _saving(name), replacing(name) as draft:
+        draft.write_bytes(content)
+
+
+@contextmanager
+def _saving(name: str) -> Iterator[None]:
     try:
-        with replacing(name) as draft:
-            draft.write_bytes(content)
+        yield
     except OSError as error:
-        raise MILError(f'Cannot save "{name}": {error.strerror}. Choose another place.') from error
+        raise MILError(f'Cannot save "{name}": {why_not_saved(error, name)}') from error

@@ -64,7 +64,7 @@ def predict(args: Namespace) -> None:
 
 def _read_like(recipe: Recipe, args: Namespace) -> Study:
     """If each training file was a bag, so is a single new one. One of many bags is read whole."""
-    options, files_are_bags = Options(**recipe.options), tuple(args.bag or recipe.by) == (FILE,)
+    options, files_are_bags = Options.of_recipe(recipe), tuple(args.bag or recipe.by) == (FILE,)
     study = read_study(args, options if files_are_bags else replace(options, max_rows=None))
     if files_are_bags and FILE not in study.rows.domain:
         return read_study(args, options, file_is_bag=True)

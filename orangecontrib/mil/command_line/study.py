@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,11 +17,11 @@ from orangecontrib.mil.bags.table import bag_cells, bag_sizes
 from orangecontrib.mil.command_line.arguments import with_flags
 from orangecontrib.mil.data.datasets import load_dataset
 from orangecontrib.mil.errors import MILError, warn
+from orangecontrib.mil.files.compensation import ALWAYS
 from orangecontrib.mil.files.findings import UNUSED
-from orangecontrib.mil.files.folders import named
 from orangecontrib.mil.files.reading import Options, load_study, read_instances
 from orangecontrib.mil.marks import BAG_ID, marked
-from orangecontrib.mil.wording import counted, listed
+from orangecontrib.mil.wording import counted, listed, named
 
 ROLES = UNUSED, SET_ASIDE, GUESSED_GROUP  # the findings that are news, and no warnings
 
@@ -42,11 +43,24 @@ def read_study(args: Namespace, options: Options, *, file_is_bag: bool = False) 
     if args.sheet:
         if Path(args.sheet).is_dir():
             raise MILError(f'"{args.sheet}" is a folder. Give --sheet the sample sheet\'s file.')
-        sheet = read_instances(args.sheet)
+        sheet = read_instances(args.sheet, encoding=args.encoding, sheet=args.worksheet_of_labels)
+    options = _with_flags(options, args)
     loaded = load_study(args.files if file_is_bag or args.files[1:] else args.files[0], options)
     paths = [Path(name) for name in (*args.files, args.sheet) if name]
     paths += loaded.paths
     return Study(loaded.table, sheet, paths, loaded.notes)
+
+
+def _with_flags(options: Options, args: Namespace) -> Options:
+    """New files may be saved in other ways than those that a model learned from."""
+    pairs = (pair.rpartition("=") for pair in args.rename or ())
+    return replace(
+        options,
+        compensate=ALWAYS if args.always_compensate and options.compensate else options.compensate,
+        encoding=args.encoding or options.encoding,
+        sheet=args.worksheet or options.sheet,
+        columns={**(options.columns or {}), **{old: new or None for old, _, new in pairs}} or None,
+    )
 
 
 def bags_of(study: Study, args: Namespace, **options: Any) -> Table:

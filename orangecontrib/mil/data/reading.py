@@ -4,6 +4,7 @@ Saved workflows name the classes here by their full path, so they may not move.
 """
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from Orange.data import FileFormat, Table
@@ -14,7 +15,7 @@ from orangecontrib.mil.errors import MILError, warn
 from orangecontrib.mil.files.arff import is_arff, read_arff
 from orangecontrib.mil.files.headerless import is_data, read_data
 from orangecontrib.mil.files.matlab import read_mat
-from orangecontrib.mil.files.opening import extension, naming
+from orangecontrib.mil.files.opening import ReadState, extension, naming
 
 _LAST_RESORT = 2 * FileFormat.PRIORITY  # another add-on keeps an extension that it also reads
 
@@ -35,9 +36,8 @@ def _read(reader: Callable[[Path], Table], filename: str) -> Table:
 
 
 def _read_arff(path: Path) -> Table:
-    notes: list[str] = []
-    table = read_arff(path, notes)
-    warn(notes)
+    table = read_arff(path, reading := ReadState())
+    warn(reading.notes)
     return table
 
 
@@ -88,7 +88,7 @@ class MILMuskFormat(FileFormat):
         super().__init__(filename)
 
     def read(self) -> Table:
-        return _read(read_data, self.filename)
+        return _read(partial(read_data, encoding=None), self.filename)
 
 
 class MILMatlabFormat(FileFormat):

@@ -23,7 +23,7 @@ from orangecontrib.mil.files.arff_syntax import (
 )
 from orangecontrib.mil.files.cells import as_texts
 from orangecontrib.mil.files.contents import marked_table
-from orangecontrib.mil.files.opening import extension, opened
+from orangecontrib.mil.files.opening import ReadState, extension, opened, opened_text
 from orangecontrib.mil.marks import TARGET
 from orangecontrib.mil.tables import Filled, side_by_side
 from orangecontrib.mil.texts import integer_codes, is_constant_within
@@ -91,9 +91,9 @@ def is_arff(path: Path) -> bool:
         return bool(re.search(rb"(?im)^\W*@(relation|attribute)\s", file.read(1 << 16)))
 
 
-def read_arff(path: Path, notes: list[str]) -> Table:
+def read_arff(path: Path, reading: ReadState) -> Table:
     is_keel = extension(path) == ".dat"
-    with opened(path, "rt", encoding="utf-8-sig") as file:
+    with opened_text(path, reading.encoding) as file:
         lines = enumerate(file, 1)
         header = read_header(lines, is_keel)
         relational = [i for i, a in enumerate(header.attributes) if a.kind == "relational"]
@@ -104,7 +104,7 @@ def read_arff(path: Path, notes: list[str]) -> Table:
         if twice := [name for name, count in names.items() if count > 1]:
             raise MILError(f"The file declares {listed(twice)} twice. Rename one of them.")
         if relational:
-            table = _relational(header, relational[0], lines, notes)
+            table = _relational(header, relational[0], lines, reading.notes)
         else:
             table = _flat(header, lines, is_keel)
     if header.target_class and table.domain.class_var:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -19,14 +19,15 @@ from Orange.data import (
     is_discrete_values,
     sanitize_variable,
 )
-from Orange.misc.collections import natural_sorted
 
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.cells import as_texts
+from orangecontrib.mil.files.compensation import Compensation
+from orangecontrib.mil.files.numerals import is_blank, is_number, without_percent
 from orangecontrib.mil.marks import BAG_ID, NUMERALS, bag_columns, with_role
 from orangecontrib.mil.rules.text import number_text
 from orangecontrib.mil.tables import Filled, Matrix, side_by_side
-from orangecontrib.mil.texts import Texts
+from orangecontrib.mil.texts import Texts, natural_key
 
 
 def marked_table(
@@ -71,6 +72,8 @@ class Contents:
     states; a categorical variable without values stands there for text of any kind.
     `numbering` has a column that only numbers the rows, which a study leaves out.
     `may_be_shifted` says that a first column of text was taken for the row names of R.
+    `first_numbers` are the cells of the first row, if all are numbers and so might be names.
+    A cytometer's file has each column's detector in `channels`, and a `compensation`.
     """
 
     names: list[str]
@@ -79,6 +82,9 @@ class Contents:
     declared: Domain = field(default_factory=lambda: Domain([]))
     numbering: tuple[str, ...] = ()
     may_be_shifted: bool = False
+    first_numbers: tuple[str, ...] = ()
+    channels: Mapping[str, str] = field(default_factory=dict)
+    compensation: Compensation = Compensation.NO_MATRIX
 
 
 def contents_of(table: Table) -> Contents:
@@ -123,10 +129,16 @@ def typed(name: str, cells: np.ndarray, declared: Variable | None, is_first: boo
         for text in filter(None, texts):
             var.add_value(text)
         return var, np.array([var.to_val(text) if text else np.nan for text in texts])[codes]
-    _, values, kind = guess_data_type(texts)
+    if (bare := without_percent(cast(list, texts))) is not texts and _are_numbers(bare):
+        texts = np.array(bare, object)
+    # Orange's natural order takes "²" for a digit, and fails on it.
+    has_odd_digits = not all(map(str.isascii, texts)) and any(
+        letter.isdigit() and not letter.isdecimal() for letter in set("".join(texts))
+    )
+    _, values, kind = (None, texts, StringVariable) if has_odd_digits else guess_data_type(texts)
     categories = None
     if kind is not TimeVariable:
-        categories = natural_sorted(is_discrete_values(texts[codes]) or ()) or None
+        categories = sorted(is_discrete_values(texts[codes]) or (), key=natural_key) or None
         if categories:
             kind = DiscreteVariable
         elif kind is DiscreteVariable or (declared is not None and declared.is_discrete):
@@ -137,6 +149,10 @@ def typed(name: str, cells: np.ndarray, declared: Variable | None, is_first: boo
         return var, texts[codes]
     values, var = sanitize_variable(categories, values, texts, kind, {}, name)
     return var, np.asarray(values)[codes]
+
+
+def _are_numbers(texts: Sequence[str]) -> bool:
+    return all(not text or is_blank(text) or is_number(text) for text in texts)
 
 
 def _merges_ids(texts: np.ndarray, numbers: np.ndarray, n_rows: int, is_first: bool) -> bool:

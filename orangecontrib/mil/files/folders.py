@@ -3,9 +3,10 @@
 import glob
 import os
 import re
-from collections import Counter
+import stat
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import islice
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -14,12 +15,22 @@ import pandas as pd
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.contents import Contents, as_cells
 from orangecontrib.mil.files.formats import EXTENSIONS
-from orangecontrib.mil.files.opening import extension, naming, unpacked
+from orangecontrib.mil.files.names import bare_name
+from orangecontrib.mil.files.opening import encoding_of, extension, naming, unpacked
 from orangecontrib.mil.progress import Progress
-from orangecontrib.mil.texts import natural_key
-from orangecontrib.mil.wording import listed
+from orangecontrib.mil.texts import common_ends, natural_key
+from orangecontrib.mil.wording import named
 
 MOST_FILES = 20_000
+# What Windows, macOS and file servers keep beside the user's folders.
+_SYSTEM = {
+    "$recycle.bin",
+    "recycler",
+    "system volume information",
+    "__macosx",
+    "@eadir",
+    "#recycle",
+}
 Where: TypeAlias = str | os.PathLike | Iterable[str | os.PathLike]
 
 
@@ -28,12 +39,6 @@ class Sample(NamedTuple):
 
     path: Path
     folder: str
-
-
-def named(files: Collection[str]) -> str:
-    """The first few, each in full, since the names of samples often differ only at the end."""
-    more = f" and {len(files) - 5:,} more" if len(files) > 5 else ""
-    return ", ".join(f'"{name}"' for name in islice(files, 5)) + more
 
 
 def is_one_file(where: Where) -> bool:
@@ -69,7 +74,9 @@ def list_samples(where: Where, progress: Progress) -> dict[str, Sample]:
     inner = _below_common_folder(paths, folders)
     unique = len({path.name for path in paths}) == len(paths)
     samples = {
-        path.name if unique else part.as_posix(): Sample(path, "".join(part.parts[:-1][:1]))
+        as_text(path.name if unique else part.as_posix()): Sample(
+            path, as_text("".join(part.parts[:-1][:1]))
+        )
         for path, part in inner.items()
     }
     return {name: samples[name] for name in sorted(samples, key=natural_key)}
@@ -85,13 +92,16 @@ def _below_common_folder(paths: set[Path], folders: list[str]) -> dict[Path, Pat
 
 def _files(entry: str, progress: Progress) -> Iterator[Path]:
     if is_one_file(entry):
-        yield from [] if _is_hidden(Path(entry).name) else [Path(entry)]
+        yield from [] if _has_hidden_name(Path(entry)) else [Path(entry)]
         return
     for match in [entry] if os.path.isdir(entry) else glob.iglob(entry, recursive=True):
         is_folder = os.path.isdir(match)
+        if match != entry and _SYSTEM.intersection(map(str.lower, Path(match).parts)):
+            continue
         if not is_folder or "**" not in entry or match == entry:  # "**" goes down by itself
             for path in _walk(match, progress) if is_folder else [Path(match)]:
-                if extension(path) in EXTENSIONS and not _is_hidden(path.name):
+                is_pipe = os.path.exists(path) and not os.path.isfile(path)
+                if extension(path) in EXTENSIONS and not _is_hidden(path) and not is_pipe:
                     yield path
 
 
@@ -107,13 +117,29 @@ def _walk(top: str, progress: Progress) -> Iterator[Path]:
         progress(0)
         is_new = os.path.realpath(folder) not in seen
         seen.add(os.path.realpath(folder))
-        inner[:] = sorted(name for name in inner if is_new and not _is_hidden(name))
+        inner[:] = sorted(name for name in inner if is_new and not _is_hidden(Path(folder, name)))
         yield from (Path(folder, name) for name in names if is_new)
 
 
-def _is_hidden(name: str) -> bool:
-    """Also the lock that Excel lays beside an open file, and what macOS adds to a zip."""
-    return name.startswith((".", "~$")) or name == "__MACOSX"
+def _is_hidden(path: Path) -> bool:
+    """Windows hides by an attribute, and not by the name."""
+    with suppress(OSError):
+        if getattr(os.stat(path), "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN:
+            return True
+    return _has_hidden_name(path)
+
+
+def _has_hidden_name(path: Path) -> bool:
+    """Also the lock that Excel lays beside an open file."""
+    return path.name.startswith((".", "~$")) or path.name.lower() in _SYSTEM
+
+
+def as_text(name: str) -> str:
+    """A name from an old archive may not be UTF-8, and Python then holds bytes in it."""
+    if not re.search("[\udc80-\udcff]", name):
+        return name
+    raw = name.encode(errors="surrogateescape")
+    return raw.decode(encoding_of(raw), "replace")
 
 
 # --- Labels that stand in the names of files or of their subfolders
@@ -140,7 +166,7 @@ def label_in_name(sample: Sample, label_from: str) -> str:
     """The subfolder; or what the pattern, or its first group, finds in the name. "" is no label."""
     if label_from == FOLDER:
         return sample.folder
-    found = re.search(label_from, unpacked(sample.path).stem)
+    found = re.search(label_from, as_text(unpacked(sample.path).stem))
     return (found and found[min(1, found.re.groups)]) or ""
 
 
@@ -162,13 +188,16 @@ def label_sources(samples: Mapping[str, Sample]) -> dict[str, list[str]]:
     return dict(sorted(offers.values(), key=lambda offer: len(offer[1])))
 
 
-# --- Which of a folder's files are samples, and which columns they must all have
+# --- Which of a folder's files are samples
 
 _MOST_SHEET_ROWS = 50_000
 
 
 def without_sheets(files: Mapping[str, Contents], notes: list[str]) -> dict[str, Contents]:
     """A sheet has other columns than the samples, and names them or is of another format."""
+    if summaries := [name for name in files if _is_summary(name, files)]:
+        notes.append(f"Left out {named(summaries)}, with a summary of another file.")
+    files = {name: file for name, file in files.items() if name not in summaries}
     uses = Counter(frozenset(file.names) for file in files.values())
     if len(uses) < 2:
         return dict(files)
@@ -179,17 +208,44 @@ def without_sheets(files: Mapping[str, Contents], notes: list[str]) -> dict[str,
     if len(leads) > 1:
         leads.sort(key=lambda name: (_names_samples(name, files), -files[name].n_rows))
     usual, ending = set(files[leads[0]].names), extension(Path(leads[0]))
-    sheets = [
+    spelt = set(map(bare_name, usual))
+    odd = [
         name
         for name, file in files.items()
         if not usual.issuperset(file.names)
-        and 2 * len(usual.intersection(file.names)) <= len(usual)
-        and extension(Path(name)) != ".fcs"
-        and (extension(Path(name)) != ending or _names_samples(name, files))
+        and 2 * len(spelt.intersection(map(bare_name, file.names))) <= len(usual)
+        and not file.channels
+    ]
+    beside = _accompanying({name: files[name] for name in odd}, files.keys() - odd)
+    sheets = [
+        name
+        for name in odd
+        if extension(Path(name)) != ending or name in beside or _names_samples(name, files)
     ]
     if sheets:
         notes.append(f"Left out {named(sheets)}, whose columns are not those of a sample.")
     return {name: file for name, file in files.items() if name not in sheets}
+
+
+def _is_summary(name: str, files: Collection[str]) -> bool:
+    """As inForm's "a_cell_seg_data_summary.txt" is of "a_cell_seg_data.txt"."""
+    whole = re.sub(r"(?i)[ _.-](summary|stats|statistics)(?=\.)", "", name)
+    return whole != name and whole in files
+
+
+def _accompanying(odd: Mapping[str, Contents], samples: Collection[str]) -> set[str]:
+    """Those that a program writes beside each sample, as "a_score.txt" by "a_cells.txt"."""
+    kinds = defaultdict(list)
+    for name, file in odd.items():
+        kinds[frozenset(file.names)].append(name)
+
+    def cores(names: Collection[str]) -> set[tuple[str, ...]]:
+        parts = [parts_of(name) for name in names]
+        start, end = common_ends(parts)
+        return {tuple(each[start : len(each) - end]) for each in parts}
+
+    own = cores(samples)
+    return {n for names in kinds.values() if names[1:] and cores(names) <= own for n in names}
 
 
 def _names_samples(name: str, files: Mapping[str, Contents]) -> bool:
@@ -215,28 +271,3 @@ def _names_samples(name: str, files: Mapping[str, Contents]) -> bool:
 
 def _stem(path: Path) -> str:
     return unpacked(path).stem if extension(path)[1:].isalpha() else path.name
-
-
-def shared_columns(files: Mapping[str, Collection[str]], notes: list[str]) -> list[str]:
-    """Those of at least half the files, in the order of the first. No file may lack one."""
-    uses = Counter(name for names in files.values() for name in names)
-    shared = [name for name, count in uses.items() if 2 * count >= len(files)] or list(uses)
-    lacking = {title: absent for title, names in files.items() if (absent := _less(shared, names))}
-    if lacking:
-        (title, absent), *others = lacking.items()
-        own = [name for name in files[title] if uses[name] < len(files)]
-        instead = f" It has {listed(own)}." if own and len(own) <= len(absent) else ""
-        more = f" Columns are also missing in {named(dict(others))}." if others else ""
-        raise MILError(
-            f'"{title}" lacks {listed(absent)}, which other files have.{instead}{more} Export '
-            "every sample with the same columns, and move other tables out of the folder."
-        )
-    if rare := _less(uses, shared):
-        owners = [title for title, names in files.items() if len(names) > len(shared)]
-        notes.append(f"Left out {listed(rare)}, found only in {named(owners)}.")
-    return shared
-
-
-def _less(names: Collection[str], others: Collection[str]) -> list[str]:
-    gone = set(others)
-    return [name for name in names if name not in gone]

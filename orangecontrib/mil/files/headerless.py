@@ -13,9 +13,10 @@ from Orange.data import ContinuousVariable, StringVariable, Table, Variable
 from sklearn.datasets import load_svmlight_file
 
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.files.cells import as_texts, is_number, read_numbers, read_texts
+from orangecontrib.mil.files.cells import as_texts, read_texts
 from orangecontrib.mil.files.contents import as_class, marked_table, numbered
-from orangecontrib.mil.files.opening import opened
+from orangecontrib.mil.files.numerals import is_number, read_numbers
+from orangecontrib.mil.files.opening import opened_text
 from orangecontrib.mil.tables import Matrix
 from orangecontrib.mil.texts import is_constant_within
 
@@ -25,8 +26,8 @@ _CURE = "If it is cut off, get it again; if it is another table, save it as .csv
 SplitLines = Sequence[Sequence[str]]
 
 
-def read_data(path: Path) -> Table:
-    lines = _data_lines(path)
+def read_data(path: Path, encoding: str | None) -> Table:
+    lines = _data_lines(path, encoding)
     is_musk, is_mill = _is_musk(lines), _is_mill(lines)
     if is_musk == is_mill:
         raise MILError(
@@ -51,28 +52,28 @@ def read_data(path: Path) -> Table:
 def is_data(path: Path) -> bool:
     """Whether a .data file starts in one of our layouts."""
     try:
-        lines = _data_lines(path, 5000)
+        lines = _data_lines(path, None, 5000)
     except (UnicodeError, csv.Error):
         return False
     return _is_musk(lines) or _is_mill(lines)
 
 
-def read_svm(path: Path) -> Table:
-    lines = [line.split() for line in _text_lines(path)]
+def read_svm(path: Path, encoding: str | None) -> Table:
+    lines = [line.split() for line in _text_lines(path, encoding)]
     keys = [line[0].split(":") for line in lines]
     if not keys or any(len(key) != 3 or not is_number(key[2]) for key in keys):
         raise MILError(f'Its lines do not all begin with "instance:bag:label". {_CURE}')
     return _of_labelled_instances(keys, _sparse([line[1:] for line in lines]))
 
 
-def _text_lines(path: Path, most: int | None = None) -> list[str]:
-    with opened(path, "rt", encoding="utf-8-sig") as file:
+def _text_lines(path: Path, encoding: str | None, most: int | None = None) -> list[str]:
+    with opened_text(path, encoding) as file:
         lines = map(str.strip, islice(file, most))
         return [line for line in lines if line and not line.startswith("#")]
 
 
-def _data_lines(path: Path, most: int | None = None) -> list[list[str]]:
-    lines = _text_lines(path, most)
+def _data_lines(path: Path, encoding: str | None, most: int | None = None) -> list[list[str]]:
+    lines = _text_lines(path, encoding, most)
     if lines and "," not in lines[0]:
         return [line.split() for line in lines]
     return [[cell.strip() for cell in row] for row in csv.reader(lines, skipinitialspace=True)]

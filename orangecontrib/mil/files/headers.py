@@ -9,11 +9,46 @@ from Orange.data import Table
 from Orange.data.io_base import DataTableMixin
 
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.files.cells import is_number, read_texts
+from orangecontrib.mil.files.cells import read_texts
+from orangecontrib.mil.files.numerals import is_number
 from orangecontrib.mil.wording import listed
 
 Row: TypeAlias = Sequence[str]
 TOP_ROWS = 100  # as many as are looked at to find the header
+MOST_KEYWORDS = 5000  # lines above it
+
+
+_FCS_KEY = re.compile(r"\$[A-Z][A-Z0-9]+")
+
+
+def count_keywords(rows: Sequence[Row]) -> int:
+    """The lines of a keyword and its value, such as "$P9E,0,0", that instruments put on top."""
+    sizes = [
+        len(row) - next((i for i, c in enumerate(reversed(row)) if c), len(row)) for row in rows
+    ]
+    last_key = max(
+        (i for i, row in enumerate(rows) if row and _FCS_KEY.fullmatch(row[0])), default=0
+    )
+    width = max([size for size in sizes if size][-3:], default=0)
+    for place in range(last_key + 1, len(rows) - 1):
+        row, below = rows[place], rows[place + 1 :]
+        if sizes[place] == width and all(row[1:width]) and not any(map(is_number, row)):
+            keys = [above[0] for above in rows[:place] if any(above)]
+            are_short = 2 * sum(0 < size < width for size in sizes[:place]) > len(keys) > 10
+            are_keys = len(set(keys)) > 0.9 * len(keys) and not any(map(is_number, keys))
+            has_data = any(is_number(cell) for other in below[:3] for cell in other)
+            is_last = not (last_key and below[0] and not any(map(is_number, below[0])))
+            if (
+                has_data
+                and is_last
+                and max(sizes[place:]) == width
+                and are_keys
+                and (last_key or are_short)
+            ):
+                return place
+            if not are_keys:
+                break
+    return 0
 
 
 def find_header(rows: Sequence[Row]) -> int:

@@ -7,8 +7,9 @@ import numpy as np
 from Orange.data import ContinuousVariable, Domain, StringVariable, Table, Variable
 
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.files.cells import as_texts, is_blank, is_number
+from orangecontrib.mil.files.cells import as_texts
 from orangecontrib.mil.files.contents import Contents, as_cells, is_two_codes, typed
+from orangecontrib.mil.files.numerals import is_blank, is_number
 from orangecontrib.mil.files.opening import naming
 from orangecontrib.mil.jobs import run_jobs
 from orangecontrib.mil.memory import require_memory

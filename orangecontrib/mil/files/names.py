@@ -2,6 +2,7 @@
 the values."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from functools import lru_cache
 
@@ -106,3 +107,12 @@ def markers_among(names: Collection[str]) -> set[str]:
     others = names_acquisition, names_subject, names_id, names_number, names_label
     plain = {name for name in names if _is(_SCATTER, name) or any(test(name) for test in others)}
     return set(names) - plain - positions_among(names)
+
+
+def bare_name(name: str) -> str:
+    """The same for "HLA-DR" and "HLAdr", but not for "CD4+" and "CD4-", or "x1.5" and "x15"."""
+    name = unicodedata.normalize("NFKC", name).strip()
+    name = re.sub(
+        r"(?<=[^\W_])[\s_.-]+(?=[^\W\d_])|(?<=[^\W\d_])[\s_.-]+(?=\d)|\s+(?=\W)", "", name
+    )
+    return name.casefold()

@@ -1,5 +1,6 @@
 """`read_instances`: from the files of a study, or from one file, to a table of instances."""
 
+import json
 import math
 import re
 from collections import Counter
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Integral, Real
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,32 +18,36 @@ from Orange.data.util import get_unique_names
 
 from orangecontrib.mil.errors import MILError, warn
 from orangecontrib.mil.files.arcsinh import put_on_scale
+from orangecontrib.mil.files.compensation import ALWAYS, require_one_compensation
 from orangecontrib.mil.files.contents import Columns, Contents, contents_of
 from orangecontrib.mil.files.folders import (
     FOLDER,
     Sample,
     Where,
+    as_text,
     check_source,
     is_one_file,
     label_in_name,
     list_samples,
-    named,
-    shared_columns,
     without_sheets,
 )
-from orangecontrib.mil.files.formats import open_file
+from orangecontrib.mil.files.formats import CYTOMETRY, open_file
 from orangecontrib.mil.files.headerless import mark_label_and_id
 from orangecontrib.mil.files.headers import one_column_error
-from orangecontrib.mil.files.joining import Joined, check_rows, join, sampled, table_of
-from orangecontrib.mil.files.opening import extension, naming, unpacked
-from orangecontrib.mil.files.recipe import mark_options
+from orangecontrib.mil.files.joining import FEWER_ROWS, Joined, check_rows, join, sampled, table_of
+from orangecontrib.mil.files.matching import Renaming, match_columns, renamed
+from orangecontrib.mil.files.opening import ReadState, extension, naming, unpacked
+from orangecontrib.mil.files.recipe import Recipe, mark_options
 from orangecontrib.mil.jobs import run_jobs
 from orangecontrib.mil.marks import BAG_ID, with_role
+from orangecontrib.mil.memory import within_memory
 from orangecontrib.mil.progress import SILENT, Progress
 from orangecontrib.mil.tables import assemble
 from orangecontrib.mil.texts import natural_key
+from orangecontrib.mil.wording import named
 
 FILE = "file"
+_AS_JSON = "sheet", "columns"
 _LOOKING = 0.1  # the share of the progress that looking into the files takes
 
 
@@ -49,12 +55,17 @@ _LOOKING = 0.1  # the share of the progress that looking into the files takes
 class Options:
     """Those of `read_instances`."""
 
-    compensate: bool = True
+    compensate: bool | str = True
     arcsinh: float | None = None
     max_rows: int | None = None
     label_from: str | None = None
+    encoding: str | None = None
+    sheet: str | int | None = None
+    columns: Renaming | None = None
 
     def __post_init__(self) -> None:
+        if self.compensate not in (True, False, ALWAYS):
+            raise MILError(f'compensate is {self.compensate!r}. Give True, False or "{ALWAYS}".')
         if self.arcsinh is not None and not _is_positive(self.arcsinh, Real):
             raise MILError(
                 f"arcsinh is {self.arcsinh!r}. Give a cofactor above 0, such as 5 for mass and "
@@ -64,6 +75,33 @@ class Options:
             raise MILError(f"max_rows is {self.max_rows!r}. Give a whole number above 0, or None.")
         if self.label_from is not None:
             check_source(self.label_from)
+        try:
+            "".encode("utf-8" if self.encoding is None else self.encoding)
+        except (LookupError, TypeError, ValueError):
+            raise MILError(
+                f'encoding is {self.encoding!r}. Give a name such as "cp1251" or "shift_jis".'
+            ) from None
+        if isinstance(self.sheet, bool) or not isinstance(self.sheet, str | Integral | None):
+            raise MILError(f"sheet is {self.sheet!r}. Give its name, or its place counted from 0.")
+        is_mapping = isinstance(renaming := self.columns or {}, Mapping)
+        if not is_mapping or not all(
+            isinstance(v, str | None) and v != "" for v in renaming.values()
+        ):
+            raise MILError(
+                f'columns is {renaming!r}. Give such as {{"CD8a": "CD8", "Junk": None}}.'
+            )
+
+    @classmethod
+    def of_recipe(cls, recipe: Recipe) -> "Options":
+        stored = recipe.options
+        return cls(**stored | {k: json.loads(stored[k]) for k in _AS_JSON if k in stored})
+
+    def for_recipe(self) -> dict[str, Any]:
+        """Those that differ from the defaults, as a variable's attributes can hold them. Whether a
+        study's files need their matrices is asked anew for each."""
+        plain = vars(Options(self.compensate or True, label_from=self.label_from))
+        given = {name: value for name, value in vars(self).items() if value != plain[name]}
+        return given | {k: json.dumps(given[k], default=int) for k in _AS_JSON if k in given}
 
 
 def _is_positive(value: float, kind: type) -> bool:
@@ -79,86 +117,118 @@ class Loaded:
     samples: dict[str, Sample] = field(default_factory=dict)
     sizes: list[int] = field(default_factory=list)
     paths: list[Path] = field(default_factory=list)  # of all files of a folder, samples or not
+    joined: dict[str, str] = field(default_factory=dict)  # these two are as in `Matched`
+    uneven: dict[str, list[str]] = field(default_factory=dict)
 
 
 def read_instances(
     path: Where,
     *,
-    compensate: bool = True,
+    compensate: bool | str = True,
     arcsinh: float | None = None,
     max_rows: int | None = None,
     label_from: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    columns: Renaming | None = None,
 ) -> Table:
     """A table with a row for each instance.
 
     path: one file, whose bag id and label are marked where its format has them; or a folder, a
         pattern or a list, in which each file is a bag and the meta "file" is its id.
-    compensate: whether to apply an FCS file's own spillover matrix.
+    compensate: whether to apply an FCS file's own spillover matrix, unless that has been done.
+        "always" does so too where that is in doubt, or where only some files have one.
     arcsinh: a cofactor c, to take arcsinh(x / c) of the markers: not of scatter, times, places
         or ids. `make_bags` takes it back from whatever else turns out to be no feature.
     max_rows: how many rows to draw from each file that has more. The draw is seeded.
     label_from: "folder" for each file's subfolder, or a regular expression that finds the label
         in its name, such as "sick|well".
+    encoding: of text files that are not Unicode, nor from Western or Central Europe.
+    sheet: of a workbook, by its name or its place from 0; by default, all that hold its table.
+    columns: a new name for some columns, or None to drop one. Those of one name are joined.
 
-    Files and columns that are left out are named in a `MILWarning`.
+    Files and columns that are joined or left out are named in a `MILWarning`.
     """
-    loaded = load_study(path, Options(compensate, arcsinh, max_rows, label_from))
+    options = Options(compensate, arcsinh, max_rows, label_from, encoding, sheet, columns)
+    loaded = load_study(path, options)
     warn(loaded.notes)
     return loaded.table
 
 
-def load_study(where: Where, options: Options, progress: Progress = SILENT) -> Loaded:
-    """`read_instances`, with its warnings as notes."""
+def load_study(
+    where: Where, options: Options, progress: Progress = SILENT, sheets: list[str] | None = None
+) -> Loaded:
+    """`read_instances`, with its warnings as notes. `sheets` is given the names of a workbook's,
+    even if that cannot be read."""
     path = Path(where) if is_one_file(where) else None  # type: ignore[arg-type]
-    if path and extension(path) != ".fcs" and options.label_from is None:
-        loaded = _load_table(path, options, progress)
-    else:
-        loaded = _load_samples(list_samples(where, progress), options, progress)
-    if options.arcsinh is not None:
-        put_on_scale(loaded.table, options.arcsinh)
-    plain = vars(Options(label_from=options.label_from))
-    mark_options(loaded.table.domain, {k: v for k, v in vars(options).items() if v != plain[k]})
+    is_table = path and extension(path) not in CYTOMETRY and options.label_from is None
+    reading = ReadState(not is_table, bool(options.compensate), options.encoding, options.sheet)
+    reading = reading if sheets is None else replace(reading, sheet_names=sheets)
+    with within_memory("Reading these files", FEWER_ROWS):
+        if path and is_table:
+            loaded = _load_table(path, options, reading, progress)
+        else:
+            loaded = _load_samples(list_samples(where, progress), options, reading, progress)
+        if options.arcsinh is not None:
+            put_on_scale(loaded.table, options.arcsinh)
+    columns = {**loaded.joined, **(options.columns or {})} or None
+    mark_options(loaded.table.domain, replace(options, columns=columns).for_recipe())
     return labelled(loaded, options.label_from)
 
 
-def _load_table(path: Path, options: Options, progress: Progress) -> Loaded:
-    notes: list[str] = []
-    with naming(path.name):
-        file = open_file(path, False, options.compensate, notes)
+def _load_table(path: Path, options: Options, reading: ReadState, progress: Progress) -> Loaded:
+    name, notes = as_text(path.name), reading.notes
+    with naming(name):
+        (file,) = open_file(path, reading)
+        if options.columns and isinstance(file, Table):
+            file = contents_of(file)
     if isinstance(file, Table):
         table = file if options.max_rows is None else file[sampled(len(file), options.max_rows)]
     else:
-        notes += _doubts({path.name: file})
-        table = table_of(join({path.name: file}, file.names, options.max_rows, progress, notes))
-    with naming(path.name):
+        notes += _doubts({name: file})
+        file = renamed(name, file, options.columns or {})
+        table = table_of(join({name: file}, file.names, options.max_rows, progress, notes))
+    with naming(name):
         if len(table.domain) == 1 and len(table):
             raise one_column_error(next(iter(table.domain)).name)
         table = mark_label_and_id(table)
-    table.name = unpacked(path).stem
+    table.name = unpacked(Path(name)).stem
     return Loaded(table, notes)
 
 
-def _load_samples(samples: dict[str, Sample], options: Options, progress: Progress) -> Loaded:
-    notes: list[str] = []
+def _load_samples(
+    samples: dict[str, Sample], options: Options, reading: ReadState, progress: Progress
+) -> Loaded:
+    notes = reading.notes
     listed_paths = [sample.path for sample in samples.values()]
-    files = _look_into(samples, options, progress.part(0, _LOOKING), notes)
+    files, samples = _look_into(samples, options, reading, progress.part(0, _LOOKING))
+    first_rows = [file.first_numbers for file in files.values() if file.first_numbers]
+    if len(first_rows) > 1:  # they are names if every file has the same
+        are_names = len(set(first_rows)) == 1 and len(set(first_rows[0])) == len(first_rows[0])
+        again = {name: samples[name] for name, file in files.items() if file.first_numbers}
+        reading = replace(reading, numbers_are_names=are_names, notes=[])
+        files |= _look_into(again, options, reading, progress.at(_LOOKING))[0]
     files = without_sheets(files, notes)
     notes += _doubts(files)
-    numbering = {name for file in files.values() for name in file.numbering}
-    columns = {name: [n for n in f.names if n not in numbering] for name, f in files.items()}
+    states = {name: file.compensation for name, file in files.items() if file.n_rows}
+    require_one_compensation(states, options.compensate)
+    matched = match_columns(files, options.columns or {}, notes)
+    files = {name: file for name, file in matched.files.items() if file.n_rows}
+    if not files:
+        raise MILError(f"There are no rows in {named(matched.files)}. Export the files again.")
     summed: list[str] = []
     joined = join(
         {name: without_totals(file, partial(summed.append, name)) for name, file in files.items()},
-        shared_columns(columns, notes),
+        matched.names,
         options.max_rows,
         progress.part(_LOOKING, 1),
         notes,
     )
     if summed:
         notes.append(f"Left out the totals or means at the end of {named(sorted(summed))}.")
-    sizes = dict(zip(files, joined.sizes, strict=True))
+    sizes = dict.fromkeys(matched.files, 0) | dict(zip(files, joined.sizes, strict=True))
     if empty := [name for name, size in sizes.items() if not size]:
-        if len(empty) == len(files):
+        if len(empty) == len(sizes):
             raise MILError(f"There are no rows in {named(empty)}. Export the files again.")
         notes.append(f"Left out {named(empty)}, with no rows.")
     samples = {name: samples[name] for name, size in sizes.items() if size}
@@ -166,8 +236,8 @@ def _load_samples(samples: dict[str, Sample], options: Options, progress: Progre
     table = table_of(_with_ids(joined, list(samples)))
     paths = [sample.path for sample in samples.values()]
     folder = paths[0].parents[1 if next(iter(samples.values())).folder else 0]
-    table.name = folder.name if len(paths) > 1 else unpacked(paths[0]).stem
-    return Loaded(table, notes, samples, joined.sizes, listed_paths)
+    table.name = as_text(folder.name if len(set(paths)) > 1 else unpacked(paths[0]).stem)
+    return Loaded(table, notes, samples, joined.sizes, listed_paths, matched.joined, matched.uneven)
 
 
 def _doubts(files: Mapping[str, Contents]) -> list[str]:
@@ -180,29 +250,38 @@ def _doubts(files: Mapping[str, Contents]) -> list[str]:
 
 
 def _look_into(
-    samples: Mapping[str, Sample], options: Options, progress: Progress, notes: list[str]
-) -> dict[str, Contents]:
-    """Each file's columns and size, so that a study is refused before its rows are parsed."""
-    names, sizes = list(samples), []
+    samples: Mapping[str, Sample], options: Options, reading: ReadState, progress: Progress
+) -> tuple[dict[str, Contents], dict[str, Sample]]:
+    """Each data set's columns and size, so that a study is refused before its rows are parsed; and
+    its file. Those of a file that has several are numbered."""
+    names, sizes = list(samples), list[int]()
     endings = Counter(extension(sample.path) for sample in samples.values())
 
-    def look(_: None, i: int, progress: Progress) -> Contents | None:
-        path = samples[names[i]].path
+    def look(_: None, name: str, progress: Progress) -> list[Contents]:
+        path = samples[name].path
         try:
-            with naming(names[i]):
-                file = open_file(path, True, options.compensate, notes)
-                file = contents_of(file) if isinstance(file, Table) else file
+            with naming(name):
+                found = [
+                    contents_of(f) if isinstance(f, Table) else f for f in open_file(path, reading)
+                ]
         except MILError:
             if extension(path) == ".txt" and 2 * endings[".txt"] <= len(names):
-                notes.append(f'Left out "{names[i]}", which is no table.')
-                return None
+                reading.notes.append(f'Left out "{name}", which is no table.')
+                return []
             raise
-        sizes.append(min(file.n_rows, options.max_rows or file.n_rows))
+        sizes.extend(min(file.n_rows, options.max_rows or file.n_rows) for file in found)
         check_rows(sum(sizes))
-        return file
+        return found
 
-    files = run_jobs(look, None, range(len(names)), -1, progress, share_memory=True)
-    return {name: file for name, file in zip(names, files, strict=True) if file is not None}
+    files, owners = {}, {}
+    looked = run_jobs(look, None, names, -1, progress, share_memory=True)
+    for name, found in zip(names, looked, strict=True):
+        if len(found) > 1:
+            reading.notes.append(f'"{name}" has {len(found)} data sets, and each is a bag.')
+        for number, file in enumerate(found, 1):
+            title = f"{name} #{number}" if len(found) > 1 else name
+            files[title], owners[title] = file, samples[name]
+    return files, owners
 
 
 def _with_ids(joined: Joined, ids: list[str]) -> Joined:

@@ -19,6 +19,7 @@ from orangecontrib.mil.learners.weighted import WeighingLearner, WeightedRules, 
 from orangecontrib.mil.metrics import Counts
 from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.rules import scorecard
+from orangecontrib.mil.rules.export.sql import Tables
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.rules.stack import EVIDENCE_KINDS, evidence
 
@@ -112,11 +113,11 @@ class RuleEnsembleModel(WeightedRules):
             self.target_class, self.intercept, self.rules, self.weights, graded
         )
 
-    def to_sql(self, *, table: str, bag: str | Sequence[str]) -> str:
+    def to_sql(self, *, table: str, bag: str | Sequence[str], sheet: str | None = "sheet") -> str:
         """Standard SQL for the ids of the bags that a scorecard gives `target_class`."""
         if not self.is_scorecard:
             raise MILError("Only a scorecard can be written as SQL. Fit one by setting max_rules.")
-        return scorecard.to_sql(self.intercept, self.rules, self.weights, table, bag)
+        return scorecard.to_sql(self.intercept, self.rules, self.weights, Tables(table, bag, sheet))
 
     def _contributions(self, bags: Table, progress: Progress) -> Iterator[np.ndarray]:
         for instances in self._instances(bags):

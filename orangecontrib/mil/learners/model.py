@@ -1,5 +1,6 @@
 """The contract of every model: scores for bags and, where it has them, for instances."""
 
+import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,7 +32,7 @@ from orangecontrib.mil.bags.table import bag_cells, bag_sizes, instance_table, r
 from orangecontrib.mil.errors import MILError, warn
 from orangecontrib.mil.files.arcsinh import cofactor_of
 from orangecontrib.mil.learners.provenance import Provenance, Study
-from orangecontrib.mil.marks import WITHHELD, WORD
+from orangecontrib.mil.marks import COVARIATE, SHEET_ID, WITHHELD, WORD, marked
 from orangecontrib.mil.metrics import Figures
 from orangecontrib.mil.progress import SILENT
 from orangecontrib.mil.rules.conditions import BagColumns
@@ -73,6 +74,10 @@ class TrainingInfo:
             {var.name: tuple(var.values) for var in self.features if var.is_discrete},
             {v.name: c for v in self.features if (c := cofactor_of(v)) and not v.compute_value},
             {name for name, share in gaps.items() if share >= least},
+            {
+                v.name: json.loads(v.attributes.get(SHEET_ID, "[]"))
+                for v in marked(self.features, COVARIATE)
+            },
         )
 
     def needed(self, names: Iterable[str]) -> list[Variable]:

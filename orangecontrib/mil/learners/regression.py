@@ -18,6 +18,7 @@ from orangecontrib.mil.learners.weighted import WeighingLearner, WeightedRules, 
 from orangecontrib.mil.metrics import Errors
 from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.rules import sums
+from orangecontrib.mil.rules.export.sql import Tables
 from orangecontrib.mil.rules.sums import COUNT, Term
 
 
@@ -71,9 +72,9 @@ class RuleRegressionModel(WeightedRules):
     def to_json(self) -> str:
         return sums.to_json(self.target_class, self.intercept, self.terms, self.weights)
 
-    def to_sql(self, *, table: str, bag: str | Sequence[str]) -> str:
+    def to_sql(self, *, table: str, bag: str | Sequence[str], sheet: str | None = "sheet") -> str:
         """Standard SQL for each bag's id and "prediction", from a table of instances."""
-        return sums.to_sql(self.intercept, self.terms, self.weights, table, bag)
+        return sums.to_sql(self.intercept, self.terms, self.weights, Tables(table, bag, sheet))
 
     def to_pandas(self, *, bag: str | Sequence[str]) -> str:
         """Python source of an expression over `df`: a Series of the predictions, by bag id."""

@@ -39,6 +39,9 @@ class Rule(Stored):
     quantifier: Quantifier = ANY
     # The features without which its model gives a bag no answer. Only exports care.
     needs: tuple[str, ...] = field(default=(), compare=False)
+    # Those that come from the sample sheet, each with that sheet's id columns. The same holds.
+    covariates: Mapping[str, Sequence[str]] = field(default_factory=dict, compare=False)
+
     stored_kind = "rule"
     format_version = json_format.VERSION
 
@@ -110,6 +113,7 @@ class Rule(Stored):
             self.antecedent if is_plain else mapped(self.antecedent, informed),
             self.quantifier,
             needs,
+            {name: known.covariates[name] for name in self.features if name in known.covariates},
         )
 
     @property
@@ -137,14 +141,16 @@ class Rule(Stored):
     def to_json(self) -> str:
         return json_format.write(self.antecedent, self.quantifier)
 
-    def to_sql(self, *, table: str, bag: str | Sequence[str]) -> str:
-        """Standard SQL for the ids of the positive bags, from a table of instances."""
-        query = sql.Query(table, bag)
+    def to_sql(self, *, table: str, bag: str | Sequence[str], sheet: str | None = "sheet") -> str:
+        """Standard SQL for the ids of the positive bags, from a table of instances. Covariates
+        come from the table `sheet` or, if that is None, from the instances."""
+        query = sql.Query(sql.Tables(table, bag, sheet), self.covariates)
         return query.having(query.fires(self.antecedent, self.quantifier), self._required)
 
     def to_pandas(self, *, bag: str | Sequence[str]) -> str:
         """Python source of an expression over `df`: the list of the positive bags' ids."""
-        return frames.positive_ids(self.antecedent, self.quantifier, bag, self._required)
+        code = frames.positive_ids(self.antecedent, self.quantifier, bag, self._required)
+        return frames.with_sheet(code, bag, self.covariates)
 
     @property
     def _required(self) -> list[Node]:
@@ -185,10 +191,15 @@ class Known:
     categories: Mapping[str, tuple[str, ...]]
     cofactors: Mapping[str, float]
     optional: Collection[str]
+    covariates: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @cached_property
     def special(self) -> set[str]:
         return {*self.times, *self.categories, *self.cofactors}
+
+
+def covariates_of(rules: Iterable[Rule]) -> dict[str, Sequence[str]]:
+    return {name: keys for rule in rules for name, keys in rule.covariates.items()}
 
 
 def has_values(rules: Iterable[Rule]) -> list[Node]:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from orangecontrib.mil.rules import json_format
-from orangecontrib.mil.rules.export.sql import Query
-from orangecontrib.mil.rules.rule import Rule, has_values
+from orangecontrib.mil.rules.export.sql import Query, Tables
+from orangecontrib.mil.rules.rule import Rule, covariates_of, has_values
 from orangecontrib.mil.rules.stack import EVIDENCE_KINDS
 
 FORMAT = "orange3-mil ensemble"
@@ -81,10 +81,9 @@ def to_sql(
     intercept: float,
     rules: Sequence[Rule],
     weights: np.ndarray,
-    table: str,
-    bag: str | Sequence[str],
+    tables: Tables,
 ) -> str:
-    query = Query(table, bag)
+    query = Query(tables, covariates_of(rules))
     terms = [f"{intercept:.2f}"] + [
         f"CASE WHEN {query.fires(rule.antecedent, rule.quantifier)} THEN {weight:.1f} ELSE 0 END"
         for rule, weight in zip(rules, weights, strict=True)

@@ -12,8 +12,8 @@ from orangecontrib.mil.rules import json_format
 from orangecontrib.mil.rules.conditions import BagColumns
 from orangecontrib.mil.rules.export import frames
 from orangecontrib.mil.rules.export.common import is_met
-from orangecontrib.mil.rules.export.sql import Query
-from orangecontrib.mil.rules.rule import Rule, has_values
+from orangecontrib.mil.rules.export.sql import Query, Tables
+from orangecontrib.mil.rules.rule import Rule, covariates_of, has_values
 from orangecontrib.mil.rules.stack import Stack
 from orangecontrib.mil.rules.text import number_text
 
@@ -95,10 +95,9 @@ def to_sql(
     intercept: float,
     terms: Sequence[Term],
     weights: np.ndarray,
-    table: str,
-    bag: str | Sequence[str],
+    tables: Tables,
 ) -> str:
-    query = Query(table, bag)
+    query = Query(tables, covariates_of(term.rule for term in terms))
 
     def addend(term: Term, weight: float) -> str:
         if term.form == FIRES:
@@ -126,7 +125,8 @@ def to_pandas(
         for term, weight in zip(terms, weights, strict=True)
     ]
     addends += [("0 * n.where(n > 0)", node) for node in has_values(term.rule for term in terms)]
-    return frames.bag_sums(number_text(intercept), addends, bag)
+    code = frames.bag_sums(number_text(intercept), addends, bag)
+    return frames.with_sheet(code, bag, covariates_of(term.rule for term in terms))
 
 
 def _double(number: float) -> str:

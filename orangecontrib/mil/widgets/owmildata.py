@@ -4,7 +4,7 @@ from html import escape
 from typing import Any
 
 from AnyQt.QtCore import QSize, Qt
-from AnyQt.QtWidgets import QComboBox, QFormLayout, QLabel, QPushButton
+from AnyQt.QtWidgets import QComboBox, QFormLayout, QLabel
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
@@ -15,6 +15,7 @@ from orangecontrib.mil.bags.building.clean import SIZE
 from orangecontrib.mil.bags.building.roles import GUESSED_GROUP, SET_ASIDE, ColumnRole, Role
 from orangecontrib.mil.files.findings import UNUSED
 from orangecontrib.mil.texts import SEPARATOR
+from orangecontrib.mil.widgets.common.answers import AnswerButtons
 from orangecontrib.mil.widgets.common.theme import plain_label, row_of
 from orangecontrib.mil.widgets.common.versions import VersionedWidget
 from orangecontrib.mil.widgets.mildata import job, overview
@@ -148,16 +149,15 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         self.role_table = RoleTable()
         self.role_table.chosen.connect(self._choose_roles)
         self.role_table.reset_button.clicked.connect(self._forget_roles)
-        self.answer_buttons = [QPushButton(autoDefault=False) for _ in range(2)]
-        for button in self.answer_buttons:
-            button.clicked.connect(self._answer)
+        self.answers = AnswerButtons()
+        self.answers.given.connect(self._answer)
         layout = self.mainArea.layout()
         layout.addWidget(self.headline)
         layout.addWidget(self.legend)
         layout.addWidget(row_of(self.label_rows.histogram, self.plot), 0)
         layout.addWidget(self.audit_title)
         layout.addWidget(self.finding_list, 1)
-        layout.addWidget(row_of(*self.answer_buttons))
+        layout.addWidget(self.answers)
         layout.addWidget(self.role_table, 4)
 
     @Inputs.data
@@ -203,11 +203,11 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         self.choices = self.choices.without_roles()
         self._choose()
 
-    def _answer(self) -> None:
+    def _answer(self, role: Role) -> None:
         if question := self.product.question:
-            now = Role.CARRIED if question.column == SIZE else Role.GROUP
-            column = ColumnRole(question.column, now)
-            self._choose_roles([(column, question.answers[self.sender().text()])])
+            now = Role.CARRIED if question.subject == SIZE else Role.GROUP
+            column = ColumnRole(question.subject, now)
+            self._choose_roles([(column, role)])
 
     def _choose_policy(self, index: int) -> None:
         self.mixed_labels = list(POLICY_NAMES)[index]
@@ -282,10 +282,7 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         self.legend.setText(overview.legend_html(classes))
         self.plot.show_classes(classes)
         self.finding_list.clear()
-        answers = product.question.answers if product.question else ()
-        for button, text in zip(self.answer_buttons, (*answers, "", ""), strict=False):
-            button.setText(text)
-            button.setVisible(bool(text))
+        self.answers.ask(product.question)
         for part in (self.legend, self.plot, self.audit_title):
             part.setVisible(product.bags is not None)
         if product.bags is not None:

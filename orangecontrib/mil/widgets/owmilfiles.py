@@ -24,24 +24,47 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
 from Orange.widgets.widget import Msg, Output, OWWidget
 
-from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.errors import MILError, QuestionError
+from orangecontrib.mil.files.compensation import ALWAYS
 from orangecontrib.mil.files.folders import FOLDER, Where, label_in_name, label_sources
-from orangecontrib.mil.files.formats import EXTENSIONS
+from orangecontrib.mil.files.formats import CYTOMETRY, EXTENSIONS
 from orangecontrib.mil.files.opening import extension
 from orangecontrib.mil.files.reading import Loaded, Options, labelled, load_study
+from orangecontrib.mil.widgets.common.answers import AnswerButtons
 from orangecontrib.mil.widgets.common.background import progress_of
+from orangecontrib.mil.widgets.common.columns import ColumnTable
 from orangecontrib.mil.widgets.common.theme import for_message_bar, plain_label, plain_tip, row_of
 from orangecontrib.mil.widgets.common.versions import VersionedWidget
 from orangecontrib.mil.widgets.learning.fields import ChoiceField
 from orangecontrib.mil.wording import counted, listed
 
 NO_LABEL = "A sample sheet or a column, chosen in MIL Data"
+ENCODINGS = {
+    None: "Unicode, or Western or Central European",
+    "cp1252": "Western European (Windows)",
+    "mac_roman": "Western European (old Mac)",
+    "cp850": "Western European (DOS)",
+    "cp1250": "Central European",
+    "cp1257": "Baltic",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp874": "Thai",
+    "cp932": "Japanese",
+    "gb18030": "Chinese, simplified",
+    "cp950": "Chinese, traditional",
+    "cp949": "Korean",
+}
 _PATTERNS = " ".join(f"*{ending}" for ending in (*EXTENSIONS, ".pkl", ".gz", ".bz2", ".xz"))
 _FILTERS = f"Files of instances ({_PATTERNS});;All files (*)"
 
 
-def _run(where: Where, options: Options, state: TaskState) -> tuple[Loaded, dict[str, list[str]]]:
-    loaded = load_study(where, options, progress_of(state))
+def _run(
+    where: Where, options: Options, sheets: list[str], state: TaskState
+) -> tuple[Loaded, dict[str, list[str]]]:
+    loaded = load_study(where, options, progress_of(state), sheets)
     return loaded, label_sources(loaded.samples)
 
 
@@ -67,7 +90,11 @@ class OWMILFiles(VersionedWidget, ConcurrentWidgetMixin):
     relative_paths: list[str] = Setting([], schema_only=True)
     label_from: str | None = Setting(None, schema_only=True)
     one_bag: bool = Setting(False, schema_only=True)
+    sheet: str | None = Setting(None, schema_only=True)
+    columns: dict[str, str | None] = Setting({}, schema_only=True)
+    encoding: str | None = Setting(None, schema_only=True)
     compensate: bool = Setting(True, schema_only=True)
+    always_compensate: bool = Setting(False, schema_only=True)  # the answer to a question
     use_arcsinh: bool = Setting(False, schema_only=True)
     cofactor: float = Setting(150.0, schema_only=True)
     use_max_rows: bool = Setting(False, schema_only=True)
@@ -79,6 +106,7 @@ class OWMILFiles(VersionedWidget, ConcurrentWidgetMixin):
         self.loaded: Loaded | None = None  # without the label, which can change without reading
         self.product: Loaded | None = None
         self.sources: dict[str, list[str]] = {}
+        self.sheet_names: list[str] = []
         self._build_controls()
         self._build_advanced()
         self._find_paths()
@@ -95,6 +123,12 @@ class OWMILFiles(VersionedWidget, ConcurrentWidgetMixin):
         self.one_bag_check = gui.checkBox(
             box, self, "one_bag", "The whole file is one bag", callback=self._restart
         )
+        self.sheet_combo = ChoiceField({})
+        self.sheet_combo.edited.connect(lambda name: self._change(sheet=name))
+        self.sheet_row = row_of(plain_label("Sheet:", wrap=False), self.sheet_combo)
+        self.sheet_row.layout().setStretch(1, 1)
+        box.layout().addWidget(self.sheet_row)
+
         self.label_combo = ChoiceField({None: NO_LABEL})
         self.label_combo.edited.connect(self._choose_label)
         self.label_box = gui.vBox(self.controlArea, "Label from")
@@ -111,7 +145,11 @@ class OWMILFiles(VersionedWidget, ConcurrentWidgetMixin):
         header.setStretchLastSection(False)
         header.setSectionResizeMode(QHeaderView.ResizeToContents)
         header.setSectionResizeMode(0, QHeaderView.Stretch)
-        for part in (self.headline, self.details, self.file_list):
+        self.answers = AnswerButtons()
+        self.answers.given.connect(self._answer)
+        self.column_table = ColumnTable()
+        self.column_table.chosen.connect(lambda columns: self._change(columns=columns))
+        for part in (self.headline, self.details, self.answers, self.column_table, self.file_list):
             self.controlArea.layout().addWidget(part)
 
     def _button(self, text: str, action: Any) -> QPushButton:
@@ -145,7 +183,14 @@ class OWMILFiles(VersionedWidget, ConcurrentWidgetMixin):
         self.rows_spin = spin("max_rows", 1, 10**8, 1000)
         tip = "A random sample, which is the same every time."
         form.addRow(check("use_max_rows", "Rows from each file, at most:", tip), self.rows_spin)
-        self.advanced_button.setChecked(self._options() != Options())
+        self.encoding_combo = ChoiceField(ENCODINGS)
+        self.encoding_combo.show_option(self.encoding)
+        self.encoding_combo.edited.connect(lambda name: self._change(encoding=name))
+        form.addRow("Encoding of text:", self.encoding_combo)
+
+        self.advanced_button.setChecked(
+            any((not self.compensate, self.use_arcsinh, self.use_max_rows, self.encoding))
+        )
         self._fold(self.advanced_button.isChecked())
 
     def _fold(self, is_open: bool) -> None:
@@ -192,22 +237,35 @@ class OWMILFiles(VersionedWidget, ConcurrentWidgetMixin):
 
     def open_paths(self, paths: list[str]) -> None:
         self.Error.newer_settings.clear()
-        self.label_from = None  # other files are named in other ways
+        self.label_from = self.sheet = None  # other files are named in other ways
+        self.always_compensate, self.columns = False, {}
         self.paths = [os.path.abspath(path) for path in paths]
         self._relate_paths()
         self._restart()
 
     def _options(self) -> Options:
         return Options(
-            self.compensate,
+            ALWAYS if self.compensate and self.always_compensate else self.compensate,
             self.cofactor if self.use_arcsinh else None,
             self.max_rows if self.use_max_rows else None,
+            encoding=self.encoding,
+            sheet=self.sheet,
+            columns=self.columns or None,
         )
+
+    def _change(self, **settings: Any) -> None:
+        for name, value in settings.items():
+            setattr(self, name, value)
+        self._restart()
+
+    def _answer(self, compensate: bool | str) -> None:
+        self.advanced_button.setChecked(self.advanced_button.isChecked() or not compensate)
+        self._change(compensate=bool(compensate), always_compensate=compensate == ALWAYS)
 
     def _is_one_table(self) -> bool:
         """Whether the choice is one file, which may hold many bags or be one."""
         path = Path(self.paths[0]) if len(self.paths) == 1 else None
-        return path is not None and path.is_file() and extension(path) != ".fcs"
+        return path is not None and os.path.isfile(path) and extension(path) not in CYTOMETRY
 
     def _restart(self) -> None:
         self.path_line.setText(self._source_text())
@@ -226,7 +284,8 @@ class OWMILFiles(VersionedWidget, ConcurrentWidgetMixin):
             self._show("Reading…")
             self.reload_button.setText("Cancel")
             where = self.paths[0] if self._is_one_table() and not self.one_bag else self.paths
-            self.start(_run, where, self._options())
+            self.sheet_names = []
+            self.start(_run, where, self._options(), self.sheet_names)
 
     def _source_text(self) -> str:
         if len(self.paths) > 1:
@@ -247,7 +306,10 @@ class OWMILFiles(VersionedWidget, ConcurrentWidgetMixin):
 
     def on_exception(self, error: Exception) -> None:
         message = str(error) if isinstance(error, MILError) else repr(error)
+        message = error.question if isinstance(error, QuestionError) else message
         self._show("No data", message)
+        self.answers.ask(error if isinstance(error, QuestionError) else None)
+        self.column_table.offer(getattr(error, "uneven", {}), {}, self.columns)
         self.Error.not_read(for_message_bar(message))
         self.Outputs.data.send(None)
 
@@ -264,6 +326,14 @@ class OWMILFiles(VersionedWidget, ConcurrentWidgetMixin):
         self.details.setText(details)
         self.details.setVisible(bool(details))
         self.reload_button.setText("Reload")
+        self.answers.ask(None)
+        if product is not None or not self.paths:
+            uneven, joined = (product.uneven, product.joined) if product else ({}, {})
+            self.column_table.offer(uneven, joined, self.columns)
+        sheets = [*dict.fromkeys(filter(None, [*self.sheet_names, self.sheet]))]
+        self.sheet_row.setVisible(len(sheets) > 1 or self.sheet is not None)
+        self.sheet_combo.offer({None: "All that hold the table"} | {n: n for n in sheets})
+        self.sheet_combo.show_option(self.sheet)
         self.Error.not_read.clear()
         self.Warning.noted(for_message_bar(details), shown=bool(product and product.notes))
         self.label_box.setEnabled(bool(product and product.samples))
@@ -305,12 +375,15 @@ class OWMILFiles(VersionedWidget, ConcurrentWidgetMixin):
             self.report_paragraph(escape(f"{self.headline.text()}. {self.details.text()}"))
             return
         samples, options = self.product.samples, self._options()
-        has_fcs = any(extension(sample.path) == ".fcs" for sample in samples.values())
+        has_fcs = any(extension(sample.path) in CYTOMETRY for sample in samples.values())
         items = {
             "Source": self._source_text(),
             "Read": self.headline.text(),
             "Label from": self.label_from and self.label_combo.currentText(),
             "Compensation": has_fcs and ("each file's own matrix" if self.compensate else "none"),
+            "Sheet": self.sheet,
+            "Encoding": self.encoding and ENCODINGS[self.encoding],
+            "Columns": "; ".join(f"{a}: {b or 'dropped'}" for a, b in self.columns.items()),
             "Arcsinh cofactor": options.arcsinh and f"{options.arcsinh:g}",
             "Rows from each file": options.max_rows and f"at most {options.max_rows:,}, seeded",
         }

@@ -15,16 +15,10 @@ from orangecontrib.mil.bags.building.strays import holds_units, is_labelled, lea
 from orangecontrib.mil.bags.folds import check_folds
 from orangecontrib.mil.bags.table import bag_cells
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.files.cells import (
-    as_texts,
-    column_named,
-    find_column,
-    plain_whole,
-    read_ids,
-    read_texts,
-)
+from orangecontrib.mil.files.cells import as_texts, column_named, find_column, read_ids, read_texts
 from orangecontrib.mil.files.findings import Finding
 from orangecontrib.mil.files.headers import with_true_header
+from orangecontrib.mil.files.numerals import plain_whole
 from orangecontrib.mil.marks import BAG_ID, bag_columns, marked
 from orangecontrib.mil.tables import Filled
 from orangecontrib.mil.texts import Texts, category_order, name_words, natural_order

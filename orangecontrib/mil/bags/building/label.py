@@ -1,5 +1,6 @@
 """The second stage: choose the sheet's id and the label, and give each bag what is known of it."""
 
+import json
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from orangecontrib.mil.bags.building.sheets import Keyed, choose_key, could_be_c
 from orangecontrib.mil.bags.labels import Numbers
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.findings import Finding
-from orangecontrib.mil.marks import COVARIATE, with_role
+from orangecontrib.mil.marks import COVARIATE, SHEET_ID, with_role
 from orangecontrib.mil.tables import Filled
 from orangecontrib.mil.texts import Texts, row_of_each_bag
 from orangecontrib.mil.wording import counted, listed
@@ -55,7 +56,7 @@ def label(cleaned: Cleaned) -> Labelled:
         carried = constant_columns(others, owners.ids)
         kept = {each.name for each, _ in carried}
         dropped = [each.name for each, _ in others if each.name not in kept]
-        covariates = [_covariate(each, used, rows, owners.ids) for each in sheet.covariates]
+        covariates = [_covariate(each, used, rows, owners) for each in sheet.covariates]
     return Labelled(request, rows, class_var, y, group, carried, dropped, covariates, tuple(notes))
 
 
@@ -132,7 +133,7 @@ def _of_whole_bags(group: Group, owners: Texts) -> Group:
     return group._replace(texts=group.texts.take(chosen).used())
 
 
-def _covariate(column: Filled, used: set[str], rows: Rows, owners: Texts) -> Filled:
+def _covariate(column: Filled, used: set[str], rows: Rows, owners: Keyed) -> Filled:
     name = column[0].name
     if name in used:
         raise MILError(
@@ -143,9 +144,11 @@ def _covariate(column: Filled, used: set[str], rows: Rows, owners: Texts) -> Fil
             f'"{name}" cannot be a covariate, as the data has a column of that name too. Rename '
             "one of them in Edit Domain."
         )
-    if not (shared := constant_columns([column], owners)):
+    if not (shared := constant_columns([column], owners.ids)):
         raise MILError(
             f'"{name}" cannot be a covariate, as it differs between rows of the table of labels '
             "that have one id. Keep one row for each bag."
         )
-    return with_role(shared[0][0], COVARIATE), shared[0][1]
+    var = with_role(shared[0][0], COVARIATE)
+    var.attributes[SHEET_ID] = json.dumps([key.name for key in owners.keys])
+    return var, shared[0][1]

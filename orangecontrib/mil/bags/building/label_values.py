@@ -14,8 +14,8 @@ from orangecontrib.mil.bags.building.sheets import Keyed
 from orangecontrib.mil.bags.labels import cut_classes
 from orangecontrib.mil.bags.target import Target, conventional_target, guess_target, marked_target
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.files.cells import read_numbers
 from orangecontrib.mil.files.findings import Finding, similar_values
+from orangecontrib.mil.files.numerals import read_numbers
 from orangecontrib.mil.texts import (
     Texts,
     category_order,

@@ -24,7 +24,7 @@ from orangecontrib.mil.bags.table import (
 from orangecontrib.mil.errors import warn
 from orangecontrib.mil.files.findings import UNUSED, Finding, unused_columns
 from orangecontrib.mil.marks import BAGS, bag_columns, with_role
-from orangecontrib.mil.memory import require_memory
+from orangecontrib.mil.memory import require_memory, within_memory
 from orangecontrib.mil.tables import Matrix, side_by_side, without_infinity
 from orangecontrib.mil.wording import listed
 
@@ -109,8 +109,9 @@ def unpack_bags(bags: Table) -> Table:
 def build_bags(request: Request) -> tuple[Table, list[ColumnRole]]:
     """`make_bags` without its warnings, which the bags hold as notes. They may share the rows'
     memory."""
-    assigned = assign_roles(label(clean(request)))
-    return audit(summarise(group(assigned))), assigned.roles
+    with within_memory("Making the bags", "Use fewer rows or columns."):
+        assigned = assign_roles(label(clean(request)))
+        return audit(summarise(group(assigned))), assigned.roles
 
 
 def _own(made: Matrix, given: Matrix) -> Matrix:

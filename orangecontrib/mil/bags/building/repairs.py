@@ -9,8 +9,17 @@ from Orange.data import ContinuousVariable, DiscreteVariable, Table, Variable
 
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.arcsinh import cofactor_of, rescaled
-from orangecontrib.mil.files.cells import as_texts, is_blank, is_number, is_quantity, read_numbers
+from orangecontrib.mil.files.cells import as_texts
 from orangecontrib.mil.files.findings import Finding
+from orangecontrib.mil.files.numerals import (
+    common_mark,
+    is_blank,
+    is_number,
+    is_quantity,
+    marks_shown,
+    read_numbers,
+    without_percent,
+)
 from orangecontrib.mil.marks import NUMERALS
 from orangecontrib.mil.rules.text import number_text
 from orangecontrib.mil.tables import Filled, raw_column
@@ -39,16 +48,16 @@ def mend_columns(
     """
     repairs = Repairs({}, set(), [])
     sample = np.flatnonzero(kept[np.argmax(kept) :][: 100 * _SAMPLE])[:_SAMPLE] + np.argmax(kept)
-    with_commas: list[str] = []
-    for var in variables:
-        if var.is_continuous or var.compute_value is not None:
-            continue
+    textual = [var for var in variables if not var.is_continuous and var.compute_value is None]
+    glances = {var: _sampled_values(var, raw_column(table, var), sample, kept) for var in textual}
+    numeric = [seen for var, seen in glances.items() if _mostly_numbers(var, seen)]
+    mark = common_mark([*numeric, *_fractions(table, variables)] if numeric else [])
+    for var, seen in glances.items():
         column = raw_column(table, var)
-        seen = _sampled_values(var, column, sample, kept)
         try:
             doubt = _date_note(var, seen)
             if doubt is None and (var.is_discrete or _mostly_numbers(var, seen)):
-                doubt = _mend(var, column, kept, repairs.mended, with_commas)
+                doubt = _mend(var, column, kept, repairs.mended, mark)
         except MILError as error:
             if var.name not in carried:
                 raise
@@ -59,8 +68,8 @@ def mend_columns(
         elif doubt:
             repairs.notes.append(_carried_note(var, seen))
     repairs.notes.extend(_repair_notes(repairs.mended))
-    if with_commas:
-        repairs.notes.extend(_point_notes(table, variables, with_commas[0]))
+    if mark == ",":
+        _refuse_thousands(table, [var for var in variables if var.name not in carried])
     return repairs
 
 
@@ -101,7 +110,7 @@ def _mend(
     column: np.ndarray,
     kept: np.ndarray,
     mended: dict[str, Filled],
-    with_commas: list[str],
+    mark: str,
 ) -> Finding | None:
     """Adds the column to `mended` if it needs that, or gives the note on why it cannot be."""
     texts = as_texts(var, column).only(kept).used()
@@ -112,8 +121,7 @@ def _mend(
         # Clean numbers are text because someone chose so.
         is_clean = all(map(is_plain_number, (*texts.values, *gone)))
         if doubt is None and (NUMERALS in var.attributes or not is_clean):
-            mended[var.name] = _as_numbers(var, texts)
-            with_commas += [text for text in texts.values if text.rfind(",") > text.rfind(".")][:1]
+            mended[var.name] = _as_numbers(var, texts, mark)
             return None
         if doubt and var.is_string and any(map(is_number, texts.values)):
             texts = texts.in_order(natural_order(texts.values))
@@ -157,14 +165,14 @@ def _code_note(var: Variable, values: Sequence[str]) -> Finding | None:
 
 
 def _mostly_numbers(var: Variable, values: Sequence[str]) -> bool:
-    values = [value for value in values[:_SAMPLE] if not is_blank(value)]
+    values = without_percent([value for value in values[:_SAMPLE] if not is_blank(value)])
     few_categories = var.is_discrete and len(values) <= 10
     numbers = sum(map(is_number if few_categories else is_quantity, values))
     return numbers > 0 and (numbers == len(values) or numbers >= max(3, 0.6 * len(values)))
 
 
-def _as_numbers(var: Variable, texts: Texts) -> Filled:
-    numbers = read_numbers(var.name, texts)
+def _as_numbers(var: Variable, texts: Texts, mark: str) -> Filled:
+    numbers = read_numbers(var.name, texts, mark)
     distinct = np.unique(numbers[~np.isnan(numbers)]).tolist()
     if {*distinct} <= {0, 1} or {*distinct} <= {1, 2}:  # which Orange reads as categories
         return DiscreteVariable(var.name, map(number_text, distinct)), numbers - distinct[0]
@@ -183,18 +191,24 @@ def _repair_notes(mended: dict[str, Filled]) -> list[Finding]:
     return [Finding("repaired", text.format(listed(names))) for names, text in messages if names]
 
 
-def _point_notes(table: Table, variables: Sequence[Variable], example: str) -> Iterator[Finding]:
-    """Where commas mark decimals, 1.250 may be a thousand and more, but Orange reads 1.25."""
-    for var in variables:
-        if var.is_continuous and var.number_of_decimals == 3 and var.compute_value is None:
-            column = table.get_column(var)
-            if len(fractions := column[column % 1 > 0]):
-                yield Finding(
-                    "doubtful-numbers",
-                    f'"{var.name}" has {fractions[0]:.3f}, while other columns are written like '
-                    f"{example}. If its point marks thousands, save the file without such points.",
-                )
-                return
+def _fractions(table: Table, variables: Sequence[Variable]) -> Iterator[list[str]]:
+    """Some cells of the columns that were read as numbers, as they may have been written."""
+    for var in variables[:_SAMPLE]:
+        if var.is_continuous and not var.is_time and var.compute_value is None:
+            cells = table.get_column(var)[:100]
+            yield [f"{cell:.{var.number_of_decimals}f}" for cell in cells[cells % 1 > 0]]
+
+
+def _refuse_thousands(table: Table, variables: Sequence[Variable]) -> None:
+    """Where commas mark decimals, 1.250 is a thousand and more. But Orange has read 1.25, and 2.000
+    can no longer be told from 2."""
+    for var, cells in ((var, next(_fractions(table, [var]), [])) for var in variables):
+        if cells and not marks_shown(cells) and not cofactor_of(var):
+            raise MILError(
+                f'"{var.name}" has {cells[0]}, while other columns have decimal commas, so its '
+                "point may mark thousands. Read the file with MIL Files or read_instances, or "
+                "save it with one decimal mark and no thousands separator."
+            )
 
 
 # --- Telling dates and times that Orange left as text. They are never read: 01/02/2024 is two days

@@ -33,7 +33,7 @@ from orangecontrib.mil.bags.giveaways import (
 from orangecontrib.mil.bags.labels import Label, label_for
 from orangecontrib.mil.bags.table import Instances
 from orangecontrib.mil.bags.target import are_named_like_classes
-from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.errors import QuestionError
 from orangecontrib.mil.files.cells import as_texts, read_texts
 from orangecontrib.mil.files.findings import Finding, unused_columns
 from orangecontrib.mil.files.names import names_subject, subject_in
@@ -70,20 +70,6 @@ class ColumnRole:
     reason: str = ""
     is_guess: bool = False
     in_sheet: bool = False
-
-
-class QuestionError(MILError):
-    """No default can be right. Each of the `answers` gives the `column` a role, and `in_scripts`
-    says how to give them without buttons."""
-
-    def __init__(
-        self, question: str, in_scripts: str, column: str, answers: dict[str, Role]
-    ) -> None:
-        super().__init__(question, in_scripts, column, answers)
-        self.question, self.in_scripts, self.column, self.answers = self.args
-
-    def __str__(self) -> str:
-        return f"{self.question} {self.in_scripts}"
 
 
 @dataclass(frozen=True, eq=False)

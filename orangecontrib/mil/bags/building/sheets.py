@@ -1,8 +1,9 @@
 """Finding each bag's row in a table of labels, such as a sample sheet."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from Orange.data import Variable
@@ -10,8 +11,9 @@ from Orange.data import Variable
 from orangecontrib.mil.bags.building.ids import AS_TEXT, are_numbers
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.findings import Finding
+from orangecontrib.mil.files.folders import MOST_FILES
 from orangecontrib.mil.rules.text import number_text
-from orangecontrib.mil.texts import SEPARATOR, Texts, folded, is_plain_number
+from orangecontrib.mil.texts import SEPARATOR, Texts, common_ends, folded, is_plain_number
 from orangecontrib.mil.wording import counted, listed
 
 # Only known endings: in "P1.left" and "P1.right", what follows the point is part of the id.
@@ -37,6 +39,7 @@ class Keyed(NamedTuple):
 def choose_key(candidates: Sequence[Keyed], bags: Keyed) -> Keyed | None:
     """The column of a sheet that holds the bags' ids, if one clearly does."""
     fitting, loosest = [], _by_spelling(bags.ids.values, _loosest).keys()
+    cores = _cores(bags.ids.values)
     for sheet in candidates:
         n_rows = int((sheet.ids.codes >= 0).sum())
         if 2 * len(sheet.ids.values) <= n_rows:
@@ -45,6 +48,7 @@ def choose_key(candidates: Sequence[Keyed], bags: Keyed) -> Keyed | None:
         # Of a column that fits, some hundred of these ids do.
         sample = sheet.ids.values[:: max(1, int(half) // 100)]
         may_fit = not loosest.isdisjoint(_by_spelling(sample, _loosest))
+        may_fit = may_fit or not cores.keys().isdisjoint(map(_words, sample))
         if may_fit and len(pairs := _pairs(sheet, bags)) > half:
             fitting.append((sheet, _owners(sheet, bags, pairs).codes.tolist(), len(pairs)))
     whole = [fit for fit in fitting if fit[2] == len(bags.ids.values)] or fitting
@@ -95,7 +99,36 @@ def _pairs(sheet: Keyed, bags: Keyed) -> dict[str, str]:
             (bag_id,) = spelt_ids[key]
             if bag_id not in taken and _folders_agree(name, bag_id):
                 pairs[name] = bag_id
-    return pairs
+    return pairs or _pairs_by_core(names, ids)
+
+
+def _pairs_by_core(names: Sequence[str], ids: Sequence[str]) -> dict[str, str]:
+    cores = _cores(ids)
+    found = (
+        {name: cores[words] for name in names if (words := _words(name)) in cores} if cores else {}
+    )
+    uses = Counter(found.values())
+    return {name: bag_id for name, bag_id in found.items() if uses[bag_id] == 1}
+
+
+def _cores(ids: Sequence[str]) -> dict[tuple[str, ...], str]:
+    """The files' names without any of the words that all begin or end with, as an exporter adds
+    them: "d1" for "export_D1_Viable.fcs"."""
+    if len(ids) > MOST_FILES or any(_stem(name) == name for name in ids):
+        return {}
+    words = [_words(name) for name in ids]
+    start, end = common_ends(words)
+    if len(ids) == 1:
+        end = start
+    cores = defaultdict(set)
+    for name, own in zip(ids, words, strict=True):
+        for first, last in product(range(start + 1), range(end + 1)):
+            cores[own[first : max(len(own) - last, 0)]].add(name)
+    return {core: names.pop() for core, names in cores.items() if core and len(names) == 1}
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\s_.-]+", _folded_stem(text)))
 
 
 def _by_spelling(ids: Iterable[str], spelling: Callable[[str], str]) -> dict[str, list[str]]:
@@ -172,6 +205,10 @@ def _match_notes(
             f'"{name}" is taken for the bag "{bag_id}". If they are not the same, rename one.',
             tuple(recased),
         )
+    name, bag_id = min(pairs.items())
+    if len(_words(name)) < len(_words(bag_id)) and _loosest(name) != _loosest(bag_id):
+        message = f'What all the files\' names share is passed over: "{name}" is "{bag_id}".'
+        yield Finding("repaired", message)
     if spare:
         message = (
             f"No bag for {counted(len(spare), 'id')} in the table of labels: "

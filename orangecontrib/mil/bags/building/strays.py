@@ -11,15 +11,9 @@ from Orange.data import Table, Variable
 
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.arcsinh import as_in_file
-from orangecontrib.mil.files.cells import (
-    as_texts,
-    is_blank,
-    is_number,
-    is_quantity,
-    read_numbers,
-    read_texts,
-)
+from orangecontrib.mil.files.cells import as_texts, read_texts
 from orangecontrib.mil.files.findings import Finding
+from orangecontrib.mil.files.numerals import is_blank, is_number, is_quantity, is_unit, read_numbers
 from orangecontrib.mil.tables import raw_column
 from orangecontrib.mil.texts import SEPARATOR, Texts, run_starts, trimmed
 from orangecontrib.mil.wording import counted
@@ -66,7 +60,7 @@ def holds_units(table: Table, row: int, keys: Sequence[Variable] = ()) -> bool:
         return False
     below = [_cells(table, other, keys) for other in (2, 3)]
     return any(
-        not is_blank(cell) and all(is_number(other.get(name, "")) for other in below)
+        is_unit(cell) and all(is_number(other.get(name, "")) for other in below)
         for name, cell in cells.items()
     )
 

@@ -1,7 +1,7 @@
 """What the exports share: bag ids, quantifiers, and how users' tables spell a value."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.rules.quantifiers import Quantifier, Share
@@ -54,3 +54,9 @@ def spellings(category: str, categories: Sequence[str]) -> list[str]:
         others += [f"{number:.0f}", f"{number:.1f}"]
     taken = {text.lower() for text in categories if text != category}  # MySQL ignores case
     return list(dict.fromkeys([category, *(text for text in others if text.lower() not in taken)]))
+
+
+def sheet_keys(covariates: Mapping[str, Sequence[str]], ids: Sequence[str]) -> Sequence[str]:
+    """The sheet's columns for these `ids`: those by which the model read it, or their namesakes."""
+    keys = next(iter(covariates.values()))
+    return keys if len(keys) == len(ids) else ids

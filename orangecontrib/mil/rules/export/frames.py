@@ -1,6 +1,6 @@
 """A rule as a pandas expression over `df`, which needs no other name and no import."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from orangecontrib.mil.rules.conditions import (
     And,
@@ -19,13 +19,14 @@ from orangecontrib.mil.rules.export.common import (
     is_met,
     number_of,
     on_scale,
+    sheet_keys,
     spellings,
 )
 from orangecontrib.mil.rules.quantifiers import ANY, Quantifier
 from orangecontrib.mil.rules.text import Arcsinh, Time, number_text
 
 _STRIPPED = "column.astype('string').str.strip()"
-_KNOWN = rf"{_STRIPPED}.where(lambda s: s.str.match(r'[-+.]*\d|True|False', na=False))"
+_KNOWN = rf"{_STRIPPED}.where(lambda s: s.str.match(r'[-+.]*\d|(?:True|False)$', na=False))"
 _FINITE = "column.astype(float).where(lambda x: x.abs() < float('inf'))"
 
 # Functions that read a column as a model does. The expression defines those that it uses.
@@ -100,12 +101,40 @@ def bag_sums(start: str, addends: Sequence[tuple[str, Node]], bag: str | Sequenc
     )
 
 
+def with_sheet(code: str, bag: str | Sequence[str], covariates: Mapping[str, Sequence[str]]) -> str:
+    """The `covariates` come from a frame `sheet`, unless `df` has them."""
+    if not covariates:
+        return code
+    ids, names = _plain(bag_keys(bag)), _plain(covariates)
+    keys = _plain(sheet_keys(covariates, ids))
+    return (
+        f"(lambda df: {code})(\n"
+        f"    df if set({names}) <= set(df) else df.assign(**(\n"
+        f"        sheet.set_index([{_ids('sheet', keys)}])[{names}]\n"
+        f"        .groupby(level=list(range({len(keys)}))).first()\n"
+        f"        .reindex(df.set_index([{_ids('df', ids)}]).index)\n"
+        "        .set_axis(df.index)\n    ))\n)"
+    )
+
+
+def _ids(frame: str, names: Sequence[str]) -> str:
+    return ", ".join(f"{frame}[{name!r}].astype(str).str.strip()" for name in names)
+
+
+def _plain(texts: Iterable[str]) -> list[str]:
+    """NumPy's own kind of text is written as a call of NumPy."""
+    return [str(text) for text in texts]
+
+
 class _Writer:
     def __init__(self) -> None:
         self.readers: list[str] = []
 
     def keys(self, bag: str | Sequence[str]) -> str:
-        ids = (f"df[{name!r}].where({self.read('text', name)}.notna())" for name in bag_keys(bag))
+        ids = (
+            f"df[{name!r}].where({self.read('text', name)}.notna())"
+            for name in _plain(bag_keys(bag))
+        )
         return ", ".join(ids)
 
     def definitions(self) -> str:
@@ -116,7 +145,7 @@ class _Writer:
     def read(self, reader: str, feature: str, frame: str = "df") -> str:
         if reader not in self.readers:
             self.readers.append(reader)
-        return f"{reader}({frame}[{feature!r}])"
+        return f"{reader}({frame}[{str(feature)!r}])"
 
     def holds(self, node: Node) -> str:
         match node:
@@ -130,7 +159,7 @@ class _Writer:
             case Equality(feature, value, negated):
                 return _equal(self._values(feature, value), _number(value), negated)
             case Contains(feature, negated):
-                frame = f"df.reindex(columns=[{feature!r}], fill_value=0)"
+                frame = f"df.reindex(columns=[{str(feature)!r}], fill_value=0)"
                 return _equal(self.read("number", feature, frame), "0", not negated)
             case Constant(truth):
                 return f"df.assign(constant={truth})['constant']"
@@ -142,10 +171,12 @@ class _Writer:
         self, feature: str, named: Sequence[str], negated: bool, categories: Sequence[str]
     ) -> str:
         text = self.read("text_or_none" if "None" in (*named, *categories) else "text", feature)
-        same = f"{text}.isin({[each for name in named for each in spellings(name, categories)]})"
+        same = (
+            f"{text}.isin({_plain(each for name in named for each in spellings(name, categories))})"
+        )
         numbers = [n for name in named if (n := number_of(name, categories)) is not None]
         if numbers:  # True and 1 are equal in Python
-            same = f"({same} | df[{feature!r}].astype(object).isin({numbers}))"
+            same = f"({same} | df[{str(feature)!r}].astype(object).isin({numbers}))"
         return f"{text}.notna() & ~{same}" if negated else same
 
 

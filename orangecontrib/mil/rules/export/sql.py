@@ -6,8 +6,10 @@ A time is read from its text. The databases share no date functions, and theirs 
 session's time zone. But each casts its dates and times to ISO 8601 text, and SQLite has no other.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from itertools import count
+from typing import NamedTuple
 
 from orangecontrib.mil.rules.conditions import (
     Comparison,
@@ -25,6 +27,7 @@ from orangecontrib.mil.rules.export.common import (
     is_met,
     number_of,
     on_scale,
+    sheet_keys,
     spellings,
 )
 from orangecontrib.mil.rules.quantifiers import Quantifier
@@ -89,11 +92,22 @@ TIME_STEPS = (
 TEXT_LENGTH = 255  # CHAR is the only text type that all four cast to, and it needs a length
 
 
+class Tables(NamedTuple):
+    """The tables of instances and of the sample sheet, and the columns of the bag id."""
+
+    table: str
+    bag: str | Sequence[str]
+    sheet: str | None
+
+
 class Query:
     """Ask `fires` for each rule, and then `having` or `selecting` for the whole query."""
 
-    def __init__(self, table: str, bag: str | Sequence[str]) -> None:
-        self._table = quote(table)
+    def __init__(self, tables: Tables, covariates: Mapping[str, Sequence[str]]) -> None:
+        """`covariates` are the features that come from the sheet, each with the sheet's ids."""
+        table, bag, sheet = tables
+        self._table, self._sheet = quote(table), quote(sheet or "")
+        self._covariates = covariates if sheet else {}
         self._aliases: dict[tuple[str, str], str] = {}
         # The columns that each SELECT adds, from the innermost outwards.
         self._steps: list[dict[str, str]] = [{} for _ in range(1 + len(TIME_STEPS))]
@@ -120,8 +134,23 @@ class Query:
     def _has_match(self, node: Node) -> str:
         return f"{self.matches(node)} > 0"
 
+    def _join(self) -> str:
+        """The sheet may list a bag several times. Ids of any type are compared as text."""
+        if not self._covariates:
+            return ""
+        keys = sheet_keys(self._covariates, list(self._ids))
+        columns = ", ".join(
+            f"{self._sheet}.{quote(n)}" for n in dict.fromkeys([*keys, *self._covariates])
+        )
+        same = " AND ".join(
+            f"{_text(f'{self._sheet}.{quote(key)}')} = {_text(f'{self._table}.{quote(own)}')}"
+            for key, own in zip(keys, self._ids, strict=True)
+        )
+        rows = f"(SELECT DISTINCT {columns} FROM {self._sheet})"
+        return f"\nLEFT JOIN {rows} AS {self._sheet}\n  ON {same}"
+
     def _by_bag(self, beside_ids: str) -> str:
-        source = self._table
+        source = self._table + self._join()
         for depth, step in enumerate(filter(None, self._steps)):
             columns = ["*"] * bool(depth) + [f"{value} AS {name}" for name, value in step.items()]
             select = "SELECT " + ",\n  ".join(columns) + f"\nFROM {source}"
@@ -161,7 +190,10 @@ class Query:
     def _number(self, feature: str) -> str:
         column = self._stored(feature)
         return self._define(
-            0, feature, "number", _known(column, f"CAST({column} AS DOUBLE PRECISION)")
+            0,
+            feature,
+            "number",
+            _known(column, f"CAST({column} AS DOUBLE PRECISION)", with_truths=True),
         )
 
     def _seconds(self, feature: str) -> str:
@@ -174,7 +206,7 @@ class Query:
 
     def _stored(self, feature: str) -> str:
         # Qualified, because SQLite reads an unknown "y" as a string.
-        return f"{self._table}.{quote(feature)}"
+        return f"{self._sheet if feature in self._covariates else self._table}.{quote(feature)}"
 
     def _define(self, depth: int, feature: str, part: str, value: str) -> str:
         """The name under which the outer SELECTs find `value`."""
@@ -191,32 +223,41 @@ class Query:
 def _is_among(cell: str, named: Sequence[str], negated: bool, categories: Sequence[str]) -> str:
     text = _text(cell, max(TEXT_LENGTH, max(map(len, named)) + 1))
     known = f"{text} NOT IN {_list(MISSING)}"
-    # Each database converts a quoted literal to the type of the column, so '1' finds 1.00.
+    # Each database converts a quoted literal to the type of the column, so '1' finds 1.00. But one
+    # of whole numbers takes no '2.5', so that is looked for in the text, with any zeros after it.
     texts, wholes, fractions = [], [], []
     for category in (name for name in named if name not in MISSING):
         number, spelt = number_of(category, categories), spellings(category, categories)
         literal = f"{number:.0f}" if number is not None and category.isalpha() else category
         texts += spelt
-        if number is not None and not number.is_integer():
-            fractions.append(literal)
-        elif number is not None and literal in spelt:
+        if number is not None and literal in spelt and re.fullmatch(r"[-+]?\d{1,4}", literal):
             wholes.append(literal)
+        elif number is not None and all(
+            number_of(c, categories) != number for c in categories if c != category
+        ):
+            fractions.append(number_text(number) + "." * number.is_integer())
+            texts += [number_text(number)] * bool(categories)
     if not texts:
         return known if negated else "1 = 0"
-    ways = [f"{text} IN {_list(texts)}"]
+    ways = [f"{text} IN {_list([*dict.fromkeys(texts)])}"]
     if wholes:
         ways.append(f"{cell} IN {_list(wholes)}")
-    if fractions:  # DuckDB would round them for a column of whole numbers
-        ways.append(f"{cell} IN {_list(fractions)} AND {text} LIKE '%.%'")
+    for start in (each for each in fractions if "e" not in each):
+        rest = f"REPLACE(SUBSTR({text}, {len(start) + 1}), '0', '')"
+        ways.append(f"{text} LIKE '{start}%' AND {rest} = ''")
     same = f"({' OR '.join(ways)})" if len(ways) > 1 else ways[0]
     return f"({known} AND NOT {same})" if negated else same
 
 
-def _known(column: str, value: str) -> str:
+def _known(column: str, value: str, *, with_truths: bool = False) -> str:
     """NULL for NaN, which sorts above every number, and for text such as n.d., which SQLite reads
-    as 0. After its sign and point, a value begins with a digit, or is the boolean true or false."""
+    as 0. After its sign and point, a value begins with a digit, unless it is true or false."""
     bare = f"REPLACE(REPLACE(REPLACE({_text(column)}, '-', ''), '+', ''), '.', '')"
-    return f"CASE WHEN SUBSTR({bare}, 1, 1) IN {_list('0123456789tf')}\n    THEN {value} END"
+    truths = (
+        f"WHEN LOWER({_text(column)}) = 'true' THEN 1 WHEN LOWER({_text(column)}) = 'false' THEN 0"
+    )
+    rest = f"\n    {truths}" * with_truths
+    return f"CASE WHEN SUBSTR({bare}, 1, 1) IN {_list('0123456789')}\n    THEN {value}{rest} END"
 
 
 def _text(column: str, length: int = TEXT_LENGTH) -> str:

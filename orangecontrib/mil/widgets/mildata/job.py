@@ -18,14 +18,15 @@ from orangecontrib.mil.bags.building.label_values import (
     round_middle,
 )
 from orangecontrib.mil.bags.building.make import build_bags, unpack_bags
-from orangecontrib.mil.bags.building.roles import ColumnRole, QuestionError, Role
+from orangecontrib.mil.bags.building.roles import ColumnRole, Role
 from orangecontrib.mil.bags.building.sheets import could_be_chance
 from orangecontrib.mil.bags.labels import cut_classes
 from orangecontrib.mil.bags.table import bag_cells
-from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.files.cells import is_quantity, read_texts
+from orangecontrib.mil.errors import MILError, QuestionError
+from orangecontrib.mil.files.cells import read_texts
 from orangecontrib.mil.files.findings import Finding
 from orangecontrib.mil.files.headers import with_true_header
+from orangecontrib.mil.files.numerals import is_quantity
 from orangecontrib.mil.marks import BAG_ID, WORD, bag_columns, marked
 from orangecontrib.mil.widgets.common.background import progress_of
 from orangecontrib.mil.widgets.mildata.choices import CLASSES, CUT, NUMBER, Choices

@@ -13,7 +13,7 @@ from orangecontrib.mil.report.exports import EXTENSIONS, export
 from orangecontrib.mil.report.picks import Choice
 from orangecontrib.mil.report.review import ScoredRule
 from orangecontrib.mil.rules.parser import RuleError
-from orangecontrib.mil.saving import replacing
+from orangecontrib.mil.saving import replacing, why_not_saved
 from orangecontrib.mil.widgets.common.background import Job, JobButton
 from orangecontrib.mil.widgets.common.theme import RED, plain_label, set_text_colour
 from orangecontrib.mil.widgets.viewer.editor import RuleEditor
@@ -163,4 +163,4 @@ class RuleBox(QWidget):
                 with replacing(name) as draft:
                     draft.write_text(self._exported(form) + "\n", encoding="utf-8")
             except OSError as error:
-                self._say(f"Not saved: {error.strerror}. Choose another place.", is_mistake=True)
+                self._say(f"Not saved: {why_not_saved(error, name)}", is_mistake=True)
