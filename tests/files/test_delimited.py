@@ -208,7 +208,7 @@ def test_a_table_that_orange_read_has_one_decimal_mark_too(tmp_path):
     ("text", "encoding"),
     [
         *((text, "utf-8") for text in ("10²", "①", "µm²")),
-        *((text, "cp1252") for text in ("µm²", "µ", "crème", "Tromsø")),
+        *((text, "cp1252") for text in ("µm²", "µ", "crème", "Tromsø", "£5")),
         *((text, "cp1250") for text in ("Łęczna", "Wrocław", "žena")),
         *(("Łęczna 東京", encoding) for encoding in ("utf-16", "utf-8-sig")),
     ],

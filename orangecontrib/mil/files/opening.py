@@ -26,7 +26,7 @@ _PACKERS: dict[str, Callable[..., IO]] = {
 
 
 ENCODINGS = "utf_8", "utf_16", "cp1252", "cp1250"  # among more, a lone µ is misread
-_SIGN_IN_A_WORD = re.compile(r"[£¥¯³¹¼¾¿][^\W\d_]|[˘-˝]")
+_SIGN_IN_A_WORD = re.compile(r"[£¥¯³¹¼¾¿][^\W\d_]|[˘-˝]|\bŁ\d")
 _BLOCK, _SAMPLE = 1 << 18, 1 << 14  # bytes
 
 

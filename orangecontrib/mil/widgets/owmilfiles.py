@@ -310,6 +310,7 @@ class OWMILFiles(VersionedWidget, ConcurrentWidgetMixin):
         self._show("No data", message)
         self.answers.ask(error if isinstance(error, QuestionError) else None)
         self.column_table.offer(getattr(error, "uneven", {}), {}, self.columns)
+        self.file_list.setVisible(not self.column_table.combos)
         self.Error.not_read(for_message_bar(message))
         self.Outputs.data.send(None)
 
@@ -340,6 +341,7 @@ class OWMILFiles(VersionedWidget, ConcurrentWidgetMixin):
         self.label_combo.offer(self._label_texts())
         self.label_combo.show_option(self.label_from)
         self.file_list.clear()
+        self.file_list.show()
         self.file_list.setColumnHidden(1, self.label_from is None)
         if product is not None:
             self.file_list.addTopLevelItems(self._items(product))

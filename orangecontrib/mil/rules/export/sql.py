@@ -236,7 +236,7 @@ def _is_among(cell: str, named: Sequence[str], negated: bool, categories: Sequen
             number_of(c, categories) != number for c in categories if c != category
         ):
             fractions.append(number_text(number) + "." * number.is_integer())
-            texts += [number_text(number)] * bool(categories)
+            texts.append(number_text(number))
     if not texts:
         return known if negated else "1 = 0"
     ways = [f"{text} IN {_list([*dict.fromkeys(texts)])}"]

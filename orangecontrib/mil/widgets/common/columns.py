@@ -11,7 +11,7 @@ from orangecontrib.mil.widgets.common.theme import plain_tip
 from orangecontrib.mil.widgets.learning.fields import ChoiceField
 from orangecontrib.mil.wording import listed
 
-_MOST_SHOWN = 5  # rows without scrolling
+_MOST_SHOWN = 4  # rows without scrolling
 
 
 class ColumnTable(QTreeWidget):
