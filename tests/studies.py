@@ -53,3 +53,27 @@ def table_of(frame):
 def bags_of(frame, **options):
     with warnings.catch_warnings(action="ignore", category=MILWarning):
         return make_bags(table_of(frame), **{"by": "bag", "label": "ill"} | options)
+
+
+KINDS = {"B": (5, 1, 1), "CD4": (1, 5, 1), "CD8": (1, 5, 5), "other": (1, 1, 1)}
+
+
+def blood(weights, seed=0, size=400, **columns):
+    """`weights` is bags by KINDS, whose cells are high in CD19, CD3 and CD8. `columns` have a value
+    for each bag. Returns the cells, and each one's kind."""
+    random = np.random.default_rng(seed)
+    weights = weights * random.lognormal(0, 0.1, weights.shape)
+    kinds = np.concatenate([random.choice(4, size, p=each / each.sum()) for each in weights])
+    values = random.normal(np.array([*KINDS.values()])[kinds], 0.5)
+    frame = pd.DataFrame(values, columns=["CD19", "CD3", "CD8"]).assign(a=random.random(len(kinds)))
+    columns = {"bag": [f"s{i:03}" for i in range(len(weights))]} | columns
+    frame = frame.assign(**{name: np.repeat(each, size) for name, each in columns.items()})
+    return frame, np.array([*KINDS])[kinds]
+
+
+def changing(n=16, seed=0, size=400, columns=None, base=1.0, **folds):
+    """Every other bag is ill, and there these kinds' weights are multiplied."""
+    ill = np.arange(n) % 2 == 1
+    weights = np.tile([10.0, 25, 12, 53], (n, 1)) * base
+    weights[ill] *= [folds.get(kind, 1) for kind in KINDS]
+    return blood(weights, seed, size, ill=np.where(ill, "yes", "no"), **columns or {})

@@ -51,6 +51,10 @@ def test_the_guide_to_numbers_runs():
     )
 
 
+def test_the_guide_to_designs_runs():
+    assert run_examples("designs.md", ROOT / "orangecontrib/mil/tutorials")["held_out"].auc > 0.8
+
+
 @pytest.mark.usefixtures("brief_ensembles")
 def test_the_scripting_guide_runs(tmp_path):
     names = run_examples("scripting.md", tmp_path)

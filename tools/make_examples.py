@@ -104,10 +104,35 @@ def atoms() -> pd.DataFrame:
     return pd.concat(molecules)
 
 
+def visits() -> pd.DataFrame:
+    """Twelve donors at two centres, one of which stains more dimly, before and after a vaccine. It
+    raises the dividing CD8 T cells, and the B cells."""
+    random, samples = np.random.RandomState(4), []
+    markers = ["CD3", "CD8", "CD19", "CD14", "Ki67"]
+    # CD4 T cells, resting and dividing CD8 T cells, B cells, and monocytes.
+    bright = np.array(
+        [[1, 0, 0, 0, 0], [1, 1, 0, 0, 0], [1, 1, 0, 0, 1], [0, 0, 1, 0, 0], [0, 0, 0, 1, 0]]
+    )
+    for donor in range(12):
+        own = np.array([30, 15, 4, 12, 35]) * random.lognormal(0, 0.3, 5)
+        for visit, change in (("before", 1), ("after", np.array([1, 1, 2.5, 1.7, 1]))):
+            kinds = random.choice(5, 400, p=own * change / np.sum(own * change))
+            values = random.normal(1.2 + bright[kinds] * (3.8 - 0.5 * (donor % 2)), 0.5)
+            design = {
+                "sample": f"V{len(samples) + 1:02}",
+                "donor": f"D{donor + 1}",
+                "centre": "AB"[donor % 2],
+            }
+            cells = dict(zip(markers, values.clip(0).round(1).T, strict=True))
+            samples.append(pd.DataFrame(design | {"visit": visit} | cells))
+    return pd.concat(samples)
+
+
 def main() -> None:
     cells, patients = cohort(0, "P", 100)
     tables = {"cells": cells, "patients": patients, "new-cells": cohort(1, "N", 12)[0]}
-    for name, table in (tables | {"points": points(), "atoms": atoms()} | study()).items():
+    tables |= {"points": points(), "atoms": atoms(), "visits": visits()}
+    for name, table in (tables | study()).items():
         (FOLDER / name).parent.mkdir(parents=True, exist_ok=True)
         table.to_csv(FOLDER / f"{name}.csv", index=False, lineterminator="\n")
     rows, sheet = (read_instances(FOLDER / name) for name in ("cells.csv", "patients.csv"))

@@ -8,6 +8,7 @@ from orangecontrib.mil.data.datasets import load_dataset
 from orangecontrib.mil.errors import MILError, MILWarning
 from orangecontrib.mil.evaluation.cross_validation import cross_validate_front
 from orangecontrib.mil.evaluation.permutations import permutation_test
+from orangecontrib.mil.evaluation.populations import find_populations
 from orangecontrib.mil.files.reading import read_instances
 from orangecontrib.mil.learners.ensemble import RuleEnsembleLearner, RuleEnsembleModel
 from orangecontrib.mil.learners.estimators import MOG3PMIClassifier, MOG3PMIRegressor
@@ -29,6 +30,7 @@ __all__ = [
     "RuleRegressionModel",
     "audit_bags",
     "cross_validate_front",
+    "find_populations",
     "load_dataset",
     "make_bags",
     "permutation_test",

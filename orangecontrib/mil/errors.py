@@ -19,7 +19,7 @@ class QuestionError(MILError):
     for to the `subject`, a column or an option. `in_scripts` says how to do without buttons."""
 
     def __init__(
-        self, question: str, in_scripts: str, subject: str, answers: dict[str, Any]
+        self, question: str, in_scripts: str, subject: Any, answers: dict[str, Any]
     ) -> None:
         super().__init__(question, in_scripts, subject, answers)
         self.question, self.in_scripts, self.subject, self.answers = self.args

@@ -13,6 +13,7 @@ BAG_ID = "id"  # the role of a column of instances that says which bag each is i
 COVARIATE = "covariate"  # the role of a feature of instances that came from their bag's sheet
 GROUP = "group"  # the role of a column of bags whose values must stay within one fold
 
+BATCH = "batch"  # the role of a column of bags within whose values the labels are compared
 TARGET = "_mil-target"  # on the class variable: the value that rules describe
 GUESSED_TARGET = "_mil-guessed-target"  # the same, if it is only a guess
 WHY_GUESSED = "_mil-why-guessed"  # beside a guess: the key of its reason

@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass
 from typing import Any, Self
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.special import stdtrit
 from scipy.stats import mannwhitneyu, rankdata
 from sklearn import config_context
@@ -117,10 +118,25 @@ def unit_of(values: np.ndarray) -> float:
     return float(np.abs(values).max()) or 1.0
 
 
+def centred_within(values: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    sizes = np.bincount(blocks)
+    means = sp.csr_matrix((1 / sizes[blocks], (blocks, np.arange(len(blocks))))) @ values
+    return values - means[blocks]
+
+
 def auc(scores: np.ndarray, positive: np.ndarray) -> float:
     """NaN if a class has no bags. scikit-learn's checks would outlast a small permuted fit."""
     n, pairs = positive.sum(), positive.sum() * (~positive).sum()
     return float((rankdata(scores)[positive].sum() - n * (n + 1) / 2) / pairs) if pairs else np.nan
+
+
+def auc_within(scores: np.ndarray, positive: np.ndarray, blocks: np.ndarray) -> float:
+    """Over the pairs of a positive and a negative bag in one block; of all, if there are none."""
+    n, n_positive = np.bincount(blocks), np.bincount(blocks, positive)
+    if len(n) < 2 or not (pairs := n_positive @ (n - n_positive)):
+        return auc(scores, positive)
+    ranks = rankdata(rankdata(scores) + blocks * (len(blocks) + 1)) - (np.cumsum(n) - n)[blocks]
+    return float((ranks[positive].sum() - n_positive @ (n_positive + 1) / 2) / pairs)
 
 
 def correlations(candidates: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -128,12 +144,6 @@ def correlations(candidates: np.ndarray, labels: np.ndarray) -> np.ndarray:
     centred = candidates - candidates.mean(axis=0)
     spreads = np.linalg.norm(centred, axis=0) * np.linalg.norm(labels - labels.mean())
     return labels @ centred / (spreads + 1e-12)
-
-
-def mean_auc(probabilities: np.ndarray, y: np.ndarray) -> float:
-    """Of each class that has bags against the rest. Two classes have the same one."""
-    codes = np.unique(y).astype(int)
-    return float(np.mean([auc(probabilities[:, code], y == code) for code in codes]))
 
 
 def logistic_fit(
@@ -249,3 +259,28 @@ def r2_interval(predicted: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Int
     half = stdtrit(n - 1, 0.975) * np.sqrt(n / (n - 1) * (influence @ influence))
     low, high = 1 - left.sum() / total.sum() * np.exp([half, -half])
     return float(low), float(high)
+
+
+# --- Populations
+
+
+def otsu_split(values: np.ndarray, counts: np.ndarray) -> tuple[int, float]:
+    """Otsu's: how many of these ascending values go below it, and the variance that it explains."""
+    centred = values - np.average(values, weights=counts)
+    below, sums, n = np.cumsum(counts)[:-1], np.cumsum(counts * centred)[:-1], counts.sum()
+    between = sums**2 * n / np.maximum(below * (n - below), 1)
+    best = np.flatnonzero(between >= between.max() * (1 - 1e-9))
+    return int(best[len(best) // 2]) + 1, float(between.max() / (counts @ centred**2 or 1))
+
+
+def log_shares(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """(bags, gates). Half an instance of a usual bag is added. A bag without any is at the mean."""
+    shares = counts / np.maximum(sizes, 1)[:, None]
+    logs = np.log(shares + 0.5 / max(np.median(sizes), 1))
+    return np.where(sizes[:, None] > 0, logs, logs[sizes > 0].mean(axis=0))
+
+
+def overlap(first: np.ndarray, second: np.ndarray) -> float:
+    """The F1 of two arrays of flags."""
+    both, one, other = (int(np.count_nonzero(each)) for each in (first & second, first, second))
+    return 2 * both / max(one + other, 1)

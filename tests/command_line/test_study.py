@@ -17,6 +17,7 @@ from Orange.preprocess import Normalize
 
 from orangecontrib.mil import MOG3PMILearner, make_bags, read_instances, tutorials, unpack_bags
 from orangecontrib.mil.__main__ import main
+from tests.studies import changing
 
 pytestmark = pytest.mark.filterwarnings("always::orangecontrib.mil.MILWarning")
 LEARN = "samples --sheet sheet.csv --label ill"
@@ -248,3 +249,14 @@ def test_a_name_that_is_too_long_or_no_text_gives_an_error_or_stays_text(run):
     Path("new/n2.csv").rename("new/=\n1+1.csv")
     assert {*predictions(run, "new").index} == {"café.csv", "'=\n1+1.csv"}
     run("new --model m.pkcls --output out.xlsx")
+
+
+def test_batches_are_held_out_and_new_files_are_aligned(run):
+    columns = {"plate": ["A"] * 8 + ["B"] * 8}
+    changing(columns=columns, B=3)[0].to_csv("cells.csv", index=False)
+    printed = run("cells.csv --bag bag --label ill --hold-out-batches --save m.pkcls")
+    assert "each of 2 batches" in printed and "--no-batch" in printed
+    new = changing(seed=1, B=3)[0].drop(columns="ill")
+    new.assign(CD19=0.6 * new["CD19"] - 0.4).to_csv("dim.csv", index=False)
+    assert set(predictions(run, "dim.csv")["Prediction"]) == {"no"}
+    assert predictions(run, "dim.csv --align")["Prediction"].tolist() == ["no", "yes"] * 8

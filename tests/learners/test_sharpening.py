@@ -2,10 +2,16 @@ import numpy as np
 import pytest
 
 from orangecontrib.mil import MOG3PMILearner, RuleEnsembleLearner
+from orangecontrib.mil.learners import naming
 from orangecontrib.mil.search.finishing import sharpening
 from tests.cases import accuracy, bags_of
 
 N_BAGS, SIZE, N_RARE = 30, 500, 40
+
+
+@pytest.fixture(autouse=True)
+def without_populations(monkeypatch):
+    monkeypatch.setattr(naming, "LARGE_BAG", np.inf)
 
 
 def spiked(seed, sign=1):

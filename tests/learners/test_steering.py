@@ -57,7 +57,7 @@ def assert_steered(rules):
     own = [rule.conditions[PARENT.n_conditions :] for rule in rules]
     assert any(own)
     for rule in rules:
-        assert rule.antecedent.terms[:2] == PARENT.antecedent.terms
+        assert (rule.parent or rule.antecedent).terms[:2] == PARENT.antecedent.terms
         assert Rule.parse(str(rule)) == rule
     for condition in sum(own, ()):
         assert condition.feature in STEERING["features"]
@@ -96,7 +96,7 @@ def test_a_low_word_is_only_ever_ruled_out(bags):
     assert {c for e in model.front for c in e.rule.conditions} == {Contains("word", negated=True)}
 
 
-def test_a_concept_is_found_within_a_small_parent_and_its_share_is_of_the_whole_bag():
+def test_a_concept_is_found_within_a_small_parent_and_its_share_is_of_that_parent():
     rng, labels = np.random.default_rng(0), np.arange(40) % 2
     arrays = [rng.random((size, 3)) * [1, 100, 1] for size in rng.choice([200, 1000], 40)]
     for x, label in zip(arrays, labels, strict=True):
@@ -106,7 +106,7 @@ def test_a_concept_is_found_within_a_small_parent_and_its_share_is_of_the_whole_
         x[: parent * (3 + 5 * label) // 10, 1] += 0.02
     model = MOG3PMILearner(within="f0 >= 2", features=["f1"])(bags_of(arrays, labels))
     assert model.chosen.accuracy == 1 and model.rule.features == ("f0", "f1")
-    assert 1.5 < model.rule.quantifier.percent <= 4
+    assert 30 < model.rule.quantifier.percent <= 80
 
 
 def test_the_options_are_stored_as_literals(bags):

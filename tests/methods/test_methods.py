@@ -114,10 +114,10 @@ def test_rare_words_and_rare_categories_are_left_out_with_a_warning(monkeypatch)
         model = methods.DissimilarityLearner()(texts(0))
     assert len(model.used_features) == 10 and accuracy(model, texts(1)) > 0.7
     codes = np.array([3, 1, 3, 1, 3, 1, 0, 2]).reshape(8, 1, 1)
-    bags = bags_of(codes, np.arange(8) % 2, [DiscreteVariable("site", tuple("abcd"))])
-    with pytest.warns(MILWarning, match='2 commonest values of "site"'):
+    bags = bags_of(codes, np.arange(8) % 2, [DiscreteVariable("kind", tuple("abcd"))])
+    with pytest.warns(MILWarning, match='2 commonest values of "kind"'):
         model = methods.DissimilarityLearner()(bags)
-    assert model._own("encoding").columns == (("site", "b"), ("site", "d"))
+    assert model._own("encoding").columns == (("kind", "b"), ("kind", "d"))
 
 
 def test_categories_are_read_by_name_and_alike_in_training_and_later():

@@ -47,7 +47,7 @@ def without_provenance(model):
 
 
 def fold_once(learner, bags):
-    return cross_validate(learner, bags, 1, SILENT)
+    return cross_validate(learner, bags, 1, False, SILENT)
 
 
 def kept_folds(kept, learner, bags):

@@ -15,6 +15,7 @@ from orangecontrib.mil.rules.conditions import (
     Junction,
     Membership,
     Or,
+    Within,
 )
 from orangecontrib.mil.rules.quantifiers import AtLeast, AtLeastShare, AtMost, AtMostShare
 
@@ -47,7 +48,9 @@ def rules(numeric, categorical, words, numbers, values):
         st.builds(AtMost, st.integers(0, 3)),
         st.builds(AtMostShare, (st.integers(0, 999) | ROUND).map(lambda n: n / 10)),
     )
-    return st.builds(Rule, st.recursive(leaves, joined, max_leaves=8), quantifiers)
+    nodes = st.recursive(leaves, joined, max_leaves=8)
+    within = st.tuples(leaves | joined(leaves), nodes).map(Within.of)
+    return st.builds(Rule, st.one_of(nodes, nodes, within), quantifiers)
 
 
 def holds(node, row):
@@ -71,4 +74,5 @@ def fires(rule, rows):
     order = operator.ge if isinstance(rule.quantifier, AtLeast | AtLeastShare) else operator.le
     if isinstance(rule.quantifier, AtLeast | AtMost):
         return order(matches, rule.quantifier.count)
-    return order(Fraction(100 * matches, len(rows)), Fraction(str(rule.quantifier.percent)))
+    total = sum(holds(rule.parent, row) for row in rows) if rule.parent else len(rows)
+    return order(Fraction(100 * matches, total or 1), Fraction(str(rule.quantifier.percent)))

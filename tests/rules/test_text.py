@@ -199,7 +199,7 @@ def nested(depth):
         (Rule.parse, nested(3000), "50 levels"),
         (Rule.from_json, " " * 1_000_001, "at most 1,000,000"),
         (Rule.from_json, "[" * 500_000, "50 levels"),
-        (Rule.from_json, '{"format": "orange3-mil rule", "version": 3}', "newer release"),
+        (Rule.from_json, '{"format": "orange3-mil rule", "version": 99}', "newer release"),
         (Rule.from_json, '{"a": 1}', "not the JSON of a rule"),
         (Rule.from_json, "x > 1", "line 1, column 1"),
     ],

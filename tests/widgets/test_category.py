@@ -8,6 +8,7 @@ from orangecanvas.resources import icon_loader
 from tests.widgets.workflows import registry
 
 NAMES = ["MIL Files", "MIL Data", "MOG3P-MI", "MIL Rule Ensemble", "MIL Method", "MIL Rule Viewer"]
+NAMES += ["MIL Populations"]
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 import base64
 import pickle
+import re
 import shutil
 from contextlib import ExitStack
 from pathlib import Path
@@ -23,10 +24,10 @@ FOLDER = Path(tutorials.__file__).parent
 EXAMPLES = sorted(path.name for path in FOLDER.glob("*.ows"))
 
 
-def test_the_canvas_lists_the_eight_examples():
+def test_the_canvas_lists_the_examples():
     (ours,) = [point for point in Config.examples_entry_points() if "mil" in point.value]
     assert list_workflows(ours.load()) == EXAMPLES
-    assert len(EXAMPLES) == 8
+    assert len(EXAMPLES) >= 9
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -61,7 +62,7 @@ def test_a_copy_of_an_example_in_another_folder_asks_for_its_files(
     monkeypatch.chdir(tmp_path)
     with running(Path(shutil.copy(FOLDER / name, tmp_path)), edit=keep_sources) as workflow:
         complaints = workflow.complaints()
-    assert any("not found" in complaint for complaint in complaints)
+    assert re.search("not found|There is no", " ".join(complaints))
 
 
 def accuracies(workflow):
@@ -184,3 +185,13 @@ def test_a_potency_is_added_up_from_the_atoms_and_scored_in_stock_widgets(open_e
     predictions.handleNewSignals()
     assert not list(predictions.Error.active)
     np.testing.assert_allclose(predictions.predictors[0].results.predicted[0], model(bags))
+
+
+def test_pairs_and_centres_are_found_and_both_populations_that_rise(open_example):
+    workflow = open_example("85-designs.ows")
+    shares = workflow.output("Shares", "Data")
+    first, second = (
+        var.name for var in shares.domain.attributes if ">=" in var.name and "CD14" not in var.name
+    )
+    assert "Ki67" in first + second and "CD19" in first + second
+    assert workflow.output("MIL Rule Viewer", "Model").rule.features in (("Ki67",), ("CD19",))

@@ -50,7 +50,7 @@ def bags_lacking(bags: Table, features: Sequence[Variable]) -> dict[str, np.ndar
         doubtful = [
             var
             for var in features
-            if var.compute_value or (var.name not in full and _namesake(var, table.domain))
+            if var.compute_value or (var.name not in full and namesake(var, table.domain))
         ]
         read = read_part(Instances(table, firsts, np.arange(len(firsts) + 1)), doubtful)
         suspects |= {name: None for name, column in read.items() if _is_missing(column).any()}
@@ -80,7 +80,7 @@ def read_part(
     for var in features:
         if var.name in columns:
             continue
-        own = _namesake(var, domain)
+        own = namesake(var, domain)
         if own is not None:
             stored[var] = own
         elif var.name in optional and domain.attributes:
@@ -97,7 +97,7 @@ def read_part(
     return columns
 
 
-def _namesake(var: Variable, domain: Domain) -> Variable | None:
+def namesake(var: Variable, domain: Domain) -> Variable | None:
     if var.name in domain:
         own = domain[var.name]
         return None if WORD in var.attributes and domain.index(own) < 0 else own
@@ -112,7 +112,7 @@ def _namesake(var: Variable, domain: Domain) -> Variable | None:
 def _must_compute(var: Variable, domain: Domain) -> bool:
     if var.compute_value is None or var in domain:
         return False
-    own = _namesake(var, domain)
+    own = namesake(var, domain)
     if WORD in var.attributes:
         return own is None and not any(WORD in other.attributes for other in domain.attributes)
     lacking = [v.name for v in _inputs([var], domain) if not _has_raw(v, domain)]
@@ -129,7 +129,7 @@ def _must_compute(var: Variable, domain: Domain) -> bool:
 def _has_raw(var: Variable, domain: Domain) -> bool:
     if var in domain or WORD in var.attributes:
         return True
-    own = _namesake(var, domain)
+    own = namesake(var, domain)
     return own is not None and own.compute_value is None
 
 

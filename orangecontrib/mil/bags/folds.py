@@ -8,12 +8,12 @@ from Orange.data import Table
 from scipy.sparse.csgraph import connected_components
 
 from orangecontrib.mil.bags.copies import number_copies
+from orangecontrib.mil.bags.design import Design, declared, renumbered
 from orangecontrib.mil.bags.labels import label_of
 from orangecontrib.mil.bags.table import bag_cells
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.files.cells import read_texts
-from orangecontrib.mil.marks import GROUP, marked
-from orangecontrib.mil.texts import Texts
+from orangecontrib.mil.marks import BATCH, GROUP, marked
+from orangecontrib.mil.metrics import centred_within
 from orangecontrib.mil.wording import counted
 
 _FEW_VALUES = 20
@@ -39,7 +39,27 @@ def assign_folds(bags: Table, folds: int, random_state: int | None = 0) -> np.nd
             f'Only one {unit} has the class "{label.classes[code]}", so it cannot be both '
             f"learned from and held out.{remark} Cross-validation needs two such {unit}s or more."
         )
-    return deal_folds(groups, label.strata(), folds, random_state)
+    return deal_folds(groups, strata_by_batch(label.strata(), label.design), folds, random_state)
+
+
+def folds_by_batch(bags: Table) -> np.ndarray:
+    """Each bag's fold, if each batch is held out in turn."""
+    label, name = label_of(bags), batch_column(bags)
+    if not label.batches.any():
+        raise MILError("The bags have no batches to hold out. Give a column that role in MIL Data.")
+    if np.ptp(centred_within(1.0 * label.batches, groups_of(bags))) > 1e-9:
+        raise MILError(
+            f'Some "{group_column(bags) or "bag"}" is in several values of "{name}", so no batch '
+            "can be held out by itself. Use ordinary folds."
+        )
+    return label.batches
+
+
+def strata_by_batch(strata: np.ndarray, design: Design) -> np.ndarray:
+    """So that each fold has its share of each batch's classes."""
+    if design.batches is None or design.batches.max() > _FEW_VALUES:
+        return strata
+    return np.where(strata < 0, -1, strata + (strata.max() + 1) * design.batches)
 
 
 def check_folds(folds: int) -> None:
@@ -52,37 +72,42 @@ def group_column(bags: Table) -> str:
     return next((var.name for var in marked(bags.domain, GROUP)), "")
 
 
+def batch_column(bags: Table) -> str:
+    """The name of the column within whose values the labels are compared, or ""."""
+    return next((var.name for var in marked(bags.domain.metas, BATCH)), "")
+
+
 def group_names(bags: Table) -> list[str | None]:
     """Each bag's declared group, such as its patient, or None if it has none."""
-    return [name or None for name in _declared(bags).strings()]
+    return [name or None for name in declared(bags, GROUP).strings()]
 
 
 def declared_groups(bags: Table) -> np.ndarray:
     """A number for each bag, which it shares with those of its group."""
-    return _numbered(_declared(bags).codes)
+    return renumbered(declared(bags, GROUP).codes)
 
 
 def groups_of(bags: Table, folds: int = 2) -> np.ndarray:
     """A number for each bag, which it shares with the bags that must be in its fold."""
-    return join_groups(_declared(bags).codes, bag_cells(bags), label_of(bags).strata(1), folds)
+    return join_groups(
+        declared(bags, GROUP).codes, bag_cells(bags), label_of(bags).strata(1), folds
+    )
 
 
-def join_groups(
-    declared: np.ndarray, cells: np.ndarray, labels: np.ndarray, folds: int
-) -> np.ndarray:
-    """The `declared` groups (-1 for none), joined wherever they share a copy of a bag.
+def join_groups(own: np.ndarray, cells: np.ndarray, labels: np.ndarray, folds: int) -> np.ndarray:
+    """The declared groups, `own` (-1 for none), joined wherever they share a copy of a bag.
 
     Where all instances have only a handful of values, bags are alike by chance and are no copies.
     They are still joined if the folds can be made, and only then.
     """
-    groups, copies = _numbered(declared), number_copies(cells)
+    groups, copies = renumbered(own), number_copies(cells)
     if (copies < 0).all():
         return groups
     # A graph whose nodes are the groups and then the sets of copies, and whose edges are bags.
-    copies = _numbered(copies) + groups.max() + 1
+    copies = renumbered(copies) + groups.max() + 1
     size = copies.max() + 1
     edges = sp.coo_matrix((np.ones(len(groups)), (groups, copies)), shape=(size, size))
-    joined = _numbered(connected_components(edges, directed=False)[1][groups])
+    joined = renumbered(connected_components(edges, directed=False)[1][groups])
     enough = len(np.unique(joined[labels >= 0])) >= folds and _lone_class(joined, labels) is None
     return joined if enough or not _have_few_values(cells) else groups
 
@@ -104,16 +129,6 @@ def deal_folds(
         held[fold] += shares[group]
         sizes[fold] += counts[group].sum()
     return fold_of[groups]
-
-
-def _declared(bags: Table) -> Texts:
-    columns = marked(bags.domain, GROUP)
-    return read_texts(bags, columns[0]) if columns else Texts(np.full(len(bags), -1), ())
-
-
-def _numbered(codes: np.ndarray) -> np.ndarray:
-    """From 0 without gaps. A bag whose code is -1, for missing, is a group of its own."""
-    return np.unique(np.where(codes < 0, -1 - np.arange(len(codes)), codes), return_inverse=True)[1]
 
 
 def _lone_class(groups: np.ndarray, labels: np.ndarray) -> int | None:

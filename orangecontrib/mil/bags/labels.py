@@ -18,6 +18,7 @@ from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, Var
 from scipy.special import expit, logit
 from scipy.stats import kruskal, rankdata, spearmanr
 
+from orangecontrib.mil.bags.design import Design, matched_weights
 from orangecontrib.mil.bags.table import bag_cells
 from orangecontrib.mil.bags.target import known_target, positive_class
 from orangecontrib.mil.errors import MILError
@@ -27,12 +28,12 @@ from orangecontrib.mil.metrics import (
     Errors,
     Figures,
     Interval,
-    auc,
     auc_interval,
+    auc_within,
     best_separation,
     calibration,
+    centred_within,
     independent_share,
-    mean_auc,
     mean_interval,
     r2_interval,
     unit_of,
@@ -68,6 +69,7 @@ class Label(ABC):
     var: Variable
     y: np.ndarray = field(default_factory=lambda: np.empty(0))
     target: str | None = None  # the class that is set against the rest
+    design: Design = field(default_factory=Design)
 
     measure: ClassVar[str]  # the name of its `score`
     figures_type: ClassVar[Any]  # of what `figures` gives
@@ -76,7 +78,7 @@ class Label(ABC):
     instead_of_weights: ClassVar[str] = ""
 
     def __getitem__(self, bags: np.ndarray) -> Self:
-        return replace(self, y=self.y[bags])
+        return replace(self, y=self.y[bags], design=self.design[bags])
 
     @property
     def name(self) -> str:
@@ -89,6 +91,11 @@ class Label(ABC):
         return ()
 
     @property
+    def halves(self) -> tuple[str, ...]:
+        """The names of its two `strata`, if it has no classes."""
+        return f"low {self.name}", f"high {self.name}"
+
+    @property
     def known(self) -> np.ndarray:
         return np.isfinite(self.y)
 
@@ -98,6 +105,30 @@ class Label(ABC):
         counts = np.bincount(self[self.known].strata(1), minlength=len(names)).tolist()
         return {name: n for name, n in zip(names, counts, strict=True) if n}
 
+    # --- For comparing within the design. All bags have to be `known`
+
+    @cached_property
+    def blocks(self) -> np.ndarray:
+        """Each bag's pair, or else its batch."""
+        return self.design.blocks(self.y)
+
+    @property
+    def batches(self) -> np.ndarray:
+        return Design(batches=self.design.batches).blocks(self.y)
+
+    @property
+    def is_paired(self) -> bool:
+        return bool(self.design.paired(self.y).any())
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Of the bags in a search for a target, so that no block tells it."""
+        return np.ones(len(self.y))
+
+    def centred(self, values: np.ndarray) -> np.ndarray:
+        """(bags, ...) less the means of their blocks."""
+        return self.design.centred(values, self.y)
+
     # --- For folds and permutations
 
     @abstractmethod
@@ -106,7 +137,8 @@ class Label(ABC):
 
     @abstractmethod
     def shuffled(self, groups: np.ndarray, random: np.random.Generator) -> Self:
-        """Such that the bags of a group stay as alike as they were. `groups` count from 0."""
+        """Within batches, and such that the bags of a group stay as alike as they were. `groups`
+        count from 0."""
 
     @abstractmethod
     def n_shuffles(self, groups: np.ndarray) -> int:
@@ -177,7 +209,7 @@ class Label(ABC):
 
     def recoded(self, other: "Label") -> Self:
         """This label, with the values that other bags have in one of its kind."""
-        return replace(self, y=other.y)
+        return replace(self, y=other.y, design=other.design)
 
     def predictions(self, scores: np.ndarray) -> np.ndarray:
         """As Orange wants them, from bags by targets."""
@@ -249,14 +281,16 @@ class Classes(Label):
     def shuffled(self, groups: np.ndarray, random: np.random.Generator) -> Self:
         """Groups of one class swap it whole, and the others shuffle theirs within."""
         of_group, pure, mixed = self._by_group(groups)
-        of_group[pure] = random.permutation(of_group[pure])
+        kinds, order = self.design.kinds(groups)[pure], random.permutation(len(pure))
+        order = order[np.argsort(kinds[order], kind="stable")]
+        of_group[pure[np.argsort(kinds, kind="stable")]] = of_group[pure][order]
         y = of_group[groups]
         y[mixed] = self.y[mixed][np.lexsort((random.random(len(mixed)), groups[mixed]))]
         return replace(self, y=y)
 
     def n_shuffles(self, groups: np.ndarray) -> int:
         of_group, pure, mixed = self._by_group(groups)
-        blocks = np.concatenate([np.full(len(pure), -1), groups[mixed]])
+        blocks = np.concatenate([-1 - self.design.kinds(groups)[pure], groups[mixed]])
         return _n_orders(blocks.tolist(), np.concatenate([of_group[pure], self.y[mixed]]).tolist())
 
     def _by_group(self, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -306,6 +340,10 @@ class Classes(Label):
         """Only their signs, so that no class weighs more for being rare."""
         return np.where(self.values, 1.0, -1.0)
 
+    @property
+    def weights(self) -> np.ndarray:
+        return matched_weights(self.values, self.blocks)
+
     def link(self, margins: np.ndarray) -> np.ndarray:
         return expit(margins)
 
@@ -333,7 +371,7 @@ class Classes(Label):
                 f"{listed(self.classes)}. Label them as the training bags were."
             )
         places = [self.classes.index(name) if name in used else np.nan for name in names]
-        return replace(self, y=np.array([*places, np.nan])[codes])
+        return replace(self, y=np.array([*places, np.nan])[codes], design=other.design)
 
     def predictions(self, scores: np.ndarray) -> np.ndarray:
         """Bags by classes."""
@@ -359,9 +397,12 @@ class Classes(Label):
 
     def performance(self, scores: np.ndarray) -> dict[str, float]:
         if self.target is not None:
-            return {"auc": auc(scores, self.values), "accuracy": self.figures(scores).accuracy}
+            area = auc_within(scores, self.values, self.blocks)
+            return {"auc": area, "accuracy": self.figures(scores).accuracy}
         accuracy = float(np.mean(scores.argmax(axis=1) == self.y))
-        return {"auc": mean_auc(scores, self.y), "accuracy": accuracy}
+        codes = np.unique(self.y).astype(int)  # two classes have the same AUC
+        areas = [auc_within(scores[:, code], self.y == code, self.blocks) for code in codes]
+        return {"auc": float(np.mean(areas)), "accuracy": accuracy}
 
     def intervals(self, scores: np.ndarray, groups: np.ndarray) -> dict[str, Interval]:
         def worth(bags: np.ndarray) -> float:
@@ -378,10 +419,16 @@ class Classes(Label):
             )
             return found | {"auc": mean_interval(areas)}
         counts, positives, negatives = self.figures(scores), worth(self.values), worth(~self.values)
+        compared = self.weights > 0
+        area = auc_interval(
+            figures["auc"], *(worth(compared & v) for v in (self.values, ~self.values))
+        )
+        if self.is_paired:  # each pair is right or wrong
+            area = wilson(figures["auc"], len(np.unique(groups[compared])))
         return found | {
             "sensitivity": wilson(counts.sensitivity, positives),
             "specificity": wilson(counts.specificity, negatives),
-            "auc": auc_interval(figures["auc"], positives, negatives),
+            "auc": area,
         }
 
     def findings(self, ids: np.ndarray) -> Iterator[Finding]:
@@ -438,7 +485,7 @@ class Numbers(Label):
 
     def shuffled(self, groups: np.ndarray, random: np.random.Generator) -> Self:
         """Numbers seldom agree within a group, so groups of one size swap all of theirs."""
-        sizes, y = np.bincount(groups), np.empty(len(groups))
+        sizes, y = self._kinds(groups), np.empty(len(groups))
         keys = random.random(len(groups)), random.permutation(len(sizes))[groups]
         y[np.lexsort((groups, sizes[groups]))] = self.y[np.lexsort((*keys, sizes[groups]))]
         return replace(self, y=y)
@@ -446,8 +493,12 @@ class Numbers(Label):
     def n_shuffles(self, groups: np.ndarray) -> int:
         sizes = np.bincount(groups)
         sets = np.split(self.y[np.lexsort((self.y, groups))], np.cumsum(sizes)[:-1])
-        among = _n_orders(sizes.tolist(), [each.tobytes() for each in sets])
+        among = _n_orders(self._kinds(groups).tolist(), [each.tobytes() for each in sets])
         return min(among * _n_orders(groups.tolist(), self.y.tolist()), MOST_SHUFFLES)
+
+    def _kinds(self, groups: np.ndarray) -> np.ndarray:
+        """Equal for groups of one size in the same batches."""
+        return np.bincount(groups) + len(groups) * self.design.kinds(groups)
 
     def learnable(self, bags: Table) -> tuple[np.ndarray, list[str]]:
         n_unknown = int(np.sum(~self.known))
@@ -498,7 +549,7 @@ class Numbers(Label):
 
     @property
     def residuals(self) -> np.ndarray:
-        return self.response
+        return centred_within(self.response, self.batches) if self.batches.any() else self.response
 
     def losses(self, margins: np.ndarray) -> np.ndarray:
         return np.square(margins - self.response)
@@ -518,10 +569,20 @@ class Numbers(Label):
 
     def performance(self, scores: np.ndarray) -> dict[str, float]:
         errors = self.figures(scores)
-        return {"r2": errors.r2, "rmse": errors.rmse, "mae": errors.mae}
+        return {
+            "r2": Errors.of(*self._within_batches(scores)).r2,
+            "rmse": errors.rmse,
+            "mae": errors.mae,
+        }
 
     def intervals(self, scores: np.ndarray, groups: np.ndarray) -> dict[str, Interval]:
-        return {"r2": r2_interval(scores, self.y, groups)}
+        return {"r2": r2_interval(*self._within_batches(scores), groups)}
+
+    def _within_batches(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The scores and the labels. A model gets no credit for telling the batches apart."""
+        if not self.batches.any():
+            return scores, self.y
+        return centred_within(scores, self.batches), centred_within(self.y, self.batches)
 
     def findings(self, ids: np.ndarray) -> Iterator[Finding]:
         if len(values := np.unique(self.y[self.known])) == 1:
@@ -577,7 +638,7 @@ def label_of(bags: Table) -> Label:
     """Bags that have no label, or several, have no classes."""
     if len(bags.domain.class_vars) != 1:
         return Classes(DiscreteVariable("label"), np.full(len(bags), np.nan))
-    return label_for(bags.domain.class_var, bags.Y)
+    return replace(label_for(bags.domain.class_var, bags.Y), design=Design.of(bags))
 
 
 def label_complaint(domain: Domain, kinds: Kinds = (Label,)) -> str | None:

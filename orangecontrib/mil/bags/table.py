@@ -282,11 +282,17 @@ def bag_sizes(bags: Table) -> np.ndarray:
 
 def sampled_bags(bags: Table, limit: int) -> Table:
     """With at most `limit` instances in each. Their summaries stay as they were."""
-    bags, column = bags.copy(), bags.domain.metas.index(bag_columns(bags)[0])
+    cells = np.empty(len(bags), object)
+    for i, cell in enumerate(bag_cells(bags)):
+        drawn = cell.rows[sampled_rows(offsets_of([len(cell.rows)]), limit)]
+        cells[i] = Bag(str(cell), cell.origin, drawn)
+    return with_cells(bags, cells)
+
+
+def with_cells(bags: Table, cells: np.ndarray) -> Table:
+    bags = bags.copy()
     with bags.unlocked(bags.metas):
-        for i, cell in enumerate(bag_cells(bags)):
-            drawn = cell.rows[sampled_rows(offsets_of([len(cell.rows)]), limit)]
-            bags.metas[i, column] = Bag(str(cell), cell.origin, drawn)
+        bags.metas[:, bags.domain.metas.index(bag_columns(bags)[0])] = cells
     return bags
 
 

@@ -16,6 +16,7 @@ _FLAGS = {
     "tick it in MIL Data, or name it in use": "name it in --use",
     "change its role in MIL Data, or ": "",
     "group=False": "--no-group",
+    "batch=False": "--no-batch",
     "compensate=False": "--no-compensation",
     'compensate="always"': "--always-compensate",
     "name it in encoding": "name it in --encoding",
@@ -83,6 +84,14 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         ),
         add("--group", metavar="COLUMN", help="bags that share its value are held out together"),
         add("--no-group", action="store_true", default=None, help="no bags are related"),
+        add("--batch", metavar="COLUMN", help="the labels are compared within each of its values"),
+        add("--no-batch", action="store_true", default=None, help="the study has no batches"),
+        add(
+            "--hold-out-batches",
+            action="store_true",
+            default=None,
+            help="cross-validate by holding out each batch in turn",
+        ),
         add("--arcsinh", type=float, metavar="COFACTOR", help="put markers on the arcsinh scale"),
         add("--max-rows", type=int, metavar="N", help="draw at most N rows from each file"),
         add(
@@ -106,12 +115,15 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     add("--model", metavar="MODEL.pkcls", help="a saved model; open only one that you trust")
     add("--output", metavar="FILE", help="save the predictions as .csv or .xlsx")
 
+    add("--align", action="store_true", help="move each batch's features to the training data's")
     args = parser.parse_intermixed_args(argv)
     given = [a.option_strings[0] for a in for_learning if getattr(args, a.dest) is not None]
     if args.model and given:
         parser.error(f"{given[0]} is for learning. A model reads new files as it read its own.")
     if args.output and not args.model:
         parser.error("--output is for the predictions of a --model. To save a model, use --save.")
+    if args.align and not args.model:
+        parser.error("--align is for the new files of a --model.")
     if not args.files and (args.model or args.sheet or set(given) - {"--positive", "--save"}):
         parser.error("Name the file or the folder of instances.")
     if not args.sheet and (args.sheet_id or args.covariate or args.worksheet_of_labels):
@@ -122,6 +134,8 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         parser.error("Give either --always-compensate or --no-compensation.")
     if args.group and args.no_group:
         parser.error("Give either --group or --no-group.")
+    if args.no_batch and (args.batch or args.hold_out_batches):
+        parser.error("--no-batch goes with neither --batch nor --hold-out-batches.")
     if args.class_from and args.label:
         parser.error("Give the label with either --class-from or --label.")
     if args.class_from and args.sheet:

@@ -41,8 +41,9 @@ def learn(args: Namespace) -> None:
         save_model(args.save, model)
         print(f'\nSaved the model as "{args.save}".', flush=True)
     with naming_files(args):
-        folds = cross_validate(learner, bags, 1, SILENT)
-    print(f"\nOn held-out bags, learning and choosing anew in each of {folds.number} folds:")
+        folds = cross_validate(learner, bags, 1, bool(args.hold_out_batches), SILENT)
+    unit = "batches" if folds.by_batch else "folds"
+    print(f"\nOn held-out bags, learning and choosing anew in each of {folds.number} {unit}:")
     for target, member in model.members.items():
         print(f"  {target}: {folds.of_target(target).chosen.summary}")
         print(f"  {wording_of(member).headline(folds.of_target(target))}")
@@ -76,6 +77,7 @@ def _labelled_bags(study: Study, args: Namespace) -> Table:
         ignore=args.ignore or (),
         use=args.use or (),
         group=False if args.no_group else args.group,
+        batch=False if args.no_batch else args.batch,
         numeric=bool(args.numeric),
         at_least=args.at_least,
         folds=2,  # of the column "fold", which is not used here

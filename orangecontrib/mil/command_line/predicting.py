@@ -24,7 +24,7 @@ from orangecontrib.mil.command_line.study import (
     read_study,
     require_id,
 )
-from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.errors import MILError, warn
 from orangecontrib.mil.files.reading import FILE, Options
 from orangecontrib.mil.files.recipe import Recipe
 from orangecontrib.mil.learners.model import REASON, BagModel
@@ -51,10 +51,13 @@ def predict(args: Namespace) -> None:
             covariates=_covariates(model, recipe, study),
             use=[SIZE],
             group=False,
+            batch=None if args.align else False,
         )
         limit = recipe.options.get("max_rows")
-        rows = _rows(model.describe_bags(sampled_bags(bags, limit) if limit else bags))
-        rows = _with_empty_bags(rows, bags)
+        read = sampled_bags(bags, limit) if limit else bags
+        read = model.align(read) if args.align else read
+        warn(map(str, model.info.shifts(read, model.used_features)))
+        rows = _with_empty_bags(_rows(model.describe_bags(read)), bags)
     if args.output:
         save_table(args.output, rows)
         print(f'Saved the predictions as "{args.output}".')

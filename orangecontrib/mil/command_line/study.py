@@ -12,7 +12,7 @@ from Orange.data import Table
 from orangecontrib.mil.bags.audit import audit_bags, notes_of
 from orangecontrib.mil.bags.building.clean import Request
 from orangecontrib.mil.bags.building.make import build_bags
-from orangecontrib.mil.bags.building.roles import GUESSED_GROUP, SET_ASIDE
+from orangecontrib.mil.bags.building.roles import GUESSED_BATCH, GUESSED_GROUP, SET_ASIDE
 from orangecontrib.mil.bags.table import bag_cells, bag_sizes
 from orangecontrib.mil.command_line.arguments import with_flags
 from orangecontrib.mil.data.datasets import load_dataset
@@ -23,7 +23,8 @@ from orangecontrib.mil.files.reading import Options, load_study, read_instances
 from orangecontrib.mil.marks import BAG_ID, marked
 from orangecontrib.mil.wording import counted, listed, named
 
-ROLES = UNUSED, SET_ASIDE, GUESSED_GROUP  # the findings that are news, and no warnings
+# The findings that are news, and no warnings.
+ROLES = UNUSED, SET_ASIDE, GUESSED_GROUP, GUESSED_BATCH
 
 
 class Study(NamedTuple):

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, cast
 
 import numpy as np
 from Orange.data import ContinuousVariable, Domain, Table
 
 from orangecontrib.mil.bags.annotating import bag_table
-from orangecontrib.mil.bags.folds import assign_folds, groups_of
+from orangecontrib.mil.bags.folds import assign_folds, folds_by_batch, groups_of
 from orangecontrib.mil.bags.labels import Label, label_of
 from orangecontrib.mil.errors import MILError, warn
 from orangecontrib.mil.jobs import run_jobs
@@ -22,6 +22,7 @@ from orangecontrib.mil.progress import Progress, ProgressCallback
 from orangecontrib.mil.storage import Stored, StoredRecord
 
 COSTS = tuple(2.0 ** np.arange(-5, 5.5, 0.5))  # of a miss, once the classes weigh the same
+BY_BATCH = "batch"
 REPEATS = Between(1, 100)
 
 
@@ -128,12 +129,13 @@ def cross_validate_front(
     learner: BagLearner,
     bags: Table,
     *,
-    folds: int = 10,
+    folds: int | Literal["batch"] = 10,
     progress_callback: ProgressCallback | None = None,
     repeats: int = 1,
 ) -> CrossValidation:
     """Stratified cross-validation that keeps groups together. It scores the procedure, not one
-    rule. Each repeat deals the folds anew. The learner's `n_jobs` folds run at once."""
+    rule. Each repeat deals the folds anew. With `folds="batch"`, each batch is held out in turn.
+    The learner's `n_jobs` folds run at once."""
     require_ours(learner, "cross_validate_front")
     result, _, notes = held_out(learner, bags, folds, repeats, Progress(progress_callback))
     warn(notes)
@@ -141,12 +143,16 @@ def cross_validate_front(
 
 
 def held_out(
-    learner: BagLearner, bags: Table, folds: int, repeats: int, progress: Progress
+    learner: BagLearner, bags: Table, folds: int | str, repeats: int, progress: Progress
 ) -> HeldOut:
     repeats = REPEATS("repeats", repeats)
     bags, seed = labelled_bags(bags, learner.takes), learner.params["random_state"]
     seeds = [None if seed is None else seed + (repeat << 32) for repeat in range(repeats)]
-    fold_of = np.array([assign_folds(bags, folds, seed) for seed in seeds])
+    if isinstance(folds, str) and folds == BY_BATCH:
+        fold_of = folds_by_batch(bags)[None]
+    else:
+        fold_of = np.array([assign_folds(bags, cast(int, folds), seed) for seed in seeds])
+    folds = int(fold_of.max()) + 1
     tests = [dealt == fold for dealt in fold_of for fold in range(folds)]
     results: list[_Fold] = run_jobs(_fold, (learner, bags), tests, learner.n_jobs, progress)
 

@@ -18,13 +18,13 @@ from orangecontrib.mil.errors import warn
 from orangecontrib.mil.evaluation.cross_validation import label_notes, require_ours
 from orangecontrib.mil.jobs import run_jobs
 from orangecontrib.mil.learners.base import BagLearner
+from orangecontrib.mil.learners.naming import SIGNIFICANT
 from orangecontrib.mil.learners.options import Between
 from orangecontrib.mil.learners.training import labelled_bags, training_of, with_labels
 from orangecontrib.mil.progress import Progress, ProgressCallback
 from orangecontrib.mil.storage import StoredRecord
 
 PERMUTATIONS = Between(1, 100_000)
-SIGNIFICANT = 0.05
 DECIMALS = 12  # equal scores that were summed in another order are still a tie
 
 
@@ -60,9 +60,9 @@ def permutation_test(
 ) -> PermutationTest:
     """Cross-validates the whole fit for the true labels, and for each permutation of them.
 
-    Groups, and copies of a bag, swap their labels whole; a group that has several classes shuffles
-    them within itself. Numbers are swapped among groups of one size, and shuffled within each. The
-    learner's `n_jobs` fits run at once.
+    Labels stay within their batch. Groups, and copies of a bag, swap their labels whole; a group
+    that has several classes shuffles them within itself. Numbers are swapped among groups of one
+    size, and shuffled within each. The learner's `n_jobs` fits run at once.
     """
     require_ours(learner, "permutation_test")
     result, notes = permuted(learner, bags, permutations, folds, Progress(progress_callback))

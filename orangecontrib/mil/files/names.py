@@ -47,6 +47,15 @@ def names_subject(name: str) -> bool:
     return _is(f"({before})?({_SUBJECT}) ?({after})?|pid|mrn|(case|unit) ?({after})?", name)
 
 
+def names_batch(name: str) -> bool:
+    """As "Centre" and "plate_id" do, and "binding site" and "run time" do not."""
+    kinds = (
+        "batch|centre|center|site|plate|run|hospital|clinic|lab|laboratory|plant|factory|zentrum"
+    )
+    before = "study|clinical|trial|recruiting|staining|acquisition|sequencing|processing|metadata"
+    return _is(f"(({before}) )?({kinds}) ?({_ID}|{_NUMBER})?", name)
+
+
 def subject_in(text: str) -> str | None:
     """The "patient 3" of an id such as "Patient03_visit2.fcs"."""
     found = re.search(rf"(?i)(?<![a-z])({_SUBJECT}|sub|p)[ _-]?0*(\d+)", text)

@@ -1,6 +1,7 @@
 """Scorecards and full ensembles of rules, for classes. `ensemble_fit` does the fitting."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from orangecontrib.mil.bags.table import bag_sizes
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.learners.base import BagLearner, Fitted
 from orangecontrib.mil.learners.model import TrainingInfo
+from orangecontrib.mil.learners.naming import rules_of_populations
 from orangecontrib.mil.learners.options import FAVOURS, option, with_options
 from orangecontrib.mil.learners.regression import RuleRegressionLearner
 from orangecontrib.mil.learners.training import Training
@@ -60,7 +62,7 @@ class RuleEnsembleModel(WeightedRules):
             weights = (given * fired).mean(axis=0) / np.maximum(fired.var(axis=0), 1e-9)
         kept = [i for i in np.argsort(-np.abs(weights), kind="stable") if coefficients[i].any()]
         fitted = {
-            "rules": tuple(rules[i] for i in kept),
+            "rules": tuple(rules[i].plainest() for i in kept),
             "weights": weights[kept],
             "coefficients": coefficients[kept],
             "baselines": baselines[kept],
@@ -91,7 +93,7 @@ class RuleEnsembleModel(WeightedRules):
             sizes, scores = instances.sizes, np.zeros(instances.n_instances)
             for places, _, matches in self._stack.blocks(instances):
                 counts = np.add.reduceat(matches, instances.offsets[:-1], axis=1, dtype=np.int32)
-                earned = signed[places, None] * (counts >= self._stack.needed(places, sizes))
+                earned = signed[places, None] * (counts >= self._stack.needed(places, instances))
                 shares = np.repeat(earned / np.maximum(counts, 1), sizes, axis=1)
                 scores += np.einsum("ri,ri->i", shares, matches)
             parts.append(scores)
@@ -176,8 +178,11 @@ class RuleEnsembleLearner(WeighingLearner):
         from orangecontrib.mil.learners.ensemble_fit import Context, fit_ensembles
 
         allowed = index.problem.steering.allowed(self.allowed)
-        context = Context(index, allowed, self.max_rules, self.is_balanced)
-        seeded = [(target.values, self._seeds(target)) for target in targets]
+        context = Context(index, allowed, self.max_rules, self.is_balanced, training.label.blocks)
+        seeded = [
+            (t.values, self._seeds(t), partial(rules_of_populations, training, t, allowed))
+            for t in targets
+        ]
         fits = fit_ensembles(context, training.bags, seeded, self.n_jobs, progress)
         models = [
             RuleEnsembleModel.of_fit(info, t, *fit[:3])

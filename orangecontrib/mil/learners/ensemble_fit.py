@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from Orange.data import Table
 
+from orangecontrib.mil.bags.design import matched_weights
 from orangecontrib.mil.bags.folds import deal_folds, groups_of
 from orangecontrib.mil.jobs import call, one_blas_thread, run_jobs
 from orangecontrib.mil.learners.mixing import weights_by_auc
@@ -25,7 +26,7 @@ from orangecontrib.mil.learners.weighing import (
     weigh_fired,
 )
 from orangecontrib.mil.learners.weighted import require_room, training_chunks
-from orangecontrib.mil.metrics import auc, calibration, platt_loss
+from orangecontrib.mil.metrics import auc_within, calibration, platt_loss
 from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.rules.quantifiers import (
     SHARE_DECIMALS,
@@ -40,7 +41,7 @@ from orangecontrib.mil.rules.stack import EVIDENCE_KINDS, Stack, evidence
 from orangecontrib.mil.search.index.build import Index
 from orangecontrib.mil.search.problem import AT_MOST, searched_kinds
 from orangecontrib.mil.search.refined.blind import Neighbourhoods, neighbourhoods, word_rules
-from orangecontrib.mil.search.refined.pool import Batch, Pool, PoolSettings, search_batch
+from orangecontrib.mil.search.refined.pool import Pool, PoolSettings, SearchRun, search_batch
 from orangecontrib.mil.search.refined.votes import feature_odds
 
 FOLDS = 5
@@ -79,6 +80,11 @@ class Context:
     allowed: tuple[str, ...]  # the names of the quantifiers
     max_rules: int | None
     balanced: bool  # whether the two classes weigh the same
+    blocks: np.ndarray  # (bags,) within which the classes are compared
+
+    def weights(self, positive: np.ndarray, bags: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Of some of the bags, from the flags of all."""
+        return bag_weights(positive[bags], self.balanced, self.blocks[bags])
 
     @property
     def n_few(self) -> int:
@@ -121,6 +127,7 @@ class Plan(NamedTuple):
     """The searches for one class against the rest."""
 
     positive: np.ndarray
+    named: Callable[[list[Rule]], list[Rule]]  # those of populations, if they beat the given ones
     hidden: list[np.ndarray]  # flags for the bags of each fold
     jobs: list[Callable]  # one for each fold, and perhaps one more for the blind components
 
@@ -133,11 +140,11 @@ class Plan(NamedTuple):
 def fit_ensembles(
     context: Context,
     bags: Table,
-    targets: list[tuple[np.ndarray, tuple[int, int]]],
+    targets: Sequence[tuple[np.ndarray, tuple[int, int], Callable]],
     n_jobs: int | None,
     progress: Progress,
 ) -> list[Component]:
-    """For each target, which is the flags of its bags and its seeds."""
+    """For each target, which is the flags of its bags, its seeds, and what `Plan` calls `named`."""
     groups = groups_of(bags, FOLDS)
     plans = [_plan(context, groups, *target) for target in targets]
     jobs = [job for plan in plans for job in plan.jobs]
@@ -151,7 +158,11 @@ def fit_ensembles(
 
 
 def _plan(
-    context: Context, groups: np.ndarray, positive: np.ndarray, seeds: tuple[int, int]
+    context: Context,
+    groups: np.ndarray,
+    positive: np.ndarray,
+    seeds: tuple[int, int],
+    named: Callable,
 ) -> Plan:
     fold_of = deal_folds(groups, positive.astype(int), FOLDS, seeds[0])
     # A fold that holds a whole class cannot be hidden.
@@ -163,10 +174,10 @@ def _plan(
     ]
     can_validate = np.any(hidden, axis=0).all()
     if context.max_rules is None and can_validate and "any" in searched_kinds(context.allowed):
-        weights = bag_weights(positive, context.balanced)
+        weights = context.weights(positive)
         data = RidgeData(np.where(positive, 1.0, -1.0), weights, hidden)
         jobs.append(partial(blind_components, data=data, drawn=NEIGHBOURHOODS, seeds=seeds))
-    return Plan(positive, hidden, jobs)
+    return Plan(positive, named, hidden, jobs)
 
 
 def _pool(context: Context, folds: list[FoldResult]) -> Pool:
@@ -189,12 +200,14 @@ def _full(plan: Plan, results: list[Any], context: Context, progress: Progress) 
     components = [_searched(plan, results[:FOLDS], context, progress)]
     if np.isnan(components[0].held_out).any():  # some bags could not be held out
         return components[0]
-    weights = bag_weights(plan.positive, context.balanced)
+    weights = context.weights(plan.positive)
     for component in (component for blind in results[FOLDS:] for component in blind):
         components.append(
             component.rescaled(*calibration(component.held_out, plan.positive, weights))
         )
-    aucs = np.array([auc(component.held_out, plan.positive) for component in components])
+    aucs = np.array(
+        [auc_within(each.held_out, plan.positive, context.blocks) for each in components]
+    )
     whole = mixed(components, weights_by_auc(aucs, plan.positive))
     return whole.rescaled(_slope(whole.held_out, plan.positive, context)[0], 0.0)
 
@@ -222,11 +235,13 @@ def _searched(plan: Plan, folds: list[Any], context: Context, progress: Progress
     share = min(BLENDS, key=lambda share: fits[share][1] + BLEND_COST * share)
     held_out = np.full(len(plan.positive), np.nan)
     held_out[hidden] = (1 - share) * of_all + share * of_few
-    linear = weigh_all(evidence, plan.positive, pool.times_found, progress, context.balanced) * (
-        1 - share
-    )
+    linear = weigh_all(
+        evidence, plan.positive, pool.times_found, progress, context.weights(plan.positive)
+    ) * (1 - share)
     if share:
-        few = weigh_few(evidence, plan.positive, pool.lengths, context.n_few, context.balanced)
+        few = weigh_few(
+            evidence, plan.positive, pool.lengths, context.n_few, context.weights(plan.positive)
+        )
         linear += few * share
     rules = [rule_at[place] for place in range(len(rule_at))]
     return Component(rules, linear, evidence, held_out).rescaled(fits[share][0], 0.0)
@@ -236,17 +251,23 @@ def _scorecard(plan: Plan, folds: list[Any], context: Context, progress: Progres
     pool = _pool(context, folds)
     require_room(len(plan.positive), len(pool.lengths))
     fired = pool.fired(progress.part(0, 0.5))
-    picked = pick_rules(fired, plan.positive, pool.lengths, context.n_few, context.balanced)
-    rules = [pool.finished(i, plan.positive, fired[:, i], progress.at(0.8)) for i in picked]
+    picked = pick_rules(
+        fired, plan.positive, pool.lengths, context.n_few, context.weights(plan.positive)
+    )
+    matched = matched_weights(plan.positive, context.blocks)
+    rules = [
+        pool.finished(i, plan.positive, matched, fired[:, i], progress.at(0.8)) for i in picked
+    ]
+    rules = plan.named(rules)[: context.n_few] or rules
     evidence = training_evidence(rules, context, progress.part(0.9, 1))
     unlike = sorted({evidence[:, i, 0].tobytes(): i for i in range(len(rules))}.values())
     rules, evidence = [rules[i] for i in unlike], evidence[:, unlike]  # polishing can make twins
-    linear = weigh_fired(evidence, plan.positive, context.balanced)
+    linear = weigh_fired(evidence, plan.positive, context.weights(plan.positive))
     if AT_MOST in context.allowed:
         against = linear.coefficients[:, 0] < 0
         rules = as_absences(rules, against, context, progress.at(1))
         evidence = training_evidence(rules, context, progress.at(1))
-        linear = weigh_fired(evidence, plan.positive, context.balanced)
+        linear = weigh_fired(evidence, plan.positive, context.weights(plan.positive))
     least = LEAST_POINTS / np.abs(linear.coefficients).max(initial=LEAST_POINTS)
     of_few = np.concatenate([fold.of_few for fold in folds])
     slope, _ = _slope(of_few, plan.positive[plan.hidden_bags], context)
@@ -259,12 +280,15 @@ def _scorecard(plan: Plan, folds: list[Any], context: Context, progress: Progres
 def search_fold(context: Context, fold: FoldSearch, progress: Progress) -> FoldResult:
     index, seen, positive = context.index, ~fold.hidden, fold.positive
     quantifiers = searched_kinds(context.allowed)
-    signs = (np.where(positive, 1, -1) * seen).astype(np.float32)
+    signs, weights = np.zeros(len(seen), np.float32), context.weights(positive, seen)
+    signs[seen] = np.where(positive[seen], 1, -1) * matched_weights(
+        positive[seen], context.blocks[seen]
+    )
     odds = feature_odds(index, signs, progress)
     found = []
     for i, batch in enumerate(fold.batches):
         settings, step = replace(batch, quantifiers=quantifiers), 0.7 / len(fold.batches)
-        job = Batch(batch.side * signs, odds[batch.side], settings, (*fold.seeds, i))
+        job = SearchRun(batch.side * signs, odds[batch.side], settings, (*fold.seeds, i))
         found.append(search_batch(index, job, progress.part(i * step, (i + 1) * step)))
     pool = Pool(index, found, quantifiers)
 
@@ -272,11 +296,11 @@ def search_fold(context: Context, fold: FoldSearch, progress: Progress) -> FoldR
         return weigh(evidence[seen]).log_odds(evidence[~seen])
 
     def few(own: np.ndarray) -> Linear:
-        return weigh_few(own, positive[seen], pool.lengths, context.n_few, context.balanced)
+        return weigh_few(own, positive[seen], pool.lengths, context.n_few, weights)
 
     def every(own: np.ndarray) -> Linear:
         times = pool.times_found
-        return weigh_all(own, positive[seen], times, progress.at(0.9), context.balanced)
+        return weigh_all(own, positive[seen], times, progress.at(0.9), weights)
 
     if context.max_rules is not None:
         require_room(len(positive), len(pool.lengths))
@@ -363,7 +387,7 @@ def as_absences(
     """The rules, with those flagged in `against` denied; or all, if nothing else is allowed."""
     places = np.flatnonzero(against | (context.allowed == (AT_MOST,))).tolist()
     shares = {i: rules[i] for i in places if isinstance(rules[i].quantifier, AtLeastShare)}
-    sizes = context.index.layout.sizes
+    sizes = context.index.layout.totals
     n_matches = {i: np.empty(len(sizes), np.int64) for i in shares}
     for some, instances in (
         training_chunks(context.index.problem, [*shares.values()]) if shares else ()

@@ -14,6 +14,7 @@ from orangecontrib.mil.errors import MILError, warn
 from orangecontrib.mil.jobs import run_jobs
 from orangecontrib.mil.learners.base import Fitted
 from orangecontrib.mil.learners.model import TrainingInfo
+from orangecontrib.mil.learners.naming import front_of_population
 from orangecontrib.mil.learners.options import (
     FAVOURS,
     Between,
@@ -51,7 +52,9 @@ from orangecontrib.mil.search.problem import (
     FrontEntry,
     Generation,
     Preference,
+    Problem,
     Settings,
+    problem_columns,
 )
 from orangecontrib.mil.wording import listed
 
@@ -85,7 +88,8 @@ class MOG3PMIModel(RuleModel):
         n_positive, n_negative = int(target.values.sum()), int((~target.values).sum())
         found = sorted(found, key=lambda f: (f.tp, -f.fp, f.rule.n_conditions))
         front = tuple(
-            FrontEntry(f.rule, f.tp, f.fp, n_negative - f.fp, n_positive - f.tp) for f in found
+            FrontEntry(f.rule.plainest(), f.tp, f.fp, n_negative - f.fp, n_positive - f.tp)
+            for f in found
         )
         expected = tuple((float(f.expected_fn), float(f.expected_fp)) for f in found)
         fitted = {
@@ -229,7 +233,9 @@ class MOG3PMIModel(RuleModel):
         progress()
         (rule,), instances = informed(self.info, [rule]), rule_columns(self.info, bags, [rule])
         wanted, settings = self.learner.preference(), self.learner.settings
-        rule = refitted(rule, instances, positive, wanted, settings["quantifiers"], progress)
+        rule = refitted(
+            rule, instances, positive, wanted, target.weights, settings["quantifiers"], progress
+        )
         info = replace(
             self.info,
             scales=scales_of(rule, instances) | self.info.scales,
@@ -306,9 +312,9 @@ class MOG3PMIModel(RuleModel):
     def matches_among(self, instance_scores: np.ndarray) -> np.ndarray:
         return super().matches_among(instance_scores) != self.rule.quantifier.on_absence
 
-    def match_counts(self, bags: Table) -> np.ndarray:
+    def match_counts(self, bags: Table) -> tuple[np.ndarray, np.ndarray]:
         instances = rule_columns(self.info, bags, self.rules)
-        return instances.count(self.rule.matches(instances))
+        return instances.count(self.rule.matches(instances)), instances.totals(self.rule.parent)
 
     def operating_points(self, bags: Table, costs: Sequence[float], odds: float) -> np.ndarray:
         """At each cost, the answers of the rule that would be chosen from the front."""
@@ -376,6 +382,14 @@ class MOG3PMILearner(FrontOptions, RuleLearner):
     def is_readable(self) -> bool:
         return True
 
+    @property
+    def names_populations(self) -> bool:
+        return self.search == "refined"
+
+    @property
+    def _longest(self) -> int:
+        return self.search_settings().max_conditions
+
     def search_settings(self) -> Settings:
         """The search's own defaults, but for the options that are not None."""
         settings = replace(DEFAULTS[self.params["search"]], **self._given(Settings))
@@ -428,9 +442,11 @@ class MOG3PMILearner(FrontOptions, RuleLearner):
         if needs_match and len(training.label.classes) == 2 and not training.for_scores:
             require_some_inside(index.problem, targets[0].values, targets[0].name)
         evolve = partial(_evolve, self.search, settings, preference, training.for_scores)
-        jobs = [(target.values, self._seeds(target)) for target in targets]
+        jobs = [(target.values, self._seeds(target), target.weights) for target in targets]
         results, models = run_jobs(evolve, index, jobs, self.n_jobs, progress), []
         for target, (front, history) in zip(targets, results, strict=True):
+            if training.gates is not None:
+                front = front_of_population(training, target, allowed_here, preference, front)
             model = MOG3PMIModel.of_search(info, target, front, history, preference)
             if not training.for_scores:
                 others = alternatives_to(
@@ -455,18 +471,37 @@ def _evolve(
     preference: Preference,
     only_choice: bool,
     index: Any,
-    job: tuple[np.ndarray, tuple[int, int]],
+    job: tuple[np.ndarray, tuple[int, int], np.ndarray],
     progress: Progress,
 ) -> tuple[list[Found], list[Generation]]:
-    """A job is the flags of the positive bags, and the seeds."""
+    """A job is the flags of the positive bags, the seeds, and the bags' weights."""
     from orangecontrib.mil.search.published import evolution as published
     from orangecontrib.mil.search.refined import evolution as refined
     from orangecontrib.mil.search.streams import random_stream
 
     positive, stream = job[0], random_stream(*job[1])
     if search == "published":
-        return published.search(index, positive, settings, stream, progress)
-    return refined.search(index, positive, settings, stream, progress, preference, only_choice)
+        front, history = published.search(index, positive, settings, stream, progress)
+        return _weighed(front, index.problem, positive, job[2]), history
+    return refined.search(
+        index, positive, settings, stream, progress, preference, only_choice, job[2]
+    )
+
+
+def _weighed(
+    front: list[Found], problem: Problem, positive: np.ndarray, weights: np.ndarray
+) -> list[Found]:
+    """The published search knows no batches, but the choice from its front heeds them."""
+    if not np.ptp(weights):
+        return front
+    instances = problem_columns(problem, problem.rows, np.diff(problem.offsets))
+    wrong = (each.rule.fires(instances) != positive for each in front)
+    return [
+        replace(
+            each, expected_fn=weights @ (errs & positive), expected_fp=weights @ (errs & ~positive)
+        )
+        for each, errs in zip(front, wrong, strict=True)
+    ]
 
 
 def _shortfall_note(model: MOG3PMIModel) -> str:

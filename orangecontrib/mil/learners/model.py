@@ -18,6 +18,7 @@ from Orange.data import (
     Variable,
 )
 
+from orangecontrib.mil.bags.alignment import MOST_ROWS, Landmarks, Shift, aligned_bags, shifts_in
 from orangecontrib.mil.bags.annotating import bag_table, carrying_instances, with_metas
 from orangecontrib.mil.bags.features import bags_lacking, read_columns
 from orangecontrib.mil.bags.labels import (
@@ -28,7 +29,13 @@ from orangecontrib.mil.bags.labels import (
     label_of,
     spelled_as,
 )
-from orangecontrib.mil.bags.table import bag_cells, bag_sizes, instance_table, require_table
+from orangecontrib.mil.bags.table import (
+    bag_cells,
+    bag_sizes,
+    instance_table,
+    require_table,
+    sampled_bags,
+)
 from orangecontrib.mil.errors import MILError, warn
 from orangecontrib.mil.files.arcsinh import cofactor_of
 from orangecontrib.mil.learners.provenance import Provenance, Study
@@ -43,6 +50,7 @@ from orangecontrib.mil.wording import listed
 
 COMMON_GAP = 0.1  # if so many training bags lack a feature, its rules were learned with that
 FEW_CATEGORIES = 5
+MOST_SHIFTS = 12
 REASON = "Reason"
 
 
@@ -92,6 +100,16 @@ class TrainingInfo:
         if self.provenance:
             self.provenance.require_readable(bags, self.features)
         return read_columns(bags, [self.by_name[n] for n in names if n in self.by_name], words)
+
+    @property
+    def landmarks(self) -> Landmarks:
+        return self.provenance.landmarks if self.provenance else {}
+
+    def shifts(self, bags: Table, names: Iterable[str]) -> list[Shift]:
+        """Of the first few of these features, those that lie elsewhere than in training."""
+        names = [name for name in names if name in self.landmarks][:MOST_SHIFTS]
+        some = sampled_bags(bags, 1 + MOST_ROWS // len(bags))
+        return shifts_in(self.columns(some, names), self.landmarks, names)
 
 
 class BagModel(Stored, Model):
@@ -155,8 +173,8 @@ class BagModel(Stored, Model):
         """Which instances are matches, going by what `instance_scores` gave."""
         return instance_scores > self.match_above
 
-    def match_counts(self, bags: Table) -> np.ndarray | None:
-        """For each bag, if the model's answer rests on one count of its instances."""
+    def match_counts(self, bags: Table) -> tuple[np.ndarray, np.ndarray] | None:
+        """For each bag, and of how many, if the answer rests on one count of its instances."""
         return None
 
     def describe_bags(self, bags: Table) -> Table:
@@ -185,6 +203,19 @@ class BagModel(Stored, Model):
                 figures[DiscreteVariable(f"Match{suffix}", ("0", "1"))] = matches
         return with_metas(carrying_instances(bags), figures)
 
+    def align(self, bags: Table) -> Table:
+        """The bags, with the features of each batch moved to where they lay in training.
+
+        It is for a cohort that was measured on another instrument, and reads no label.
+        """
+        self.info.columns(bags, [])
+        if not self.info.landmarks:
+            raise MILError(
+                "This model has nothing to align to. That takes up to 500 measured numbers that no "
+                "preprocessor has changed, and a model that this release has learned."
+            )
+        return aligned_bags(bags, self.features, self.info.landmarks)
+
     def bag_figures(self, bags: Table) -> AddedColumns:
         """The columns that `describe_bags` adds, the prediction first."""
         y, sizes = None if self.label_complaint(bags.domain) else bags.Y, bag_sizes(bags)
@@ -194,9 +225,10 @@ class BagModel(Stored, Model):
             figures[StringVariable(REASON)] = reasons
         figures[ContinuousVariable("Instances", 0)] = sizes.astype(float)
         for suffix, member in self._by_suffix().items():
-            if (matches := member.match_counts(bags)) is not None:
+            if (counts := member.match_counts(bags)) is not None:
+                matches, totals = counts
                 figures[ContinuousVariable(f"Matches{suffix}", 0)] = matches.astype(float)
-                figures[ContinuousVariable(f"Share{suffix}")] = matches / sizes
+                figures[ContinuousVariable(f"Share{suffix}")] = matches / totals.clip(1)
         return figures
 
     def unanswered(self, bags: Table) -> np.ndarray:

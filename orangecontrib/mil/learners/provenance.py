@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from Orange.data import Domain, Table, Variable
 
+from orangecontrib.mil.bags.alignment import Landmarks, landmarks_of
 from orangecontrib.mil.bags.copies import bag_digests
 from orangecontrib.mil.bags.features import bags_lacking
-from orangecontrib.mil.bags.folds import declared_groups, group_column, group_names
+from orangecontrib.mil.bags.folds import batch_column, declared_groups, group_column, group_names
 from orangecontrib.mil.bags.giveaways import telling_features
 from orangecontrib.mil.bags.labels import label_of
 from orangecontrib.mil.bags.table import (
@@ -71,7 +72,8 @@ class Provenance(StoredRecord):
     gives the label away to the instances' own column behind it. A numeric label is one class
     in `class_sizes`. `gaps` has each feature's share of the bags that lack it. The bags are worth
     so many `independent` ones each. `are_high` says that the files' own values were far above
-    any on the arcsinh scale. The fields are a stored format."""
+    any on the arcsinh scale. `batch` names the column within whose values the labels were compared,
+    and `is_paired` says that they were within groups. The fields are a stored format."""
 
     release: str
     settings: dict[str, Any]
@@ -85,8 +87,11 @@ class Provenance(StoredRecord):
     gaps: dict[str, float] = field(default_factory=dict)
     independent: float = 1.0
     are_high: bool = False
+    batch: str = ""
+    is_paired: bool = False
+    landmarks: Landmarks = field(default_factory=dict)
     stored_kind = "provenance"
-    format_version = 2  # adds the last three fields
+    format_version = 3  # 2 adds the fields from `gaps` on, and 3 those from `batch` on
 
     @classmethod
     def of(
@@ -107,6 +112,9 @@ class Provenance(StoredRecord):
             gaps=_gaps(bags, features, sizes),
             are_high=bool(np.quantile(_marker_values(bags, features), 0.9) > 2 * HIGHEST_ARCSINH),
             independent=independent_share(declared_groups(bags)),
+            batch=batch_column(bags),
+            is_paired=label_of(bags).is_paired,
+            landmarks=landmarks_of(bags, features),
         )
 
     def require_readable(self, bags: Table, features: Sequence[Variable]) -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from Orange.data import Table
 
-from orangecontrib.mil.bags.labels import ONLY_NUMBERS
+from orangecontrib.mil.bags.labels import ONLY_NUMBERS, Label
 from orangecontrib.mil.learners.base import Fitted
 from orangecontrib.mil.learners.model import TrainingInfo
 from orangecontrib.mil.learners.options import with_options
@@ -18,8 +18,10 @@ from orangecontrib.mil.learners.weighted import WeighingLearner, WeightedRules, 
 from orangecontrib.mil.metrics import Errors
 from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.rules import sums
+from orangecontrib.mil.rules.conditions import Node
 from orangecontrib.mil.rules.export.sql import Tables
-from orangecontrib.mil.rules.sums import COUNT, Term
+from orangecontrib.mil.rules.rule import Rule
+from orangecontrib.mil.rules.sums import COUNT, SHARE, Term
 
 
 class RuleRegressionModel(WeightedRules):
@@ -29,6 +31,16 @@ class RuleRegressionModel(WeightedRules):
     stored_kind = "regression model"
     view = "sum"
     figures_key = "errors"
+
+    @classmethod
+    def of_share(
+        cls, info: TrainingInfo, label: Label, gate: Node, matches: np.ndarray, totals: np.ndarray
+    ) -> Self:
+        """One line, on the share of a gate whose matches in the bags of the `label` are given."""
+        from orangecontrib.mil.learners.regression_fit import one_line
+
+        percents = 100 * matches / totals.clip(1)
+        return cls(info, label.name, one_line(Term(Rule(gate), SHARE), percents, label))
 
     @property
     def forms(self) -> tuple[str, ...]:

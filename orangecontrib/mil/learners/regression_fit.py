@@ -13,14 +13,16 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from orangecontrib.mil.bags.folds import deal_folds, groups_of
-from orangecontrib.mil.bags.labels import Numbers
+from orangecontrib.mil.bags.labels import Label, Numbers
 from orangecontrib.mil.jobs import call, one_blas_thread, run_jobs
 from orangecontrib.mil.learners.mixing import shares_by_error
 from orangecontrib.mil.learners.model import TrainingInfo
+from orangecontrib.mil.learners.naming import terms_of_populations
 from orangecontrib.mil.learners.ridge import RidgeData, ridge
 from orangecontrib.mil.learners.rule_based import rule_columns
 from orangecontrib.mil.learners.training import Training
 from orangecontrib.mil.learners.weighted import require_room, training_chunks
+from orangecontrib.mil.metrics import centred_within
 from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.rules.conditions import conditions_of
 from orangecontrib.mil.rules.stack import Stack
@@ -68,6 +70,8 @@ def fit_sum(
             request = fitter.request(n_rules, SUM_SEARCH, 0)
             terms = fitter.search(request, progress.part(0, 0.9))
             fitted = fitter.finished(terms, request.seen, progress.part(0.9, 1))
+            if named := terms_of_populations(training, fitter.quantifiers, fitted.terms):
+                fitted = fitter.weighed(named[:n_rules], progress.at(1))
         learned = _in_own_unit(fitted, label, is_scorecard=n_rules is not None)
     return learned, None if held_out is None else label.centre + label.spread * held_out
 
@@ -94,8 +98,18 @@ class _Fitter:
         n_fixed = len([*conditions_of(within)]) if within else 0
         instances = rule_columns(self.info, self.training.bags[seen], [t.rule for t in terms])
         terms = TermTuner(instances, self.y[seen], n_fixed, progress).finished(terms)
+        return self.weighed(terms, progress)
+
+    def weighed(self, terms: list[Term], progress: Progress) -> Sum:
         term_values = self.term_values(terms, progress)
-        return Sum(terms, term_values, *weighed(terms, term_values, self.y))
+        weights, _ = weighed(terms, self.within_batches(term_values), self.y)
+        return Sum(terms, term_values, weights, float(-term_values.mean(axis=0) @ weights))
+
+    def within_batches(self, term_values: np.ndarray) -> np.ndarray:
+        """As if all batches had the same means."""
+        if not (batches := self.training.label.batches).any():
+            return term_values
+        return centred_within(term_values, batches) + term_values.mean(axis=0)
 
     def full(self, progress: Progress) -> tuple[Sum, np.ndarray | None]:
         """With its held-out answers."""
@@ -119,7 +133,7 @@ class _Fitter:
             return few, None
         of_few = np.empty(len(y))
         for fold, terms in zip(hidden, of_folds, strict=True):
-            term_values = self.term_values(terms, progress.at(0.95))
+            term_values = self.within_batches(self.term_values(terms, progress.at(0.95)))
             weights, intercept = weighed(terms, term_values[~fold], y[~fold])
             of_few[fold] = term_values[fold] @ weights + intercept
         held_out = np.column_stack([of_few, of_many])
@@ -155,7 +169,7 @@ class _Fitter:
             own = (form_of == form) & (spreads > 0)
             factors[own] = 1 / (spreads[own] * (form != FIRES) + least)
             factors[own] *= np.sqrt(own.mean() / (np.sum((factors * spreads)[own] ** 2) + 1e-12))
-        inputs = ((term_values - centres) * factors).astype(np.float32)
+        inputs = ((self.within_batches(term_values) - centres) * factors).astype(np.float32)
         labels = RidgeData(self.y, np.ones(len(inputs)), hidden)
         weights, held_out = ridge(inputs, labels, progress.at(0.6))
         kept = np.argsort(-np.abs(weights) * factors * spreads, kind="stable")[:MOST_BLIND]
@@ -175,6 +189,14 @@ class _Fitter:
         return np.vstack([values_of_terms(stack, forms, own, progress) for _, own in parts])
 
 
+def one_line(term: Term, values: np.ndarray, label: Label) -> dict[str, Any]:
+    """What the model of one term keeps."""
+    centred = centred_within(values, label.batches)
+    weight = np.array([centred @ label.residuals / (centred @ centred or 1.0)])
+    fitted = Sum([term], values[:, None], weight, float(-values.mean() * weight[0]))
+    return _in_own_unit(fitted, cast(Numbers, label), is_scorecard=True)
+
+
 def _in_own_unit(fitted: Sum, label: Numbers, *, is_scorecard: bool) -> dict[str, Any]:
     """Rounded too: the model predicts with the numbers that it prints."""
     term_values = fitted.term_values
@@ -189,9 +211,10 @@ def _in_own_unit(fitted: Sum, label: Numbers, *, is_scorecard: bool) -> dict[str
     intercept = _rounded(intercept, ROUNDING * label.spread / (1 if is_scorecard else 100))
     spreads *= np.abs(weights)
     kept = np.argsort(-spreads, kind="stable")[: np.count_nonzero(spreads)]
+    terms = [fitted.terms[i] for i in kept]
     return label.kept | {
-        "rules": tuple(fitted.terms[i].rule for i in kept),
-        "forms": tuple(fitted.terms[i].form for i in kept),
+        "rules": tuple(t.rule if t.form == SHARE else t.rule.plainest() for t in terms),
+        "forms": tuple(term.form for term in terms),
         "weights": weights[kept],
         "spreads": spreads[kept],
         "intercept": intercept,

@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from Orange.data import Table
 
 from orangecontrib.mil.bags.labels import Label
 from orangecontrib.mil.learners.base import BagLearner, Fitted
 from orangecontrib.mil.learners.model import BagModel, TrainingInfo
+from orangecontrib.mil.learners.naming import are_few_and_large, gates_for
 from orangecontrib.mil.learners.options import with_options
 from orangecontrib.mil.learners.steering import SteeringOptions, steered
 from orangecontrib.mil.learners.training import Training
@@ -18,6 +20,7 @@ from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.rules.conditions import BagColumns, Contains, named_categories
 from orangecontrib.mil.rules.quantifiers import ONE_DECIDES, Share
 from orangecontrib.mil.rules.rule import Rule
+from orangecontrib.mil.search.problem import Breeding
 from orangecontrib.mil.wording import listed
 
 if TYPE_CHECKING:
@@ -40,7 +43,24 @@ class RuleLearner(SteeringOptions, BagLearner):
     def prepare(self, training: Training, progress: Progress) -> Training:
         from orangecontrib.mil.search.index.build import build_index
 
-        return replace(training, prepared=build_index(steered(training, self.params), progress))
+        index = build_index(problem := steered(training, self.params), progress.part(0, 0.3))
+        sizes = np.diff(problem.offsets)
+        wanted = self.names_populations and are_few_and_large(len(sizes), float(np.median(sizes)))
+        gates = (
+            gates_for(problem, training.label, self._longest, progress.part(0.3, 1))
+            if wanted
+            else None
+        )
+        return replace(training, prepared=index, gates=gates)
+
+    @property
+    def names_populations(self) -> bool:
+        return self.is_readable
+
+    @property
+    def _longest(self) -> int:
+        """The most conditions of a rule."""
+        return Breeding.max_conditions
 
     def _fit_targets(
         self, training: Training, info: TrainingInfo, targets: list[Label], progress: Progress

@@ -47,7 +47,7 @@ def _within(name: str, value: Any) -> str | None:
         parent = Rule.parse(text)
     except MILError as error:
         raise MILError(f"within: {error}") from None
-    if parent.quantifier != ANY:
+    if parent.quantifier != ANY or parent.parent:
         raise MILError(
             f'within describes instances, and does not count them. Leave out "{parent.quantifier}".'
         )
@@ -68,7 +68,7 @@ class SteeringOptions(CommonOptions):
 
     `features` names those that conditions may use. `directions`, such as {"Ki67": "high"}, leaves a
     feature only lower bounds, or with "low" upper ones. `within`, such as "CD45 >= 500", starts
-    every rule; a share is still one of the whole bag. `negations=False` forbids !=, NOT IN and
+    every rule, and a share is then one of those instances. `negations=False` forbids !=, NOT IN and
     NOT CONTAINS.
     """
 

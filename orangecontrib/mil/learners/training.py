@@ -41,6 +41,7 @@ class Training:
     features: tuple[Variable, ...]
     notes: tuple[str, ...] = ()
     prepared: Any = None
+    gates: Any = None  # the same for the pool of populations, if the bags are few and large
     for_scores: bool = False
 
     @cached_property
@@ -55,7 +56,7 @@ class Training:
         sizes = np.diff(self.problem.offsets)
         rows, offsets = self.problem.rows[np.repeat(kept, sizes)], offsets_of(sizes[kept])
         problem = replace(self.problem, rows=rows, offsets=offsets)
-        return replace(self, bags=self.bags[kept], problem=problem, prepared=None)
+        return replace(self, bags=self.bags[kept], problem=problem, prepared=None, gates=None)
 
     def columns(self) -> BagColumns:
         """The features by name, as `TrainingInfo.columns` will give them for new bags."""

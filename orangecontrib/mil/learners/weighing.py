@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from orangecontrib.mil.bags.design import matched_weights
 from orangecontrib.mil.metrics import logistic_fit
 from orangecontrib.mil.progress import SILENT, Progress
 
@@ -43,18 +44,22 @@ class Linear:
         return Linear(self.coefficients + other.coefficients, self.intercept + other.intercept)
 
 
-def bag_weights(positive: np.ndarray, balanced: bool) -> np.ndarray:
-    """Their mean is 1."""
+def bag_weights(
+    positive: np.ndarray, balanced: bool, blocks: np.ndarray | None = None
+) -> np.ndarray:
+    """Their mean is 1. With `blocks`, no block tells the class."""
     share = positive.mean()
-    return (
+    weights = (
         np.where(positive, 0.5 / share, 0.5 / (1 - share)) if balanced else np.ones(len(positive))
     )
+    return weights if blocks is None else weights * matched_weights(positive, blocks).clip(1e-6)
 
 
-def relative_errors(fired: np.ndarray, positive: np.ndarray) -> np.ndarray:
+def relative_errors(fired: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Each rule's balanced error alone, for the class that it speaks for, as a multiple of the
     usual. The less doubt, the less its weight is shrunk: noise must not outvote an exact rule."""
-    errors = (1 - np.abs(fired[positive].mean(axis=0) - fired[~positive].mean(axis=0))) / 2
+    signed = weights / np.where(positive, weights[positive].sum(), -weights[~positive].sum())
+    errors = (1 - np.abs(signed.astype(fired.dtype) @ fired)) / 2
     return (errors + LEAST_ERROR) / USUAL_ERROR
 
 
@@ -63,37 +68,39 @@ def weigh_all(
     positive: np.ndarray,
     times_found: np.ndarray,
     progress: Progress,
-    balanced: bool = False,
+    weights: np.ndarray,
 ) -> Linear:
-    trust = np.sqrt(times_found / relative_errors(evidence[:, :, 0], positive) ** 2)[:, None]
+    trust = np.sqrt(times_found / relative_errors(evidence[:, :, 0], positive, weights) ** 2)[
+        :, None
+    ]
     centres = evidence.mean(axis=0)
     inputs = (evidence - centres) * trust.astype(np.float32)
     variances = np.einsum("brk,brk->k", inputs, inputs) / len(inputs)
     factors = np.sqrt(KIND_SHARES / np.maximum(variances, 1e-6)).astype(np.float32)
     inputs *= factors
-    weights, intercept = _logistic(
-        inputs.reshape(len(inputs), -1), positive, FULL_C, balanced, progress
+    slopes, intercept = _logistic(
+        inputs.reshape(len(inputs), -1), positive, FULL_C, weights, progress
     )
-    coefficients = weights.reshape(centres.shape) * factors * trust
+    coefficients = slopes.reshape(centres.shape) * factors * trust
     return Linear(coefficients, intercept - float((coefficients * centres).sum()))
 
 
-def weigh_fired(evidence: np.ndarray, positive: np.ndarray, balanced: bool = False) -> Linear:
+def weigh_fired(evidence: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> Linear:
     fired = evidence[:, :, 0].astype(float)
-    trust = np.minimum(1, relative_errors(fired, positive)) ** -0.5
-    weights, intercept = _logistic(fired * trust, positive, SCORECARD_C, balanced)
+    trust = np.minimum(1, relative_errors(fired, positive, weights)) ** -0.5
+    slopes, intercept = _logistic(fired * trust, positive, SCORECARD_C, weights)
     coefficients = np.zeros(evidence.shape[1:])
-    coefficients[:, 0] = weights * trust
+    coefficients[:, 0] = slopes * trust
     return Linear(coefficients, intercept)
 
 
 def weigh_few(
-    evidence: np.ndarray, positive: np.ndarray, lengths: np.ndarray, n: int, balanced: bool
+    evidence: np.ndarray, positive: np.ndarray, lengths: np.ndarray, n: int, weights: np.ndarray
 ) -> Linear:
     """A scorecard of n rules, as weights of all."""
-    picked = pick_rules(evidence[:, :, 0], positive, lengths, n, balanced)
+    picked = pick_rules(evidence[:, :, 0], positive, lengths, n, weights)
     few, coefficients = (
-        weigh_fired(evidence[:, picked], positive, balanced),
+        weigh_fired(evidence[:, picked], positive, weights),
         np.zeros(evidence.shape[1:]),
     )
     coefficients[picked] = few.coefficients
@@ -101,17 +108,16 @@ def weigh_few(
 
 
 def pick_rules(
-    fired: np.ndarray, positive: np.ndarray, lengths: np.ndarray, n: int, balanced: bool = False
+    fired: np.ndarray, positive: np.ndarray, lengths: np.ndarray, n: int, weights: np.ndarray
 ) -> list[int]:
     """Up to n columns that fit the labels together. Shorter rules win if they err no more."""
-    weights = bag_weights(positive, balanced)
     # Least squares weighs a bag as the square of its row's factor.
     factors = np.sqrt(weights)
     inputs = fired - weights.astype(fired.dtype) @ fired / len(fired)
     inputs *= factors.astype(fired.dtype)[:, None]
     labels = (positive - np.average(positive, weights=weights)) * factors
     labels /= np.sqrt(np.mean(labels**2))
-    ridge = RIDGE * np.minimum(1, relative_errors(fired, positive))
+    ridge = RIDGE * np.minimum(1, relative_errors(fired, positive, weights))
 
     def loss(picked: list[int]) -> float:
         totals = inputs[:, picked] @ np.linalg.lstsq(inputs[:, picked], labels, rcond=None)[0]
@@ -158,22 +164,20 @@ def _logistic(
     inputs: np.ndarray,
     positive: np.ndarray,
     c: float,
-    balanced: bool,
+    weights: np.ndarray,
     progress: Progress = SILENT,
 ) -> tuple[np.ndarray, float]:
     """A large fit goes in rounds, and `progress`, between them, may cancel it."""
     if not inputs.shape[1]:
-        return np.empty(0), 0.0 if balanced else float(np.log(positive.sum() / (~positive).sum()))
+        return np.empty(0), float(np.log(weights[positive].sum() / weights[~positive].sum()))
     if min(inputs.shape) <= MOST_FOR_NEWTON:
-        return _by_newton(inputs, positive, c, bag_weights(positive, balanced))
+        return _by_newton(inputs, positive, c, weights)
     per_round = int(np.clip(CELLS_PER_ROUND // inputs.size, 5, MAX_ITERATIONS))
-    fitted = LogisticRegression(
-        C=c, max_iter=per_round, warm_start=True, class_weight="balanced" if balanced else None
-    )
+    fitted = LogisticRegression(C=c, max_iter=per_round, warm_start=True)
     for _ in range(MAX_ITERATIONS // per_round):
         progress()
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            if fitted.fit(inputs, positive).n_iter_[0] < per_round:
+            if fitted.fit(inputs, positive, weights).n_iter_[0] < per_round:
                 break
     return fitted.coef_[0].astype(float), float(fitted.intercept_[0])
 

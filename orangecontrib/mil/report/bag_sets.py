@@ -11,7 +11,7 @@ import numpy as np
 from Orange.data import Table
 
 from orangecontrib.mil.bags.features import is_empty_in
-from orangecontrib.mil.bags.folds import group_column, groups_of
+from orangecontrib.mil.bags.folds import batch_column, group_column, groups_of
 from orangecontrib.mil.bags.table import bag_cells, bag_sizes
 from orangecontrib.mil.files.cells import read_texts
 from orangecontrib.mil.learners.provenance import BagDigests
@@ -60,6 +60,7 @@ class Verdicts:
 
     outcomes: np.ndarray
     evidence: np.ndarray
+    totals: Any = None  # of the instances that a rule's matches are a share of
 
     @property
     def tally(self) -> list[int]:
@@ -118,6 +119,13 @@ class BagSet:
     def group(self) -> str:
         return group_column(self.bags)
 
+    @cached_property
+    def comparison(self) -> str:
+        """Within what the labels are compared, such as 'each "centre"', or nothing."""
+        batch, label = batch_column(self.bags), self.label[self.labelled]
+        names = [self.group] * label.is_paired + [batch] * bool(label.batches.any())
+        return " and ".join(f'each "{name}"' for name in names)
+
     def columns(self, rule: Rule) -> BagColumns:
         if any(name not in self._read for name in rule.features):
             unknown_words = dict.fromkeys(rule.features, np.zeros(self.offsets[-1]))
@@ -135,10 +143,12 @@ class BagSet:
     def verdicts(self, rule: Rule) -> Verdicts:
         columns = self.columns(rule)
         matching = columns.count(rule.matches(columns))
-        fires, lacks = rule.quantifier.is_met(matching, self.sizes), np.zeros(len(self.ids), bool)
+        totals, lacks = columns.totals(rule.parent), np.zeros(len(self.ids), bool)
+        fires = rule.quantifier.is_met(matching, totals)
         for var in () if self.labelled.all() else self.model.info.needed(rule.features):
             lacks |= is_empty_in(columns, var.name)
-        return self.judge(fires, matching, lacks & (fires == rule.quantifier.on_absence))
+        judged = self.judge(fires, matching, lacks & (fires == rule.quantifier.on_absence))
+        return replace(judged, totals=totals)
 
     def judge(self, flagged: np.ndarray, evidence: np.ndarray, lacks: Any = False) -> Verdicts:
         """A labelled bag that `lacks` a feature is scored all the same."""

@@ -12,7 +12,7 @@ from orangecontrib.mil.bags.labels import Label, label_of
 from orangecontrib.mil.bags.table import bag_sizes, rule_features
 from orangecontrib.mil.bags.target import positive_class
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.evaluation.cross_validation import CrossValidation, held_out
+from orangecontrib.mil.evaluation.cross_validation import BY_BATCH, CrossValidation, held_out
 from orangecontrib.mil.evaluation.permutations import PermutationTest, permuted
 from orangecontrib.mil.learners.base import BagLearner
 from orangecontrib.mil.learners.front import MOG3PMILearner
@@ -40,6 +40,7 @@ class Folds:
     number: int
     result: CrossValidation
     scores: list[list[float]]
+    by_batch: bool = False  # whether each fold is a batch
 
     def of_target(self, target: str) -> CrossValidation:
         return self.result.per_class.get(target, self.result)
@@ -47,11 +48,13 @@ class Folds:
     def literals(self) -> dict[str, Any]:
         """A stored format."""
         own = {"key": self.key, "folds": self.number, "scores": self.scores}
+        own |= {"by_batch": True} if self.by_batch else {}
         return own | _literals(self.result)
 
     @classmethod
     def of_literals(cls, kept: dict[str, Any], label: Label) -> "Folds":
-        return cls(kept["key"], kept["folds"], _result(kept, label), kept["scores"])
+        result = _result(kept, label)
+        return cls(kept["key"], kept["folds"], result, kept["scores"], "by_batch" in kept)
 
 
 @dataclass(frozen=True)
@@ -74,10 +77,15 @@ class Chance:
         return cls(kept["key"], kept["folds"], result)
 
 
-def cross_validate(learner: BagLearner, bags: Table, repeats: int, progress: Progress) -> Folds:
-    number = _n_folds(bags, MOST_FOLDS)
-    result, scores, _ = held_out(learner, bags, number, repeats, progress)
-    return Folds(_key(learner, bags), number, _as_shown(result), scores.mean(axis=0).tolist())
+def cross_validate(
+    learner: BagLearner, bags: Table, repeats: int, by_batch: bool, progress: Progress
+) -> Folds:
+    number = (
+        label_of(labelled_bags(bags)).batches.max() + 1 if by_batch else _n_folds(bags, MOST_FOLDS)
+    )
+    result, scores, _ = held_out(learner, bags, BY_BATCH if by_batch else number, repeats, progress)
+    means = scores.mean(axis=0).tolist()
+    return Folds(_key(learner, bags), int(number), _as_shown(result), means, by_batch)
 
 
 def against_chance(
@@ -131,6 +139,7 @@ def _key(learner: BagLearner, bags: Table) -> str:
         features,
         bag_digests(bags, features).tolist(),
         group_names(bags),
+        *[label.batches.tolist()] * bool(label.batches.any()),
     ]
     return short_digest(parts)
 
@@ -206,12 +215,15 @@ def open_review(
     data: Table | None,
     test: Table | None,
     target: str,
+    align: bool,
     kept: tuple[dict, dict],
     progress: Progress,
 ) -> Opened:
     """`kept` has the literals of an earlier cross-validation and test against chance."""
     if model is not None:
-        review = review_of(model, target=target, data=data, test=test, progress=progress)
+        review = review_of(
+            model, target=target, data=data, test=test, align=align, progress=progress
+        )
         return Opened(review, *kept_checks(*kept, model.learner, data))
     return Opened(
         TypedReview.of_bags(data, test, target, progress) if count_instances(data) else None

@@ -19,6 +19,7 @@ from orangecontrib.mil.rules.conditions import (
     Junction,
     Membership,
     Node,
+    Within,
     named_categories,
     numbers,
 )
@@ -58,12 +59,17 @@ class Effect:
     """`without` counts the bags under the rule that lacks this condition."""
 
     without: Counts
+    growth: float  # of the number of matches, without it
     distribution: Distribution
 
 
 def lines_of(rule: Rule) -> list[Line]:
     """A line for each of `rule.conditions`."""
-    return [line for line in _lines(rule.antecedent) if not isinstance(line.node, Constant)]
+    if isinstance(node := rule.antecedent, Within):
+        lines = [*_lines(node.terms[0], "WITHIN"), *_lines(node.terms[1], ":")]
+    else:
+        lines = [*_lines(node)]
+    return [line for line in lines if not isinstance(line.node, Constant)]
 
 
 def in_brief(node: Node) -> str:
@@ -79,10 +85,12 @@ def in_brief(node: Node) -> str:
 
 
 def effects_of(rule: Rule, bags: BagSet) -> list[Effect]:
-    return [
-        Effect(bags.verdicts(rule.without(i)).counts, _distribution(rule, condition, bags))
-        for i, condition in enumerate(rule.conditions)
-    ]
+    n_matches, effects = max(bags.verdicts(rule).evidence.sum(), 1), []
+    for i, condition in enumerate(rule.conditions):
+        without = bags.verdicts(rule.without(i))
+        growth = max(without.evidence.sum(), 1) / n_matches
+        effects.append(Effect(without.counts, growth, _distribution(rule, condition, bags)))
+    return effects
 
 
 def _lines(node: Node, joint: str = "", before: str = "", after: str = "") -> Iterator[Line]:

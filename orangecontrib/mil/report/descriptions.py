@@ -233,6 +233,7 @@ class SumDescription(EnsembleDescription):
         if form == FIRES:
             return f"Rule {scored.number + 1} adds {adds} if {quantity(scored.rule)}"
         which = ", whatever its values." if not scored.rule.conditions else " meeting this:"
+        which = " WITHIN the parent" * bool(scored.rule.parent) + which
         return f"Rule {scored.number + 1} adds {adds} {FOR_EACH[form]}{which}"
 
 

@@ -100,11 +100,11 @@ class FrontExplainer(Explainer):
         matches = verdicts.evidence
         return ListColumn(
             "Matches",
-            lambda bag: f"{matches[bag]}/{bags.sizes[bag]}",
+            lambda bag: f"{matches[bag]}/{verdicts.totals[bag]}",
             sample=f"{matches.max()}/{bags.sizes.max()}",
             key=matches.__getitem__,
             align="right",
-            about="Instances that match the rule, of all in the bag",
+            about="Instances that match the rule, of all in the bag or WITHIN its parent",
         )
 
 

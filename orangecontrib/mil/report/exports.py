@@ -4,6 +4,7 @@ import json
 
 from orangecontrib.mil.bags.table import id_columns
 from orangecontrib.mil.learners.rule_based import scale_note
+from orangecontrib.mil.report.bag_sets import Source
 from orangecontrib.mil.report.review import Review, ScoredRule
 from orangecontrib.mil.report.wording import feature_notes
 
@@ -20,6 +21,8 @@ def export(review: Review, scored: ScoredRule, form: str) -> str:
     made = review.member.info.provenance
     if made and "compensate" in made.recipe.options:
         note = f"The files were read without compensation. {note}".strip()
+    if review.is_aligned and Source.TEST in review.bag_sets:
+        note = f"New rows have to be aligned first, as Test Data were. {note}".strip()
     ids = [id_columns(bag_set.bags) for bag_set in review.bag_sets.values()]
     bag = list(next(filter(None, ids), ["bag"]))
     if form == "JSON":

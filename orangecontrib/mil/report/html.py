@@ -6,7 +6,9 @@ from typing import Any
 
 from Orange import __version__ as orange_release
 
+from orangecontrib.mil.learners.naming import are_few_and_large
 from orangecontrib.mil.learners.provenance import Provenance, release
+from orangecontrib.mil.learners.rule_based import RuleModel
 from orangecontrib.mil.metrics import Figures
 from orangecontrib.mil.report import wording
 from orangecontrib.mil.report.bag_sets import Source
@@ -16,7 +18,7 @@ from orangecontrib.mil.report.listing import Listing
 from orangecontrib.mil.report.picks import Choice
 from orangecontrib.mil.report.rates import Reading
 from orangecontrib.mil.report.review import Review
-from orangecontrib.mil.report.trust import chance_figures
+from orangecontrib.mil.report.trust import chance_figures, cohort_account, compared_within
 from orangecontrib.mil.wording import capitalised, counted, span
 
 MOST_ROWS = 200
@@ -31,7 +33,9 @@ def summary_html(choice: Choice, folds: Any, warnings: Iterable[str]) -> str:
         + paragraphs(subject, *wording.feature_notes(review, scored), *warnings)
         + paragraphs(review.words.headline(folds) if folds else "")
         + figures_html(wording.figures(review, scored, folds, choice.saw_test_bags(scored)))
-        + paragraphs(review.words.figures_key)
+        + paragraphs(
+            review.words.figures_key, compared_within(review), cohort_account(review, scored)
+        )
     )
 
 
@@ -79,13 +83,21 @@ def _table(titles: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
 # --- A paragraph for a paper's methods: the data, the learner, its settings and how it was scored
 
 
+POPULATIONS = (
+    "As the bags were few and large, a pool of gates was also made without the labels, and one of "
+    "them was preferred if its share of each bag went more closely with the label."
+)
+
+
 def methods_paragraph(choice: Choice, folds: Folds | None, chance: Chance | None = None) -> str:
     review = choice.review
     made = review.member.info.provenance
     held_out = [*filter(None, [_folds(choice, folds), _test(choice)])]
     sentences = [
         _data(review, made) if made else "",
+        _design(made) if made else "",
         description_of(review).method,
+        POPULATIONS * bool(made and _names_a_population(choice, made)),
         f"The settings were: {_settings(review, made)}." * review.is_learned,
         choice.how_chosen,
         *(held_out or ["No held-out figures were computed; those on the bags in view flatter."]),
@@ -104,6 +116,24 @@ def _data(review: Review, made: Provenance) -> str:
         f"{span(*made.bag_sizes)} instances each, {made.n_instances:,} in all, with "
         f"{counted(len(review.member.features), 'feature')}. {target}{read}"
     )
+
+
+def _design(made: Provenance) -> str:
+    paired = f'The design was paired: the labels were compared within each "{made.group}".'
+    grouped = f'Bags of one "{made.group}" were taken to be related.' * bool(made.group)
+    batched = (
+        f'Each "{made.batch}" was a batch: the labels were compared, and permuted, only within '
+        "batches, and no credit was given for telling the batches apart."
+    )
+    return " ".join(
+        filter(None, [paired if made.is_paired else grouped, batched * bool(made.batch)])
+    )
+
+
+def _names_a_population(choice: Choice, made: Provenance) -> bool:
+    n_bags, review = sum(made.class_sizes.values()), choice.review
+    is_readable = isinstance(review.member, RuleModel) and review.member.learner.names_populations
+    return is_readable and are_few_and_large(n_bags, made.n_instances / n_bags)
 
 
 def _settings(review: Review, made: Provenance | None) -> str:
@@ -128,9 +158,12 @@ def _folds(choice: Choice, folds: Folds | None) -> str:
     repeated = f", repeated {folds.result.n_repeats} times and averaged" * (
         folds.result.n_repeats > 1
     )
+    how = f"In stratified {folds.number}-fold cross-validation{bags}{repeated}"
+    how += f", with {together} kept in one fold"
+    if folds.by_batch:
+        how = f"With each of {folds.number} batches{bags} held out in turn"
     text = (
-        f"In stratified {folds.number}-fold cross-validation{bags}{repeated}, with {together} "
-        "kept in one fold and the whole of the learning repeated in each, "
+        f"{how} and the whole of the learning repeated in each, "
         f"{_figures(review, Source.FOLDS, part.chosen)}. {review.words.spread(part)}"
     )
     is_own = review.is_learners_own(choice.picked)
@@ -150,7 +183,10 @@ def _test(choice: Choice) -> str:
         return ""
     review = choice.review
     n_bags = int(review.bag_sets[Source.TEST].labelled.sum())
-    text = f"On {counted(n_bags, 'test bag')}, {_figures(review, Source.TEST, counts)}."
+    aligned = (
+        ", whose features were aligned to the training data batch by batch" * review.is_aligned
+    )
+    text = f"On {counted(n_bags, 'test bag')}{aligned}, {_figures(review, Source.TEST, counts)}."
     if review.overlap or review.test_mirrors_training:
         return f"{text} These are optimistic, as the test bags overlap the training data."
     if choice.saw_test_bags(choice.picked):

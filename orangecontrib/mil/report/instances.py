@@ -43,6 +43,7 @@ class BagUnderRule:
     columns: BagColumns
     matches: np.ndarray
     holds: dict[Condition, np.ndarray]
+    of_parent: int | None  # the instances WITHIN the rule's parent, if it has one
     needed: int
     on_absence: bool
     fires: bool
@@ -75,7 +76,8 @@ class BagUnderRule:
 def explain_bag(bags: BagSet, bag: int, rule: Rule) -> BagUnderRule:
     columns, scales = bags.of_bag(bag, rule), bags.model.info.scales
     matches = rule.matches(columns)
-    needed = int(rule.quantifier.needed(columns.sizes)[0])
+    totals = columns.totals(rule.parent)
+    needed = int(rule.quantifier.needed(totals)[0])
     order = np.lexsort((-instance_margins(rule.antecedent, columns, scales), ~matches)).tolist()
     holds = {condition: condition.holds(columns) for condition in rule.conditions}
 
@@ -98,7 +100,16 @@ def explain_bag(bags: BagSet, bag: int, rule: Rule) -> BagUnderRule:
         failed = obstacles(rule.antecedent, nearest)
     on_absence, fires = rule.quantifier.on_absence, bool(rule.fires(columns)[0])
     return BagUnderRule(
-        columns, matches, holds, needed, on_absence, fires, order, nearest, tuple(failed)
+        columns,
+        matches,
+        holds,
+        int(totals[0]) if rule.parent else None,
+        needed,
+        on_absence,
+        fires,
+        order,
+        nearest,
+        tuple(failed),
     )
 
 
@@ -225,6 +236,8 @@ def _on_two_lines(condition: Condition) -> str:
 
 def match_summary(subject: str, found: BagUnderRule) -> str:
     n, size = int(found.matches.sum()), counted(len(found.matches), "instance")
+    if found.of_parent is not None:
+        size = f"the parent's {counted(found.of_parent, 'instance')}"
     return f"{subject}: {f'{n:,}' if n else 'none'} of {size} {'matches' if n == 1 else 'match'}"
 
 

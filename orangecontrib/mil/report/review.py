@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 from Orange.data import DiscreteVariable, Domain, Table
 
+from orangecontrib.mil.bags.alignment import Shift
 from orangecontrib.mil.bags.labels import ONLY_CLASSES, label_complaint
 from orangecontrib.mil.bags.table import rule_features
 from orangecontrib.mil.bags.target import positive_class
@@ -24,6 +25,8 @@ from orangecontrib.mil.progress import SILENT, Progress
 from orangecontrib.mil.report.bag_sets import BagSet, Overlap, Source, Verdicts, overlap_of
 from orangecontrib.mil.report.label_wording import wording_of
 from orangecontrib.mil.report.rates import Rate, Reading, Worth, rates_of
+from orangecontrib.mil.rules.margins import bag_margins
+from orangecontrib.mil.rules.quantifiers import ONE_DECIDES, Share
 from orangecontrib.mil.rules.rule import Rule, parse_rule
 from orangecontrib.mil.search.problem import FrontEntry
 
@@ -73,6 +76,7 @@ class Review:
         target: str | None = None,
         data: Table | None = None,
         test: Table | None = None,
+        align: bool = False,
         progress: Progress = SILENT,
     ) -> None:
         self.model = model
@@ -82,10 +86,13 @@ class Review:
         self.bag_sets: dict[Source, BagSet] = {}
         self.problems: dict[Source, str] = {}
         self._verdicts: dict[BagSet, Verdicts] = {}
+        self._shifts: dict[tuple[str, ...], list[Shift]] = {}
+        self.is_aligned = align and bool(self.member.info.landmarks)
         counted = {}
         for source, bags in ((Source.DATA, data), (Source.TEST, test)):
             if bags is not None and len(bags):
                 try:
+                    bags = model.align(bags) if self.is_aligned and source is Source.TEST else bags
                     self.bag_sets[source], counted[source] = self._read(bags, progress)
                 except MILError as error:
                     self.problems[source] = str(error)
@@ -103,6 +110,8 @@ class Review:
         self.worth = {source: self._worth(source) for source in Source}
         self.rules = [replace(scored, worth=self.worth) for scored in self._scored_rules()]
         data_set = self.bag_sets.get(self.data_source)
+        if test_set and self.is_aligned:  # copies are told by the values as they were
+            test_set = BagSet(self.member, test, [])
         self.overlap = overlap_of(test_set, data_set) if test_set else Overlap()
 
     @property
@@ -153,6 +162,22 @@ class Review:
     def verdicts(self, bags: BagSet, rule: Rule) -> Verdicts:
         """The whole model's, whichever of its rules is being looked at."""
         return self._verdicts[bags]
+
+    def ranking(self, bags: BagSet, rule: Rule) -> np.ndarray:
+        """For each bag, a number that is higher the more it seems to be of the target."""
+        return self.verdicts(bags, rule).evidence
+
+    def used_features(self, scored: ScoredRule) -> tuple[str, ...]:
+        if not scored.is_rule and self.is_learned:
+            return self.member.used_features
+        return (*dict.fromkeys(n for rule in self.rules_in_force(scored) for n in rule.features),)
+
+    def shifts(self, scored: ScoredRule) -> list[Shift]:
+        """Of the features in use, in the test bags."""
+        names, bags = self.used_features(scored), self.bag_sets.get(Source.TEST)
+        if bags and names not in self._shifts:
+            self._shifts[names] = self.member.info.shifts(bags.bags, names)
+        return self._shifts.get(names, [])
 
     def rules_in_force(self, scored: ScoredRule) -> list[Rule]:
         """Those that predict while `scored` is picked."""
@@ -257,6 +282,13 @@ class FrontReview(Review):
 
     def verdicts(self, bags: BagSet, rule: Rule) -> Verdicts:
         return bags.verdicts(rule)
+
+    def ranking(self, bags: BagSet, rule: Rule) -> np.ndarray:
+        if rule.quantifier in ONE_DECIDES:
+            return bag_margins(rule, bags.columns(rule), self.member.info.scales)
+        verdicts = bags.verdicts(rule)
+        totals = verdicts.totals.clip(1) if isinstance(rule.quantifier, Share) else 1
+        return rule.quantifier.sign * verdicts.evidence / totals
 
     def rules_in_force(self, scored: ScoredRule) -> list[Rule]:
         return [scored.rule]

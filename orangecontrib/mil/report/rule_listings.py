@@ -10,9 +10,11 @@ from orangecontrib.mil.report.listing import Bar, ListColumn, Listing, Tone
 from orangecontrib.mil.report.rates import Rate
 from orangecontrib.mil.report.review import ScoredRule
 from orangecontrib.mil.report.wording import rule_summary
+from orangecontrib.mil.rules.quantifiers import Share
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.wording import percent
 
+SAME_MATCHES = 0.05  # the change in their number that is not worth a word
 NUMBER = ListColumn("No.", lambda s: str(s.number + 1), "0000", lambda s: s.number, align="centre")
 TEXT = ListColumn("Rule", lambda scored: scored.text)
 SUMMARISED = ListColumn("Rule", lambda scored: str(scored.rule), tip=rule_summary)
@@ -142,7 +144,9 @@ def condition_listing(rule: Rule, bags: BagSet | None) -> Listing:
     lines = lines_of(rule)
     widest = max((line.text for line in lines), key=len, default="")
     columns = [
-        ListColumn("", lambda i: lines[i].joint, sample="AND", align="centre"),
+        ListColumn(
+            "", lambda i: lines[i].joint, sample="WITHIN" if rule.parent else "AND", align="centre"
+        ),
         ListColumn(
             "Condition", lambda i: lines[i].text, sample=widest if bags else None, bold=True
         ),
@@ -162,18 +166,34 @@ def _effect_columns(rule: Rule, bags: BagSet) -> list[ListColumn]:
             about="Heights go by the square root, so that rare values show",
         )
     ]
+    is_population = isinstance(rule.quantifier, Share)
+    defines = [is_population and abs(each.growth - 1) > SAME_MATCHES for each in effects]
+    if is_population:
+        columns.append(
+            ListColumn(
+                "Without it:\nmatches",
+                lambda i: f"× {effects[i].growth:.3g}" if defines[i] else "same",
+                sample="× 0.000",
+                align="centre",
+                about="A condition that changes the matches defines the population",
+            )
+        )
     if bags.labelled.any() and bags.label.classes:
-        columns.append(_without("found", effects, whole, lambda counts: counts.tp))
-        columns.append(_without("false alarms", effects, whole, lambda counts: counts.fp))
+        columns.append(_without("found", effects, defines, whole, lambda counts: counts.tp))
+        columns.append(_without("false alarms", effects, defines, whole, lambda counts: counts.fp))
     return columns
 
 
 def _without(
-    name: str, effects: Sequence[Effect], whole: Counts, count: Callable[[Counts], int]
+    name: str,
+    effects: Sequence[Effect],
+    defines: Sequence[bool],
+    whole: Counts,
+    count: Callable[[Counts], int],
 ) -> ListColumn:
     def text(i: int) -> str:
         now, then = count(whole), count(effects[i].without)
-        return f"{now:,} → {then:,}" if then != now else "same"
+        return f"{now:,} → {then:,}" if then != now or defines[i] else "same"
 
     return ListColumn(
         f"Without it:\n{name}",

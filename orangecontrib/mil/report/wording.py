@@ -113,7 +113,7 @@ def feature_notes(review: Review, scored: ScoredRule) -> list[str]:
 
 
 def giveaway_note(review: Review, scored: ScoredRule) -> str:
-    return review.member.giveaway_note(_used_features(review, scored))
+    return review.member.giveaway_note(review.used_features(scored))
 
 
 def size_note(review: Review, scored: ScoredRule) -> str:
@@ -126,19 +126,13 @@ def size_note(review: Review, scored: ScoredRule) -> str:
 
 def _derived_note(review: Review, scored: ScoredRule) -> str:
     derived = set(review.member.derived_features)
-    names = [name for name in _used_features(review, scored) if name in derived]
+    names = [name for name in review.used_features(scored) if name in derived]
     if not names:
         return ""
     return (
         f"Derived features: {listed(names, 6)}. The conditions are on the values after "
         "preprocessing, not on the raw ones."
     )
-
-
-def _used_features(review: Review, scored: ScoredRule) -> list[str]:
-    if not scored.is_rule and review.is_learned:
-        return list(review.member.used_features)
-    return [*dict.fromkeys(n for rule in review.rules_in_force(scored) for n in rule.features)]
 
 
 def recurring_heading(review: Review, validation: Any) -> str:
@@ -154,6 +148,8 @@ def quantity(rule: Rule) -> str:
     """Follows an "if", and leads into the list of conditions."""
     if not rule.n_conditions:
         return _without_conditions(rule)
+    if rule.parent:
+        return f"{str(rule.quantifier).lower()} WITHIN the parent meet what follows the colon:"
     if rule.quantifier == ANY:
         return "any one instance in it meets this:"
     if rule.quantifier in (NO, AtMost(1)):

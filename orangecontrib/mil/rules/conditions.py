@@ -41,6 +41,16 @@ class BagColumns:
     def sizes(self) -> np.ndarray:
         return np.diff(self.offsets)
 
+    def totals(self, parent: "Node | None") -> np.ndarray:
+        """For each bag, the instances that a share is of: all, or those of the parent."""
+        if parent not in self._totals and parent is not None:
+            self._totals[parent] = self.count(parent.holds(self))
+        return self._totals.get(parent, self.sizes)
+
+    @cached_property
+    def _totals(self) -> dict["Node | None", np.ndarray]:
+        return {}
+
     def count(self, flags: np.ndarray) -> np.ndarray:
         """For each bag, how many of its instances are flagged."""
         return np.add.reduceat(flags, self.offsets[:-1], dtype=np.int64)
@@ -241,6 +251,20 @@ class And(Junction):
 
 class Or(Junction):
     keyword = "OR"
+
+
+class Within(And):
+    """A parent, and what is asked of the instances in it. It holds as AND does, but a share is then
+    one of the parent. It stands only at the top of a rule."""
+
+    @classmethod
+    def of(cls, terms: Iterable["Node"]) -> "Node":
+        """Either of the two alone is just itself."""
+        parent, *own = terms
+        return cls((parent, *own)) if own else parent
+
+    def __str__(self) -> str:
+        return str(And.of(self.terms))
 
 
 Node = Condition | Constant | Junction

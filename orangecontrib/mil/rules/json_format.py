@@ -15,6 +15,7 @@ from orangecontrib.mil.rules.conditions import (
     Membership,
     Node,
     Or,
+    Within,
     conditions_of,
     nesting_error,
 )
@@ -30,14 +31,14 @@ from orangecontrib.mil.rules.text import Arcsinh, Time
 from orangecontrib.mil.storage import newer_release_error
 
 FORMAT = "orange3-mil rule"
-VERSION = 2  # adds AT MOST and IN
+VERSION = 3  # 2 adds AT MOST and IN, and 3 WITHIN
 MAX_JSON_LENGTH = 1_000_000
 
 
 def version_of(antecedent: Node, quantifier: Quantifier) -> int:
     """The oldest that can say it, so that older releases read all they can."""
     has_list = any(isinstance(each, Membership) for each in conditions_of(antecedent))
-    return 2 if has_list or quantifier.on_absence else 1
+    return 3 if isinstance(antecedent, Within) else 2 if has_list or quantifier.on_absence else 1
 
 
 def document(antecedent: Node, quantifier: Quantifier) -> dict[str, Any]:
@@ -71,13 +72,17 @@ def read(text: str) -> tuple[Node, Quantifier]:
 
 def to_plain(antecedent: Node, quantifier: Quantifier) -> dict[str, Any]:
     key = "at_most" if quantifier.on_absence else "at_least"
+    nodes = {"antecedent": _plain_node(antecedent)}
+    if isinstance(antecedent, Within):
+        nodes = dict(zip(("within", "antecedent"), map(_plain_node, antecedent.terms), strict=True))
     if isinstance(quantifier, Share):
-        return {key: {"percent": float(quantifier.percent)}, "antecedent": _plain_node(antecedent)}
-    return {key: {"count": int(quantifier.count)}, "antecedent": _plain_node(antecedent)}
+        return {key: {"percent": float(quantifier.percent)}, **nodes}
+    return {key: {"count": int(quantifier.count)}, **nodes}
 
 
 def from_plain(plain: dict[str, Any]) -> tuple[Node, Quantifier]:
-    return _node(plain.get("antecedent")), _quantifier(plain)
+    parents = [_node(plain["within"])] if "within" in plain else []
+    return Within.of([*parents, _node(plain.get("antecedent"))]), _quantifier(plain)
 
 
 def _plain_node(node: Node) -> Any:

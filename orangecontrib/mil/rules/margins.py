@@ -40,10 +40,11 @@ def bag_margins(rule: Rule, instances: BagColumns, scales: Mapping[str, float]) 
     sign = rule.quantifier.sign
     if rule.quantifier in ONE_DECIDES:
         return sign * np.maximum.reduceat(margins, starts)
-    needed = rule.quantifier.needed(sizes)
+    totals = instances.totals(rule.parent)
+    needed = rule.quantifier.needed(totals)
     descending = margins[np.lexsort((-margins, np.repeat(starts, sizes)))]
     deciding = descending[starts + np.minimum(needed, sizes) - 1]
-    to_spare = rule.quantifier.to_spare(instances.count(rule.matches(instances)), sizes)
+    to_spare = rule.quantifier.to_spare(instances.count(rule.matches(instances)), totals)
     return sign * np.where(needed <= sizes, deciding, -FIXED_DISTANCE) + to_spare
 
 

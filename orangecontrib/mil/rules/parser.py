@@ -21,6 +21,7 @@ from orangecontrib.mil.rules.conditions import (
     Membership,
     Node,
     Or,
+    Within,
 )
 from orangecontrib.mil.rules.quantifiers import (
     ANY,
@@ -37,10 +38,10 @@ MAX_TEXT_LENGTH = 100_000
 
 _WORD_END = r"(?!\w|\.[^\W\d])"  # "not.done" is a name
 _OPERATOR = rf"\s*[<>=!≤≥≠]|\s+(not\s+)?in{_WORD_END}"  # before one, "never" is a name
-# IN, NO and MOST are keywords only where no name can stand, so features may be named so.
+# IN, NO, MOST and WITHIN are keywords only where no name can stand, so features may be named so.
 # Beside what we print, it takes the signs that word processors and programmers put in.
 _GRAMMAR = rf"""
-    start: [quantifier _COLON] any_of
+    start: [quantifier [_WITHIN any_of] _COLON] any_of
         | _BAG_HAS NUMBER _INSTANCES     -> size
     quantifier: _ANY                     -> any
         | _AT_LEAST NUMBER _INSTANCES    -> count
@@ -67,6 +68,7 @@ _GRAMMAR = rf"""
     _INSTANCES: /instances?\b/i
     _PERCENT: /%\s*of\s+instances\b/i
     _BAG_HAS.2: /the\s+bag\s+has\s+at\s+least\b/i
+    _WITHIN.2: /within{_WORD_END}/i
     _AND.2: /and{_WORD_END}/i
     _OR.2: /or{_WORD_END}/i
     NOT.2: /not{_WORD_END}/i
@@ -96,6 +98,7 @@ _EXPECTED = {
     "_CONTAINS": "CONTAINS",
     "_INSTANCES": "instances",
     "_PERCENT": "% of instances",
+    "_WITHIN": "WITHIN",
     "_COLON": "a colon",
     "_AND": "AND",
     "_OR": "OR",
@@ -236,8 +239,10 @@ class _Builder(Transformer_NonRecursive):
         feature = self._feature(name)
         return _with_number(number, lambda threshold: Comparison(feature, order, threshold))
 
-    def start(self, quantifier: Quantifier | None, antecedent: Node) -> tuple[Node, Quantifier]:
-        return antecedent, quantifier or ANY
+    def start(
+        self, quantifier: Quantifier | None, parent: Node | None, own: Node
+    ) -> tuple[Node, Quantifier]:
+        return Within.of([parent, own] if parent else [own]), quantifier or ANY
 
     def size(self, number: Token) -> tuple[Node, Quantifier]:
         return Constant(True), self.count(number)
@@ -297,9 +302,13 @@ class _Builder(Transformer_NonRecursive):
 # --- Finding the feature whose name, typed without the quotes it needs, made a rule unreadable
 
 _SIGN = r"(?:\s*(?:[<>=≤≥≠]|!=)=?\s*|\s+(?i:(?:not\s+)?in)\s*\(\s*(?=[\"“]))"
-_BEFORE_A_NAME = re.compile(r"(?:\b(?:and|or)\b|instances?\s*:|[<>=≤≥≠])[\s(]*|^[\s(]*", re.I)
+_BEFORE_A_NAME = re.compile(
+    r"(?:\b(?:and|or|within)\b|instances?\s*:|:\s|[<>=≤≥≠])[\s(]*|^[\s(]*", re.I
+)
 _UP_TO_A_SIGN = re.compile(rf"""([^<>=≤≥≠!"“',\n]{{1,80}}?){_SIGN}""")
-_KEYWORD = re.compile(r"\b(and|or|not|contains|any|at\s+(least|most)|instances?)\b", re.IGNORECASE)
+_KEYWORD = re.compile(
+    r"\b(and|or|not|within|contains|any|at\s+(least|most)|instances?)\b", re.IGNORECASE
+)
 
 
 def unquoted_name(

@@ -80,7 +80,7 @@ class AtMost(_Quantifier):
 
 @dataclass(frozen=True)
 class Share(_Quantifier):
-    """A share of all the bag's instances, in exact arithmetic: 7 of 100 is 7%."""
+    """A share of the bag's instances, or of a parent, in exact arithmetic: 7 of 100 is 7%."""
 
     percent: float
 
@@ -100,7 +100,8 @@ class AtLeastShare(Share):
 
     def needed(self, sizes: np.ndarray) -> np.ndarray:
         fraction = self.fraction
-        return -(-sizes.astype(np.int64) * fraction.numerator // fraction.denominator)
+        needed = -(-sizes.astype(np.int64) * fraction.numerator // fraction.denominator)
+        return np.maximum(needed, 1)  # where the parent is empty
 
     def __str__(self) -> str:
         return f"AT LEAST {number_text(self.percent)}% of instances"

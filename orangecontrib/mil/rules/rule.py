@@ -10,6 +10,7 @@ import numpy as np
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.rules import json_format, parser
 from orangecontrib.mil.rules.conditions import (
+    And,
     BagColumns,
     Comparison,
     Condition,
@@ -19,12 +20,13 @@ from orangecontrib.mil.rules.conditions import (
     Membership,
     Node,
     Or,
+    Within,
     conditions_of,
     filtered,
     mapped,
 )
 from orangecontrib.mil.rules.export import frames, sql
-from orangecontrib.mil.rules.quantifiers import ANY, AtLeast, Quantifier
+from orangecontrib.mil.rules.quantifiers import ANY, AtLeast, Quantifier, Share
 from orangecontrib.mil.rules.text import Arcsinh, Time
 from orangecontrib.mil.storage import Stored
 
@@ -75,6 +77,23 @@ class Rule(Stored):
     def features(self) -> tuple[str, ...]:
         """The names of the features that the rule reads, each once."""
         return tuple(dict.fromkeys(condition.feature for condition in self.conditions))
+
+    @property
+    def parent(self) -> Node | None:
+        """What follows WITHIN."""
+        return self.antecedent.terms[0] if isinstance(self.antecedent, Within) else None
+
+    @property
+    def n_of_parent(self) -> int:
+        """How many of the first `conditions` are the parent's."""
+        return len([*conditions_of(self.parent)]) if self.parent else 0
+
+    def plainest(self) -> "Rule":
+        """Without a WITHIN that says no more than AND, as it does but for a share."""
+        if not isinstance(self.antecedent, Within) or isinstance(self.quantifier, Share):
+            return self
+        terms = (term for term in self.antecedent.terms if term != Constant(True))
+        return replace(self, antecedent=And.of(terms))
 
     def without(self, position: int) -> "Rule":
         """The rule that lacks `conditions[position]`."""
@@ -136,7 +155,7 @@ class Rule(Stored):
     def fires(self, instances: BagColumns) -> np.ndarray:
         """For each bag, whether its matches meet the quantifier."""
         matches = self.matches(instances)
-        return self.quantifier.is_met(instances.count(matches), instances.sizes)
+        return self.quantifier.is_met(instances.count(matches), instances.totals(self.parent))
 
     def to_json(self) -> str:
         return json_format.write(self.antecedent, self.quantifier)
@@ -164,13 +183,19 @@ class Rule(Stored):
 
     def __str__(self) -> str:
         if not isinstance(self.antecedent, Constant):
-            return f"{self.quantifier}: {self.antecedent}"
+            return f"{self.quantifier}{self.after_quantifier}"
         word = "always" if self.antecedent.value else "never"
         if self.is_constant:
             return word
         if self.antecedent.value and isinstance(self.quantifier, AtLeast):
             return f"the bag has at least {self.quantifier.count} instances"
         return f"{self.quantifier}: {word}"
+
+    @property
+    def after_quantifier(self) -> str:
+        if isinstance(self.antecedent, Within):
+            return " WITHIN {}: {}".format(*self.antecedent.terms)
+        return f": {self.antecedent}"
 
     def __repr__(self) -> str:
         return f"Rule.parse({str(self)!r})"

@@ -79,11 +79,12 @@ class Stack:
                     matches[i] = self.rules[places[some][i]].matches(instances)
                 yield Block(places[some], margins, matches)
 
-    def needed(self, places: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    def needed(self, places: np.ndarray, instances: BagColumns) -> np.ndarray:
         """(rules, bags), as `Quantifier.needed` gives it."""
-        rows: dict[Quantifier, int] = {}
-        own = [rows.setdefault(self.rules[place].quantifier, len(rows)) for place in places]
-        return np.array([each.needed(sizes) for each in rows], np.int32)[own]
+        rows: dict[tuple[Quantifier, Node | None], int] = {}
+        rules = [self.rules[place] for place in places]
+        own = [rows.setdefault((rule.quantifier, rule.parent), len(rows)) for rule in rules]
+        return np.array([q.needed(instances.totals(parent)) for q, parent in rows], np.int32)[own]
 
     def _term(self, node: Node) -> tuple[int, float]:
         """Its source's number, and its cut."""
@@ -138,7 +139,7 @@ def evidence(stack: Stack, instances: BagColumns, progress: Progress = SILENT) -
     for places, margins, flags in stack.blocks(instances):
         progress()
         matches = np.add.reduceat(flags.view(np.uint8), starts, axis=1, dtype=np.int32)
-        needed = stack.needed(places, sizes)
+        needed = stack.needed(places, instances)
         lead = ((matches - needed).astype(np.float32) + 0.5) / needed.astype(np.float32)
         seen[places, 0] = lead * signs[places] > 0
         if (by_margin := one_decides[places]).any():

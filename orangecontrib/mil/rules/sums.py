@@ -34,7 +34,7 @@ class Term(NamedTuple):
     def __str__(self) -> str:
         if self.form == FIRES:
             return f"if {self.rule}"
-        return FOR_EACH[self.form] + f": {self.rule.antecedent}" * bool(self.rule.conditions)
+        return FOR_EACH[self.form] + self.rule.after_quantifier * bool(self.rule.conditions)
 
 
 def tallies(
@@ -42,13 +42,14 @@ def tallies(
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
     """For a few terms at a time: their places and their matches, as in `Block`, and as terms by
     bags the numbers of matches and the amounts that the weights are multiplied by."""
-    form_of, sizes = np.array(forms), instances.sizes
+    form_of = np.array(forms)
     for places, _, matches in stack.blocks(instances):
         counts = np.add.reduceat(matches, instances.offsets[:-1], axis=1, dtype=np.int32)
         term_values, own = counts.astype(float), form_of[places]
-        term_values[own == SHARE] *= 100 / sizes
+        for row in np.flatnonzero(own == SHARE):
+            term_values[row] *= 100 / instances.totals(stack.rules[places[row]].parent).clip(1)
         if (fires := own == FIRES).any():
-            term_values[fires] = counts[fires] >= stack.needed(places[fires], sizes)
+            term_values[fires] = counts[fires] >= stack.needed(places[fires], instances)
         yield places, matches, counts, term_values
 
 
@@ -87,7 +88,8 @@ def to_json(label: str, intercept: float, terms: Sequence[Term], weights: np.nda
         }
         for (rule, form), weight in zip(terms, weights.tolist(), strict=True)
     ]
-    document = {"format": FORMAT, "version": 1, "label": label, "intercept": intercept}
+    version = 1 + any(term.rule.parent for term in terms)
+    document = {"format": FORMAT, "version": version, "label": label, "intercept": intercept}
     return json.dumps(document | {"rules": entries}, indent=2, ensure_ascii=False)
 
 
@@ -103,7 +105,7 @@ def to_sql(
         if term.form == FIRES:
             fires = query.fires(term.rule.antecedent, term.rule.quantifier)
             return f"CASE WHEN {fires} THEN {_double(weight)} ELSE 0 END"
-        per_cent = " * 100 / COUNT(*)" * (term.form == SHARE)
+        per_cent = f" * 100 / {query.total(term.rule.antecedent)}" * (term.form == SHARE)
         return f"{_double(weight)} * {query.matches(term.rule.antecedent)}{per_cent}"
 
     addends = iter([_double(intercept), *map(addend, terms, weights)])

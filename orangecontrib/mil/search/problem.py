@@ -195,6 +195,13 @@ class Preference:
         is_rare = 0 < min(n_positive, n_negative) <= RARE * (n_positive + n_negative)
         return is_rare and self.is_default
 
+    def chosen_of(self, front: Sequence[Found], positive: np.ndarray) -> Found:
+        n_positive, n_negative = int(positive.sum()), int((~positive).sum())
+        entries = [
+            FrontEntry(f.rule, f.tp, f.fp, n_negative - f.fp, n_positive - f.tp) for f in front
+        ]
+        return front[self.choose(entries, [(f.expected_fn, f.expected_fp) for f in front])]
+
     def choose(self, front: Sequence[FrontEntry], expected: Sequence[Sequence[float]]) -> int:
         """The place of the best entry, or the nearest to the minimums. Ties go to the shorter
         or, by default and with a rare class, to the more balanced.

@@ -11,8 +11,8 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
-from orangecontrib.mil.bags.building.clean import SIZE
-from orangecontrib.mil.bags.building.roles import GUESSED_GROUP, SET_ASIDE, ColumnRole, Role
+from orangecontrib.mil.bags.building.column_roles import ColumnRole, Role
+from orangecontrib.mil.bags.building.roles import GUESSED_BATCH, GUESSED_GROUP, SET_ASIDE
 from orangecontrib.mil.files.findings import UNUSED
 from orangecontrib.mil.texts import SEPARATOR
 from orangecontrib.mil.widgets.common.answers import AnswerButtons
@@ -60,7 +60,7 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
     class Warning(OWWidget.Warning):
         audit = Msg("{}")
 
-    settings_version = new_defaults_since = 4
+    settings_version = 5
     contexts: list[Context] = Setting([], schema_only=True)
     mixed_labels: str = Setting("error", schema_only=True)
     folds: int = Setting(10)
@@ -205,9 +205,7 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
 
     def _answer(self, role: Role) -> None:
         if question := self.product.question:
-            now = Role.CARRIED if question.subject == SIZE else Role.GROUP
-            column = ColumnRole(question.subject, now)
-            self._choose_roles([(column, role)])
+            self._choose_roles([(question.subject, role)])
 
     def _choose_policy(self, index: int) -> None:
         self.mixed_labels = list(POLICY_NAMES)[index]
@@ -231,10 +229,10 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
             self._keep(product.choices)
         self._show()
         if product.bags is not None:
-            is_changed = any(map(overview.is_new_default, product.findings))
             awaits_labels = self.labels is None and bool(product.choices and product.choices.sheet)
-            change = "see the table of columns and the audit." * is_changed
-            self.tell_of_new_defaults(change, is_final=not awaits_labels)
+            since = map(overview.default_since, product.findings)
+            changes = dict.fromkeys(since, "see the table of columns and the audit.")
+            self.tell_of_new_defaults(changes, is_final=not awaits_labels)
         self.Outputs.bags.send(product.bags)
         self.Outputs.instances.send(product.instances)
 
@@ -289,7 +287,7 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
             verb = "Unpacked " if product.choices is None else ""
             self.headline.setText(verb + overview.headline(product.bags, product.instances))
             # The table of columns has these, with their reasons.
-            told = (UNUSED, SET_ASIDE, GUESSED_GROUP) if product.roles else ()
+            told = (UNUSED, SET_ASIDE, GUESSED_GROUP, GUESSED_BATCH) if product.roles else ()
             self.finding_list.show_findings([f for f in product.findings if f.kind not in told])
         elif product.error:
             self.headline.setText("No bags")
@@ -321,7 +319,7 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
             if self.labels is not None:
                 items["Bag id in Labels"] = SEPARATOR.join(choices.labels_by)
             items["Mixed labels"] = POLICY_NAMES[self.mixed_labels]
-            for role in (Role.GROUP, Role.ATTRIBUTE, Role.CARRIED):
+            for role in (Role.GROUP, Role.BATCH, Role.ATTRIBUTE, Role.CARRIED):
                 items[str(role)] = ", ".join(c.name for c in product.roles if c.role == role)
         self.report_items([(key, escape(value)) for key, value in items.items() if value])
         self.report_paragraph(self.legend.text())

@@ -129,8 +129,8 @@ class OWMILMethod(BagLearnerWidget):
         tip = "So many classes, folds or members of the blend run at once. The model is the same."
         self.add_common_fields(self.add_form(parent, "General"), tip)
 
-    def change_of_defaults(self, model: Any) -> str:
-        return "the blend keeps prototypes, and no training rows." * (self.method == "blend")
+    def changes_of_defaults(self, model: Any) -> dict[int, str]:
+        return {3: "the blend keeps prototypes, and no training rows." * (self.method == "blend")}
 
     def set_method(self, method: str) -> None:
         self.method = method

@@ -52,11 +52,12 @@ class OWMOG3PMI(RuleLearnerWidget):
         tip = "Shorter rules are easier to read, and often do as well on new bags."
         self.add_field(form, "max_conditions", "Longest rule", longest, tip)
 
-    def change_of_defaults(self, model: Any) -> str:
+    def changes_of_defaults(self, model: Any) -> dict[int, str]:
         wanted = model.learner.preference()
         entries = (member.chosen for member in model.members.values())
         is_rare = any(wanted.balances_ties(e.tp + e.fn, e.tn + e.fp) for e in entries)
-        return "of equally accurate rules, the most balanced is chosen." * is_rare
+        change = "of equally accurate rules, the most balanced is chosen."
+        return super().changes_of_defaults(model) | {3: change * is_rare}
 
     def add_more(self, parent: QWidget) -> None:
         column = gui.vBox(parent)

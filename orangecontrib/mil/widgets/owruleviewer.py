@@ -24,6 +24,7 @@ from orangecontrib.mil.report.checks import Opened, count_instances, open_review
 from orangecontrib.mil.report.outputs import rules_table, validation_table
 from orangecontrib.mil.report.picks import Choice, Pick, choice_of
 from orangecontrib.mil.report.review import ScoredRule, can_review
+from orangecontrib.mil.report.trust import other_populations
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.widgets.common.background import in_background
 from orangecontrib.mil.widgets.common.theme import for_message_bar, plain_label, row_of
@@ -78,6 +79,7 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
     class Information(OWWidget.Information):
         pick_gone = Msg("The rule picked earlier is not in this model, so its own choice is used.")
         shared_ids = Msg("Test Data has {}")
+        other_populations = Msg("{}")
 
     want_main_area = False
     buttons_area_orientation = None
@@ -89,6 +91,7 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
     shown_class = Setting("", schema_only=True)
     filters: dict[str, int] = Setting({}, schema_only=True)
     show_test_bags = Setting(False, schema_only=True)
+    align_test_bags = Setting(False, schema_only=True)
     selected_outcome = Setting("", schema_only=True)
     selected_ids: list[str] = Setting([], schema_only=True)
     # For each input, the outline of the bags that the filters and the selection were meant for.
@@ -122,6 +125,8 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
         board.bags.outcome = Outcome.__members__.get(self.selected_outcome)
         board.bags.selected_ids = self.selected_ids
         board.source_box.setCurrentIndex(self.show_test_bags)
+        board.align_box.setChecked(self.align_test_bags)
+        board.align_box.toggled.connect(self._on_align)
         board.filters.set_values(self.filters)
         board.tabs.setCurrentIndex(self.shown_tab)
         board.tabs.currentChanged.connect(partial(setattr, self, "shown_tab"))
@@ -175,7 +180,15 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
         trust.set_job(self.model and self.model.learner, self.data)
         self._drop_what_was_meant_for_other_bags()
         kept = {} if trust.folds else self.validation, {} if trust.chance else self.chance
-        job = partial(open_review, self.model, self.data, self.test_data, self.shown_class, kept)
+        job = partial(
+            open_review,
+            self.model,
+            self.data,
+            self.test_data,
+            self.shown_class,
+            self.align_test_bags,
+            kept,
+        )
         self._is_large = sum(map(count_instances, (self.data, self.test_data))) >= BACKGROUND_FROM
         if not self._is_large:
             self._adopt(job(SILENT))
@@ -259,6 +272,9 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
                 self.Warning.test_is_training: review.test_mirrors_training,
                 self.Warning.picked_on_test: choice.saw_test_bags(choice.picked),
                 self.Warning.demand_not_met: choice.misses_demand,
+                self.Information.other_populations: other_populations(
+                    review, choice.picked, self.dashboard.folds_of(review)
+                ),
                 self.Information.pick_gone: choice.is_lost,
             }
         for message in self._messages | wanted:
@@ -311,6 +327,10 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
         self.show_test_bags = bool(index)
         self._list()
         self.commit.deferred()
+
+    def _on_align(self, is_on: bool) -> None:
+        self.align_test_bags = is_on
+        self.handleNewSignals()
 
     def _on_class(self) -> None:
         self.shown_class = self.dashboard.class_box.currentText()

@@ -5,7 +5,7 @@ from sklearn.linear_model import Ridge
 
 from orangecontrib.mil.learners import ridge, weighing
 from orangecontrib.mil.learners.mixing import stacked
-from orangecontrib.mil.learners.weighing import pick_rules, weigh_all, weigh_fired
+from orangecontrib.mil.learners.weighing import bag_weights, pick_rules, weigh_all, weigh_fired
 from orangecontrib.mil.metrics import calibration
 from orangecontrib.mil.progress import SILENT
 
@@ -20,7 +20,8 @@ def erring(*stretches):
 
 
 def picked(columns, lengths, n, positive=POSITIVE):
-    return sorted(pick_rules(np.column_stack(columns).astype("f4"), positive, np.array(lengths), n))
+    fired = np.column_stack(columns).astype("f4")
+    return sorted(pick_rules(fired, positive, np.array(lengths), n, np.ones(len(fired))))
 
 
 def evidence_of(*columns):
@@ -29,7 +30,9 @@ def evidence_of(*columns):
 
 
 def weights(evidence, times_found):
-    return weigh_all(evidence, POSITIVE, np.array(times_found), SILENT).coefficients
+    return weigh_all(
+        evidence, POSITIVE, np.array(times_found), SILENT, 1.0 + 0 * POSITIVE
+    ).coefficients
 
 
 def test_a_rule_that_more_searches_found_weighs_more():
@@ -51,7 +54,7 @@ def test_of_two_rules_with_the_same_graded_evidence_the_one_that_errs_less_weigh
 
 
 def test_the_points_of_an_exact_rule_are_hardly_shrunk_on_few_bags():
-    linear = weigh_fired(evidence_of(POSITIVE[:8]), POSITIVE[:8])
+    linear = weigh_fired(evidence_of(POSITIVE[:8]), POSITIVE[:8], np.ones(8))
     assert 4 < linear.coefficients[0, 0] < 10
 
 
@@ -72,7 +75,10 @@ def test_a_balanced_pick_is_the_rule_that_finds_most_of_a_rare_class():
     """The other is never wrong, and finds half of them."""
     place = np.arange(200)
     fired = np.column_stack([place < 10, place < 50]).astype("f4")
-    picks = [pick_rules(fired, place < 20, np.ones(2), 1, balanced) for balanced in (False, True)]
+    picks = [
+        pick_rules(fired, place < 20, np.ones(2), 1, bag_weights(place < 20, balanced))
+        for balanced in (False, True)
+    ]
     assert picks == [[0], [1]]
 
 

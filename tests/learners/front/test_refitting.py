@@ -64,7 +64,15 @@ def outline(rule):
 @given(RULES, LABELLED, PREFERENCES)
 def test_any_rule_keeps_its_conditions_and_no_move_of_one_threshold_does_better(rule, data, wanted):
     bags, positive = data
-    found = refitted(rule, columns_of(bags), positive, wanted, ("any", "count", "share"), SILENT)
+    found = refitted(
+        rule,
+        columns_of(bags),
+        positive,
+        wanted,
+        np.ones(len(bags)),
+        ("any", "count", "share"),
+        SILENT,
+    )
     moved = [
         found.replacing(i, replace(each, threshold=cut))
         for i, each in enumerate(found.conditions)
@@ -88,7 +96,13 @@ def test_in_small_bags_one_threshold_and_its_quantifier_are_the_best_of_all(
         Rule(Comparison("x", order, c), q) for c in (-2, -0.5, 0.05, 1, 3) for q in quantifiers
     ]
     found = refitted(
-        every[0], columns_of(bags), positive, wanted, ("any", "count", "share"), SILENT
+        every[0],
+        columns_of(bags),
+        positive,
+        wanted,
+        np.ones(len(bags)),
+        ("any", "count", "share"),
+        SILENT,
     )
     assert is_unbeaten(found, every, bags, positive, wanted)
 

@@ -5,9 +5,9 @@ from orangecontrib.mil.progress import SILENT
 from orangecontrib.mil.search.chains import N_GENES, QUANTIFIER, new_chains
 from orangecontrib.mil.search.refined.breeder import Scored
 from orangecontrib.mil.search.refined.pool import (
-    Batch,
     Pool,
     PoolSettings,
+    SearchRun,
     keep_elites,
     new_elites,
     odds_of_sample,
@@ -52,7 +52,7 @@ def test_the_odds_in_a_sample_are_flatter_unless_features_are_many(n_features, o
 
 def found(index, weights):
     settings = PoolSettings(n_searches=3, population_size=30, generations=3)
-    batch = Batch(weights=weights, odds=np.ones(3), settings=settings, seeds=(0,))
+    batch = SearchRun(weights=weights, odds=np.ones(3), settings=settings, seeds=(0,))
     return search_batch(index, batch, SILENT)
 
 
@@ -76,5 +76,7 @@ def test_a_rule_is_polished_for_the_class_that_it_speaks_for(for_target):
     values = np.arange(1000)
     index = index_of(values[:, None])
     pool = Pool(index, [chain_of(at_least(index, 0, 480))[None]])
-    rule = pool.finished(0, (values > 503) == for_target, pool.fired(SILENT)[:, 0], SILENT)
+    rule = pool.finished(
+        0, (values > 503) == for_target, np.ones(1000), pool.fired(SILENT)[:, 0], SILENT
+    )
     assert str(rule) == "ANY instance: f0 >= 503.5"

@@ -34,7 +34,7 @@ def scorecard_of(bags, *texts):
     """A scorecard of these very rules, whatever the search would find."""
     frame, rules = RuleEnsembleLearner(max_rules=2)(bags).info, [*map(Rule.parse, texts)]
     seen = evidence(Stack(rules, frame.scales), rule_columns(frame, bags, rules))
-    linear = weigh_fired(seen, bags.Y == 1) * 2
+    linear = weigh_fired(seen, bags.Y == 1, np.ones(len(bags))) * 2
     return RuleEnsembleModel.of_fit(frame, label_of(bags).targets("yes")[0], rules, linear, seen)
 
 

@@ -283,7 +283,7 @@ class TestFigures(ViewerTest):
     def test_rules_are_sent_during_cross_validation_and_new_data_stops_it(self):
         started, stopped = threading.Event(), threading.Event()
 
-        def endless(learner, bags, repeats, progress_callback):
+        def endless(learner, bags, repeats, by_batch, progress_callback):
             started.set()
             try:
                 while not stopped.wait(0.01):

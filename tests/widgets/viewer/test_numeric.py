@@ -34,7 +34,7 @@ class TestNumbers(ViewerTest):
         assert self.export("Copy as pandas") == model.to_pandas(bag=["bag"])
         assert list(self.output("Data").get_column("Prediction")) == list(model(TRAIN))
         self.open_tab("Gate")
-        assert "amount above" in self.board.gate.gate.titles(np.ones(40))[1]
+        assert "amount above" in self.board.gate.gate.titles(np.ones(40), np.ones(40))[1]
 
     def test_a_dot_leads_to_its_bag_and_to_the_instances_behind_the_prediction(self):
         model, plot = self.show_scorecard(), self.board.fit_plot

@@ -44,6 +44,7 @@ class Request:
     summaries: Sequence[str] | None = None
     use: Names = ()
     group: Name | Literal[False] | None = None
+    batch: Name | Literal[False] | None = None
     folds: int = 10
     numeric: bool = False
     at_least: float | None = None
@@ -73,6 +74,8 @@ class Sheet(NamedTuple):
 
 
 class Group(NamedTuple):
+    """The column of the groups, or that of the batches."""
+
     name: str
     texts: Texts
     in_sheet: bool
@@ -88,6 +91,7 @@ class Cleaned:
     labels: list[Variable]
     classes: dict[Variable, Texts]
     group: Group | None
+    batch: Group | None
     notes: tuple[Finding, ...]
 
 
@@ -100,9 +104,10 @@ def clean(request: Request) -> Cleaned:
     labels = _label_columns(request, keys if sheet is None else [*sheet_keys, *covariates])
     read = read_texts if request.numeric or request.at_least is not None else _read_classes
     classes = {var: read(rows if sheet is None else sheet, var) for var in labels[:2]}
-    group = _read_group(request)
+    group, batch = (_read_group(request, name) for name in (request.group, request.batch))
+    named = [each.name for each in (group, batch) if each]
     aside = [var.name for var in _columns(rows, _without_size(request.ignore, rows), DATA)]
-    aside += [group.name] if group else []
+    aside += named
 
     ids, notes = leave_out_strays(
         rows, keys, read_ids(rows, keys), classes if sheet is None else {}
@@ -111,7 +116,7 @@ def clean(request: Request) -> Cleaned:
     repairs = _mend_rows(rows, reserved, ids.codes >= 0)
     notes += repairs.notes
     for var in _columns(rows, _without_size(request.use, rows), DATA):
-        if var.name in reserved - {group and group.name}:
+        if var.name in reserved - set(named):
             raise MILError(
                 f'"{var.name}" cannot be used by the rules, as it is the id or the label, or is to '
                 "be ignored. Name it only once."
@@ -123,7 +128,9 @@ def clean(request: Request) -> Cleaned:
         cleaned_sheet, sheet_notes = _clean_sheet(sheet, sheet_keys, classes, covariates)
         notes += sheet_notes
     cleaned_rows = Rows(rows, Keyed(tuple(keys), ids), tuple(aside), repairs)
-    return Cleaned(request, cleaned_rows, cleaned_sheet, labels, classes, group, tuple(notes))
+    return Cleaned(
+        request, cleaned_rows, cleaned_sheet, labels, classes, group, batch, tuple(notes)
+    )
 
 
 def id_candidates(sheet: Table) -> list[Keyed]:
@@ -226,12 +233,12 @@ def _read_classes(table: Table, var: Variable) -> Texts:
     return texts.renamed(map(plain_whole, texts.values))
 
 
-def _read_group(request: Request) -> Group | None:
-    if request.group is None or request.group is False:
+def _read_group(request: Request, name: Name | Literal[False] | None) -> Group | None:
+    if name is None or name is False:
         return None
-    in_sheet = request.labels is not None and str(request.group) in request.labels.domain
+    in_sheet = request.labels is not None and str(name) in request.labels.domain
     table = request.labels if in_sheet else request.rows
-    var = find_column(table, request.group)
+    var = find_column(table, name)
     return Group(var.name, read_texts(table, var), in_sheet)
 
 

@@ -13,9 +13,9 @@ from orangecontrib.mil.bags.labels import label_for
 from orangecontrib.mil.bags.table import Instances, Origin, new_cells
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.findings import Finding
-from orangecontrib.mil.marks import GROUP, with_role
+from orangecontrib.mil.marks import BATCH, GROUP, with_role
 from orangecontrib.mil.tables import Filled, raw_column
-from orangecontrib.mil.texts import Texts
+from orangecontrib.mil.texts import Texts, natural_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,9 @@ def group(assigned: Assigned) -> Grouped:
         var = labelled.class_var
         strata = label_for(var, labelled.y).strata() if var else np.zeros_like(declared.codes)
         folds = fold_columns(name, declared, strata, cells, labelled.request.folds)
+    if (batch := labelled.batch) is not None:
+        texts = batch.texts.in_order(natural_order(batch.texts.values))
+        folds.append((with_role(DiscreteVariable(batch.name, texts.values), BATCH), texts.floats()))
     replaced = {rows.bags.name, *(var.name for var, _ in folds)}
     others = (var for var in table.domain.metas if var.name not in replaced)
     shared = constant_columns(((var, raw_column(table, var)) for var in others), ids)

@@ -28,6 +28,7 @@ class Labelled:
     class_var: Variable | None
     y: np.ndarray
     group: Group | None
+    batch: Group | None
     carried: list[Filled]  # the sheet's other columns
     dropped: list[str]  # those of them that differ between the rows of one bag
     covariates: list[Filled]
@@ -46,9 +47,10 @@ def label(cleaned: Cleaned) -> Labelled:
     if var is not None:
         class_var, y, found = _settled(request, var, cleaned.classes[var], owners)
         notes += found
-    group = cleaned.group
-    if group is not None:
-        group = _of_whole_bags(group, (owners if group.in_sheet else rows.bags).ids)
+    group, batch = (
+        each and _of_whole_bags(each, role, (owners if each.in_sheet else rows.bags).ids)
+        for each, role in ((cleaned.group, "group"), (cleaned.batch, "batch"))
+    )
     carried, dropped, covariates = [], [], []
     if sheet is not None:
         used = {each.name for each in (*owners.keys, var) if each is not None}
@@ -57,7 +59,9 @@ def label(cleaned: Cleaned) -> Labelled:
         kept = {each.name for each, _ in carried}
         dropped = [each.name for each, _ in others if each.name not in kept]
         covariates = [_covariate(each, used, rows, owners) for each in sheet.covariates]
-    return Labelled(request, rows, class_var, y, group, carried, dropped, covariates, tuple(notes))
+    return Labelled(
+        request, rows, class_var, y, group, batch, carried, dropped, covariates, tuple(notes)
+    )
 
 
 def _settled(
@@ -122,12 +126,12 @@ def _label_column(cleaned: Cleaned, owners: Keyed) -> Variable | None:
     return found[0] if found else None
 
 
-def _of_whole_bags(group: Group, owners: Texts) -> Group:
+def _of_whole_bags(group: Group, role: str, owners: Texts) -> Group:
     chosen, varies = row_of_each_bag(group.texts.codes, owners)
     if varies.any():
         split = [owners.values[i] for i in np.flatnonzero(varies)]
         raise MILError(
-            f'"{group.name}" cannot be the group: it differs between the rows of {listed(split)}. '
+            f'"{group.name}" cannot be the {role}: it differs between the rows of {listed(split)}. '
             "Choose a column that whole bags share, or add this one to the bag id."
         )
     return group._replace(texts=group.texts.take(chosen).used())

@@ -10,9 +10,10 @@ from Orange.data import Domain, StringVariable, Table, Variable
 from Orange.data.util import get_unique_names
 
 from orangecontrib.mil.bags.building.clean import Name, Names, Request, clean
+from orangecontrib.mil.bags.building.column_roles import ColumnRole
 from orangecontrib.mil.bags.building.group import Grouped, group
 from orangecontrib.mil.bags.building.label import label
-from orangecontrib.mil.bags.building.roles import ColumnRole, assign_roles
+from orangecontrib.mil.bags.building.roles import assign_roles
 from orangecontrib.mil.bags.summaries import chosen_statistics, summary_columns
 from orangecontrib.mil.bags.table import (
     Origin,
@@ -41,6 +42,7 @@ def make_bags(
     ignore: Names = (),
     summaries: Sequence[str] | None = None,
     group: Name | Literal[False] | None = None,
+    batch: Name | Literal[False] | None = None,
     folds: int = 10,
     labels_by: Names | None = None,
     covariates: Names = (),
@@ -65,6 +67,9 @@ def make_bags(
     summaries: some of "mean", "min" and "max"; by default all, or the mean for sparse data.
     group: the column whose bags are held out together; by default a patient, donor or machine that
         repeats, and with False none. A stratified column "fold" keeps each in one of the `folds`.
+        A group that has several labels is a pair, within which they are compared.
+    batch: the column within whose values the labels are compared; by default a centre, site, plate
+        or run that repeats, and with False none.
 
     Whatever was guessed, repaired or set aside is told in a `MILWarning`, and by `audit_bags`.
     """
@@ -81,6 +86,7 @@ def make_bags(
         ignore=ignore,
         summaries=summaries,
         group=group,
+        batch=batch,
         folds=folds,
         numeric=numeric,
         at_least=at_least,

@@ -6,15 +6,20 @@ carried along and not learned from.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 import numpy as np
 from Orange.data import Variable
-from Orange.data.util import get_unique_names
 
-from orangecontrib.mil.bags.building.clean import SIZE, Group
+from orangecontrib.mil.bags.building.clean import SIZE
+from orangecontrib.mil.bags.building.column_roles import ColumnRole, Role
+from orangecontrib.mil.bags.building.design_roles import (
+    batch_notes,
+    guessed_batch,
+    guessed_group,
+    require_filled,
+)
 from orangecontrib.mil.bags.building.instances import instances_from
 from orangecontrib.mil.bags.building.label import Labelled
 from orangecontrib.mil.bags.building.measurements import (
@@ -23,7 +28,7 @@ from orangecontrib.mil.bags.building.measurements import (
     is_cytometry,
     no_measurements,
 )
-from orangecontrib.mil.bags.copies import number_overlaps
+from orangecontrib.mil.bags.design import Design
 from orangecontrib.mil.bags.giveaways import (
     bag_attributes,
     partly_measured,
@@ -32,44 +37,22 @@ from orangecontrib.mil.bags.giveaways import (
 )
 from orangecontrib.mil.bags.labels import Label, label_for
 from orangecontrib.mil.bags.table import Instances
-from orangecontrib.mil.bags.target import are_named_like_classes
 from orangecontrib.mil.errors import QuestionError
-from orangecontrib.mil.files.cells import as_texts, read_texts
 from orangecontrib.mil.files.findings import Finding, unused_columns
-from orangecontrib.mil.files.names import names_subject, subject_in
 from orangecontrib.mil.files.recipe import Recipe
 from orangecontrib.mil.marks import WORD
 from orangecontrib.mil.tables import offsets_of, raw_column, sampled_rows
-from orangecontrib.mil.texts import Texts, folded, row_of_each_bag, run_starts
-from orangecontrib.mil.wording import counted, listed
+from orangecontrib.mil.texts import run_starts
+from orangecontrib.mil.wording import listed
 
-SET_ASIDE, GUESSED_GROUP = "set-aside", "guessed-group"  # kinds of findings
+# Kinds of findings.
+SET_ASIDE, GUESSED_GROUP, GUESSED_BATCH = "set-aside", "guessed-group", "guessed-batch"
 TAKE_BACK = "To learn from such a column, tick it in MIL Data, or name it in use."
 _CHOSEN = "Chosen."
 # The p-values below which the sizes go with the label, and above which they no longer do.
 _SIZES_TELL, _SIZES_ARE_ALIKE = 0.05, 0.25
-_MOST_BLANKS = 0.1  # of the labelled bags. With more, the cells were merged or never filled in
 _LARGE_BAG = 40  # instances: from here on, their number may be how many were sampled
 _GLANCE, _MANY_KINDS = 5000, 10
-_BLOCKS = 10  # that one long series of windows is cut into
-
-
-class Role(StrEnum):
-    BAG_ID = "Bag id"
-    LABEL = "Label"
-    GROUP = "Group"
-    CARRIED = "Carried"
-    ATTRIBUTE = "Bag attribute"
-    FEATURE = "Feature"
-
-
-@dataclass(frozen=True)
-class ColumnRole:
-    name: str
-    role: Role
-    reason: str = ""
-    is_guess: bool = False
-    in_sheet: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,18 +83,27 @@ def assign_roles(labelled: Labelled) -> Assigned:
         steady = (name for name, kind in counters.items() if kind != DIFFERS)
         unusable = {*steady, *carried, *(var.name for var in attributes)}
         varying = [var.name for var in features if var.is_continuous and var.name not in unusable]
-        group, why = _guessed_group(labelled, known, instances, varying)
+        group, why = guessed_group(labelled, known, instances, varying)
+    batch, ids, notes = labelled.batch, labelled.rows.bags.ids.values, labelled.notes
     if group is not None:
-        _require_filled(group, labelled.rows.bags.ids.values, known)
-        if group.name in {var.name for var in free}:
-            carried[group.name] = ""
+        require_filled(group, ids, known)
+    if batch is None and labelled.request.batch is None:
+        taken = {*kept, *labelled.request.ignore, *filter(None, [group and group.name])}
+        batch = guessed_batch(labelled, known if known.any() else ~known, taken)
+    if batch is not None and label:
+        notes += (
+            *batch_notes(batch, replace(label, design=Design(batches=batch.texts.codes + 1)), ids),
+        )
+    carried |= {
+        each.name: "" for each in (group, batch) if each and each.name in {v.name for v in free}
+    }
 
     rows = labelled.rows
     mended = {name: each for name, each in rows.repairs.mended.items() if name not in carried}
     rows = rows._replace(
         aside=(*rows.aside, *carried), repairs=rows.repairs._replace(mended=mended)
     )
-    settled = replace(labelled, rows=rows, group=group)
+    settled = replace(labelled, rows=rows, group=group, batch=batch)
     if carried:
         instances = instances_from(settled, is_counted=size.role != Role.CARRIED)
     roles = {each.name: each for each in _plain_roles(settled, instances, attributes)}
@@ -119,8 +111,13 @@ def assign_roles(labelled: Labelled) -> Assigned:
     if group is not None:
         is_guess = labelled.group is None
         roles[group.name] = ColumnRole(group.name, Role.GROUP, why, is_guess, group.in_sheet)
+    if batch is not None:
+        why = _CHOSEN if labelled.batch else "It is named like one, and repeats from bag to bag."
+        roles[batch.name] = ColumnRole(
+            batch.name, Role.BATCH, why, not labelled.batch, batch.in_sheet
+        )
     found = [*roles.values(), size]
-    return Assigned(settled, instances, found, (*labelled.notes, *_notes(found, bool(known.any()))))
+    return Assigned(settled, instances, found, (*notes, *_notes(found, bool(known.any()))))
 
 
 def _giveaways(instances: Instances, features: list[Variable], label: Label) -> dict[str, str]:
@@ -131,79 +128,6 @@ def _giveaways(instances: Instances, features: list[Variable], label: Label) -> 
     )
     halves = label.strata(2)
     return {name: why for check, why in checks for name in check(instances, features, halves)}
-
-
-# --- Groups
-
-
-def _guessed_group(
-    labelled: Labelled, known: np.ndarray, instances: Instances, varying: list[str]
-) -> tuple[Group | None, str]:
-    """With the reason. Of several columns that are filled in, that with the largest groups."""
-    ids = labelled.rows.bags.ids
-    found = [
-        group
-        for group in _subject_columns(labelled)
-        if 1 < _n_values(group, known) < known.sum()
-        and not are_named_like_classes(group.texts.values)
-    ]
-    if found:
-        group = min(found, key=lambda each: (_has_blanks(each, known), _n_values(each, known)))
-        return group, f"Its {_n_values(group, known):,} values repeat from bag to bag."
-    name = get_unique_names([var.name for var in labelled.rows.table.domain], "group")
-    if all(map(subject_in, ids.values)):
-        texts = Texts(np.arange(len(known)), ids.values).renamed(map(subject_in, ids.values))
-        if 4 <= _n_values(group := Group(name, texts, False), known) < known.sum():
-            return group, f'The ids name subjects with several bags, such as "{texts.values[0]}".'
-    if (numbers := number_overlaps(instances, varying)) is None:
-        return None, ""
-    if not numbers.any():  # only the ends of these stretches overlap another
-        places = np.argsort(np.argsort(instances.rows[instances.offsets[:-1]]))
-        numbers = places * min(_BLOCKS, len(places) // 2) // len(places)
-    texts = Texts(numbers, tuple(str(n + 1) for n in range(numbers.max() + 1)))
-    return Group(name, texts, False), "These bags share most of their rows, as windows do."
-
-
-def _subject_columns(labelled: Labelled) -> Iterator[Group]:
-    """Those that are named like one, and have one value in each bag."""
-    table, ids = labelled.rows.table, labelled.rows.bags.ids
-    label = labelled.class_var and labelled.class_var.name
-    for var in table.domain:
-        if names_subject(var.name) and var.name != label and WORD not in var.attributes:
-            texts = read_texts(table, var)
-            chosen, varies = row_of_each_bag(texts.codes, ids)
-            if not varies.any():
-                yield Group(var.name, _one_spelling(texts.take(chosen).used()), False)
-    for var, column in labelled.carried:
-        if names_subject(var.name):
-            yield Group(var.name, _one_spelling(as_texts(var, column).used()), True)
-
-
-def _one_spelling(texts: Texts) -> Texts:
-    """A patient is one, whether typed as "P01" or as "p01"."""
-    first = {folded(value): value for value in reversed(texts.values)}
-    return texts.renamed(first[folded(value)] for value in texts.values)
-
-
-def _n_values(group: Group, known: np.ndarray) -> int:
-    return int(np.count_nonzero(group.texts.only(known).counts()))
-
-
-def _has_blanks(group: Group, known: np.ndarray) -> bool:
-    return np.sum(group.texts.codes[known] < 0) > max(1, _MOST_BLANKS * known.sum())
-
-
-def _require_filled(group: Group, ids: Sequence[str], known: np.ndarray) -> None:
-    if _has_blanks(group, known):
-        blank = known & (group.texts.codes < 0)
-        raise QuestionError(
-            f'"{group.name}" is blank for {blank.sum():,} of {counted(known.sum(), "bag")}: '
-            f"{listed(np.array(ids, object)[blank].tolist())}. Merged cells leave such blanks. "
-            "Fill in every row, so that related bags are held out together.",
-            "If no bags are related, give group=False.",
-            group.name,
-            {"No bags are related": Role.CARRIED},
-        )
 
 
 # --- The number of a bag's instances
@@ -228,7 +152,7 @@ def _with_size_settled(labelled: Labelled, label: Label | None) -> tuple[Labelle
             f"{told} Does the number of rows say only how much was sampled, or was it measured, "
             "as lesions per patient are?",
             f'Set it aside with ignore=["{SIZE}"], or let the rules use it with use=["{SIZE}"].',
-            SIZE,
+            ColumnRole(SIZE, Role.CARRIED),
             {"It was only sampled": Role.CARRIED, "It was measured": Role.ATTRIBUTE},
         )
     else:
@@ -308,6 +232,12 @@ def _notes(roles: list[ColumnRole], has_labels: bool) -> Iterator[Finding]:
                 f'"{each.name}" is taken as the group, whose bags are held out together. '
                 f"{each.reason} If the bags are not related, change its role in MIL Data, or give "
                 "group=False.",
+            )
+        elif each.role == Role.BATCH and each.is_guess and has_labels:
+            yield Finding(
+                GUESSED_BATCH,
+                f'"{each.name}" is taken as the batch, within which the labels are compared. If it '
+                "is none, change its role in MIL Data, or give batch=False.",
             )
         elif each.role == Role.CARRIED and (each.is_guess or each.name != SIZE):
             by_reason[each.reason, each.is_guess and has_labels].append(each.name)

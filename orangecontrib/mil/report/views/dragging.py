@@ -17,8 +17,13 @@ class Drag:
         condition = rule.conditions[place]
         assert isinstance(condition, Comparison)
         self._review, self._rule, self._place, self._condition = review, rule, place, condition
-        self._tallies = {
-            bags: _MatchCounter(bags, rule, place, condition) for bags in review.bag_sets.values()
+        sets = review.bag_sets.values()
+        self._tallies = {bags: _MatchCounter(bags, rule, place, condition) for bags in sets}
+        self._totals = {bags: bags.columns(rule).totals(rule.parent) for bags in sets}
+        self._parents = {
+            bags: _MatchCounter(bags, Rule(rule.parent), place, condition)
+            for bags in sets
+            if rule.parent and place < rule.n_of_parent
         }
 
     def to(self, threshold: float) -> ScoredRule:
@@ -27,14 +32,20 @@ class Drag:
         counts = {}
         for source, bags in self._review.bag_sets.items():
             matches = self._tallies[bags].move(threshold)
+            if bags in self._parents:
+                self._totals[bags] = self._parents[bags].move(threshold)
             if source in self._review.sources:
-                fires = rule.quantifier.is_met(matches, bags.sizes)
+                fires = rule.quantifier.is_met(matches, self._totals[bags])
                 counts[source] = bags.judge(fires, matches).counts
         return ScoredRule(rule, counts, typed=True)
 
     def matches(self, bags: BagSet) -> np.ndarray:
         """In each bag, after the last move."""
         return self._tallies[bags].matches
+
+    def totals(self, bags: BagSet) -> np.ndarray:
+        """The instances that those are a share of."""
+        return self._totals[bags]
 
 
 class _MatchCounter:

@@ -1,16 +1,22 @@
 """Each bag's share of matches, by class, beside the share that the rule asks for."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from orangecontrib.mil.bags.design import declared
+from orangecontrib.mil.bags.labels import label_of
+from orangecontrib.mil.marks import BATCH
 from orangecontrib.mil.report.bag_sets import BagSet
 from orangecontrib.mil.report.views.scales import in_natural_order
 from orangecontrib.mil.rules.quantifiers import ONE_DECIDES, Share
 from orangecontrib.mil.rules.rule import Rule
+from orangecontrib.mil.texts import Texts
 from orangecontrib.mil.wording import counted
 
 LEVELS = 30  # dots whose shares are within one of these steps would hide each other
+MOST_COLOURS = 7
 DOT_WIDTH, SWARM_WIDTH = 0.06, 0.7
 
 
@@ -27,16 +33,42 @@ class Frequencies:
     classes: tuple[str, ...]
     class_of: np.ndarray
     matches: np.ndarray
+    totals: np.ndarray
     needed: np.ndarray
     threshold: float | None
 
     @property
     def shares(self) -> np.ndarray:
-        return self.matches / self.bags.sizes
+        return self.matches / self.totals.clip(1)
 
     @property
     def fires(self) -> np.ndarray:
-        return self.rule.quantifier.is_met(self.matches, self.bags.sizes)
+        return self.rule.quantifier.is_met(self.matches, self.totals) | (not self.decides)
+
+    @property
+    def decides(self) -> bool:
+        """Whether the rule's quantifier tells classes apart, and is worth drawing."""
+        return bool(self.bags.label.classes)
+
+    @property
+    def measure(self) -> str:
+        return "Share of the parent (%)" if self.rule.parent else "Instances that match (%)"
+
+    @cached_property
+    def batches(self) -> Texts:
+        """Without values, unless there are a few to tell apart by colour."""
+        batches = declared(self.bags.bags, BATCH).used()
+        return batches if 1 < len(batches.values) <= MOST_COLOURS else Texts(batches.codes, ())
+
+    def pairs(self) -> np.ndarray:
+        """(lines, 2) the bags of one pair that are next to each other, from class to class."""
+        known = np.flatnonzero(self.bags.labelled)
+        label = self.bags.label[known]
+        paired = label.design.paired(label.y)
+        bags, pairs = known[paired], label.blocks[paired]
+        order = np.lexsort((self.class_of[bags], pairs))
+        ends = np.column_stack([bags[order][:-1], bags[order][1:]])
+        return ends[(np.diff(pairs[order]) == 0) & (np.diff(self.class_of[bags][order]) > 0)]
 
     @property
     def top(self) -> float:
@@ -47,7 +79,8 @@ class Frequencies:
     @property
     def key(self) -> str:
         mark = "Dashes" if self.threshold is None else "Dashed line"
-        return f"{mark}: {self.rule.quantifier}. Solid dots fire. Bars are medians."
+        fires = f"{mark}: {self.rule.quantifier}. Solid dots fire. "
+        return fires * self.decides + "Bars are medians."
 
     def medians(self) -> list[float]:
         return [float(np.median(self.shares[self.class_of == i])) for i in range(len(self.classes))]
@@ -63,14 +96,14 @@ class Frequencies:
         return self.class_of + (rank - (peers[row] - 1) / 2) * step
 
     def about(self, bag: int) -> str:
-        found = f"{self.matches[bag]:,} of {counted(self.bags.sizes[bag], 'instance')}"
+        found = f"{self.matches[bag]:,} of {counted(self.totals[bag], 'instance')}"
         return f"{self.bags.ids[bag]}\n{found}, {100 * self.shares[bag]:.3g}%"
 
 
 def frequencies_of(bags: BagSet, rule: Rule) -> Frequencies:
     classes, class_of = _classes(bags)
-    quantifier = rule.quantifier
-    needed = (quantifier.needed(bags.sizes) - quantifier.on_absence) / bags.sizes
+    quantifier, verdicts = rule.quantifier, bags.verdicts(rule)
+    needed = (quantifier.needed(verdicts.totals) - quantifier.on_absence) / verdicts.totals.clip(1)
     threshold: float | None
     if isinstance(quantifier, Share):
         threshold = quantifier.percent / 100
@@ -79,7 +112,7 @@ def frequencies_of(bags: BagSet, rule: Rule) -> Frequencies:
     else:
         threshold = float(needed[0])
     return Frequencies(
-        bags, rule, classes, class_of, bags.verdicts(rule).evidence, needed, threshold
+        bags, rule, classes, class_of, verdicts.evidence, verdicts.totals, needed, threshold
     )
 
 
@@ -87,9 +120,11 @@ def _classes(bags: BagSet) -> tuple[tuple[str, ...], np.ndarray]:
     """The classes that some bag has, and each bag's place among them."""
     if not bags.labelled.any():
         return ("no label",), np.zeros(len(bags.ids), np.intp)
-    values = bags.bags.domain.class_var.values
-    ordered = in_natural_order(values)
+    label = label_of(bags.bags)
+    values = label.classes or label.halves
+    ordered = in_natural_order(values) if label.classes else values
+    if len(values) == 2 and bags.label[bags.labelled].is_paired:  # before, and then after
+        ordered = tuple(sorted(ordered, key=lambda name: name == bags.label.target))
     ranks = np.array([*map(ordered.index, values), len(values)])
-    codes = np.nan_to_num(bags.bags.Y, nan=-1).astype(np.intp)
-    used, class_of = np.unique(ranks[codes], return_inverse=True)
+    used, class_of = np.unique(ranks[label.strata(2)], return_inverse=True)
     return tuple((*ordered, "no label")[rank] for rank in used), class_of

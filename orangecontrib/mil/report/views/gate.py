@@ -96,11 +96,9 @@ class GatePicture:
                 cloud = cloud_of(x[own], y[own], matches[own], MOST_POINTS)
                 self.sides.append(ClassCloud(name, some, cloud))
 
-    def titles(self, matches: np.ndarray) -> list[str]:
-        """For each side, given the count of matches in each bag."""
-        shares = (
-            matches[side.bags].sum() / self.bags.sizes[side.bags].sum() for side in self.sides
-        )
+    def titles(self, matches: np.ndarray, totals: np.ndarray) -> list[str]:
+        """For each side, given each bag's matches and the instances that they are a share of."""
+        shares = (matches[s.bags].sum() / max(totals[s.bags].sum(), 1) for s in self.sides)
         return [
             f"{side.name}: {100 * share:.3g}% match"
             for side, share in zip(self.sides, shares, strict=True)
@@ -116,6 +114,7 @@ class GatePicture:
         if hidden:
             more = f" and {len(hidden) - 3} more" * (len(hidden) > 3)
             text += f" They also depend on {', '.join(hidden[:3])}{more}."
+        text += f" Shares are of the instances with {rule.parent}." * bool(rule.parent)
         return text + " The rule fires where they are scarce." * rule.quantifier.on_absence
 
     def _axis(self, axis: int, rule: Rule) -> tuple[AxisScale, np.ndarray]:

@@ -23,7 +23,7 @@ def bag_keys(bag: str | Sequence[str]) -> list[str]:
 
 
 def is_met(quantifier: Quantifier, matches: str, size: str) -> str:
-    """A comparison that reads the same in SQL and in Python."""
+    """A comparison that reads the same in SQL and in Python. `size` is at least 1."""
     order = "<=" if quantifier.on_absence else ">="
     if not isinstance(quantifier, Share):
         return f"{matches} {order} {quantifier.count}"

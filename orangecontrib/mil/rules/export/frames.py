@@ -11,6 +11,7 @@ from orangecontrib.mil.rules.conditions import (
     Junction,
     Membership,
     Node,
+    Within,
     named_categories,
 )
 from orangecontrib.mil.rules.export.common import (
@@ -22,7 +23,7 @@ from orangecontrib.mil.rules.export.common import (
     sheet_keys,
     spellings,
 )
-from orangecontrib.mil.rules.quantifiers import ANY, Quantifier
+from orangecontrib.mil.rules.quantifiers import ANY, Quantifier, Share
 from orangecontrib.mil.rules.text import Arcsinh, Time, number_text
 
 _STRIPPED = "column.astype('string').str.strip()"
@@ -66,6 +67,9 @@ def positive_ids(
         return (
             f"(lambda ids, *others: [i for i in ids if all(i in o for o in others)])(\n{parts}\n)"
         )
+    if isinstance(antecedent, Within) and isinstance(quantifier, Share):
+        sums = bag_sums("0", [(f"({is_met(quantifier, 'n', 'size')})", antecedent)], bag)
+        return f"{sums}.loc[lambda fires: fires > 0].index.tolist()"
     writer = _Writer()
     matches = writer.holds(antecedent)
     keys, readers = writer.keys(bag), writer.definitions()
@@ -82,12 +86,17 @@ def positive_ids(
 
 
 def bag_sums(start: str, addends: Sequence[tuple[str, Node]], bag: str | Sequence[str]) -> str:
-    """Each addend is a formula in a bag's `size` and its number `n` of the node's matches."""
+    """Each addend is a formula in a bag's `size`, or its parent's, and its number `n` of the node's
+    matches."""
     writer = _Writer()
-    lines = "".join(
-        f"                (lambda n: {formula})(count({writer.holds(node)})),\n"
-        for formula, node in addends
-    )
+
+    def line(formula: str, node: Node) -> str:
+        if not isinstance(node, Within):
+            return f"(lambda n: {formula})(count({writer.holds(node)}))"
+        total = f"count({writer.holds(node.terms[0])}).clip(lower=1)"
+        return f"(lambda n, size: {formula})(count({writer.holds(node)}), {total})"
+
+    lines = "".join(f"                {line(*addend)},\n" for addend in addends)
     keys, readers = writer.keys(bag), writer.definitions()
     return (
         "(\n    df.reset_index(drop=True).pipe(\n"

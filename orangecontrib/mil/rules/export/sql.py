@@ -19,6 +19,7 @@ from orangecontrib.mil.rules.conditions import (
     Junction,
     Membership,
     Node,
+    Within,
     named_categories,
 )
 from orangecontrib.mil.rules.export.common import (
@@ -115,10 +116,16 @@ class Query:
 
     def fires(self, antecedent: Node, quantifier: Quantifier) -> str:
         """An aggregate condition that is true for the bags on which the rule fires."""
-        return is_met(quantifier, self.matches(antecedent), "COUNT(*)")
+        return is_met(quantifier, self.matches(antecedent), self.total(antecedent))
 
     def matches(self, antecedent: Node) -> str:
         return f"SUM(CASE WHEN {self._holds(antecedent)} THEN 1 ELSE 0 END)"
+
+    def total(self, antecedent: Node) -> str:
+        """The instances that a share is of. An empty parent counts as one, which does not match."""
+        if not isinstance(antecedent, Within):
+            return "COUNT(*)"
+        return f"COALESCE(NULLIF({self.matches(antecedent.terms[0])}, 0), 1)"
 
     def having(self, condition: str, required: Sequence[Node] = ()) -> str:
         """Each of the `required` has to have a match in a bag."""

@@ -44,7 +44,7 @@ def alternatives_to(
     trial = (
         whole if len(some) == len(positive) else _Rivals(chosen, problem, positive, wanted, some)
     )
-    fixed = set(conditions_of(problem.steering.within or Constant(True)))
+    fixed = set(conditions_of(problem.steering.within or chosen.parent or Constant(True)))
     groups: dict[str, list[Condition]] = {}
     for condition in chosen.conditions:
         if condition not in fixed:
@@ -131,7 +131,7 @@ class _Rivals:
         sure, possible = (self._with(rule.antecedent, [condition], v) for v in (False, True))
         values = sign * numbers(instances, condition.feature)
         n_open = instances.count(is_open := possible & ~sure & ~np.isnan(values))
-        lacking = rule.quantifier.needed(instances.sizes) - instances.count(sure)
+        lacking = rule.quantifier.needed(instances.totals(rule.parent)) - instances.count(sure)
         is_decided, values = (lacking > 0) & (lacking <= n_open), values[is_open]
         critical = np.where(lacking > 0, -np.inf, np.inf)
         critical[is_decided] = critical_values(
@@ -151,8 +151,8 @@ class _Rivals:
         return Rule(antecedent, self._chosen.quantifier)
 
     def _rank(self, matches: np.ndarray) -> Rank:
-        instances = self._instances
-        return self._goal.rank(self._chosen.quantifier, instances.count(matches), instances.sizes)
+        counts, totals = self._instances.count(matches), self._instances.totals(self._chosen.parent)
+        return self._goal.rank(self._chosen.quantifier, counts, totals)
 
 
 def _replaced(antecedent: Node, changes: dict[Condition, Node]) -> Node:

@@ -140,6 +140,9 @@ class Draft:
     def gate(self) -> Gate:
         return Gate(self._chain, self._n_matches())
 
+    def fires(self) -> np.ndarray:
+        return self.quantifier.is_met(self._n_matches(), self._index.layout.totals)
+
     def refine(self, passes: int = MAX_PASSES) -> None:
         grammar = self._index.grammar
         for _ in range(passes):
@@ -153,7 +156,7 @@ class Draft:
             if abs(self.tp - tp) + abs(self.fp - fp) <= SETTLED * len(self._positive):
                 break
         if share := self._as_share():
-            self.quantifier = rounded(share, self._n_matches(), self._index.layout.sizes)
+            self.quantifier = rounded(share, self._n_matches(), self._index.layout.totals)
             self._prune()
 
     def needs_count(self) -> bool:
@@ -162,7 +165,7 @@ class Draft:
 
     def _as_share(self) -> AtLeastShare | None:
         if is_count(self.quantifier) and self._allows_share:
-            sizes = self._index.layout.sizes
+            sizes = self._index.layout.totals
             return share_for(self.quantifier, self._n_matches(), sizes, self._positive)
         return self.quantifier if isinstance(self.quantifier, AtLeastShare) else None
 
@@ -202,7 +205,7 @@ class Draft:
 
         def counts(bits: np.ndarray) -> tuple[int, int]:
             n_matches = matches_in_bags(layout, self._matches(slot, bits))
-            return positives(self.quantifier.is_met(n_matches, layout.sizes), self._positive)
+            return positives(self.quantifier.is_met(n_matches, layout.totals), self._positive)
 
         tp, fp = counts(self._bits[slot])
         for level in reversed(levels_in(literal)):
@@ -225,7 +228,7 @@ class Draft:
         loose, tight = (high, low) if negated else (low, high)
         sure = self._matches(slot, self._level_bits(feature, tight, negated))
         possible = self._matches(slot, self._level_bits(feature, loose, negated))
-        lacking = self.quantifier.needed(layout.sizes) - matches_in_bags(layout, sure)
+        lacking = self.quantifier.needed(layout.totals) - matches_in_bags(layout, sure)
         n_open = matches_in_bags(layout, undecided := possible & ~sure)
         (bags,) = (is_decided := (lacking > 0) & (lacking <= n_open)).nonzero()
         if not len(bags):
@@ -305,7 +308,7 @@ def prune(
         bits=bits,
         layout=layout,
         weights=weights,
-        needed=quantifier.needed(layout.sizes),
+        needed=quantifier.needed(layout.totals),
         matches=np.empty_like(layout.body),
         counts=new_match_counts(layout),
     )

@@ -38,12 +38,12 @@ class Weighting(NamedTuple):
 
 def new_weighting(
     own: np.ndarray,  # (bags,) flags, of both kinds among the heard
-    heard: np.ndarray,  # (bags,) flags of those that have a say
+    say: np.ndarray,  # (bags,) about 1, or 0 for a bag that is not heard
     n_matches: np.ndarray,  # (bags,) of the gate that is to be sharpened
     sizes: np.ndarray,  # (bags,)
 ) -> Weighting:
     """One match in a bag of the usual size is worth 1."""
-    halfway, dispersion = np.ones(len(sizes)), 1.0
+    halfway, dispersion, heard = np.ones(len(sizes)), 1.0, say > 0
     by_frequency = bool(np.median(sizes) >= LARGE_BAG)
     if by_frequency:
         usual = np.median((n_matches / sizes)[own & heard])
@@ -53,8 +53,8 @@ def new_weighting(
     return Weighting(
         side=np.where(own, OWN, OTHER),
         halfway=halfway,
-        full=heard * (1 + np.median(halfway)),
-        own_share=float(own[heard].mean()),
+        full=say * (1 + np.median(halfway)),
+        own_share=float(np.average(own, weights=say)),
         dispersion=dispersion,
         by_frequency=by_frequency,
     )

@@ -56,6 +56,7 @@ class _Candidate(NamedTuple):
     draft: Draft  # for the other class, if it is to be denied
     on_absence: bool
     errors: np.ndarray  # (2,) the false negatives and false positives that its rates stand for
+    signed: np.ndarray | None  # (bags,) the weights, below 0 for a negative bag; None if all are 1
 
 
 def polished_front(
@@ -69,15 +70,19 @@ def polished_front(
     progress: Progress,
     preference: Preference = ACCURACY,
     only_choice: bool = False,
+    matched: np.ndarray | None = None,  # (bags,) the weights within the design
 ) -> list[Found]:
     sizes = np.array([positive.sum(), (~positive).sum()])
     cache = ReadCache(index)
+    signed = (
+        None if matched is None or not np.ptp(matched) else np.where(positive, matched, -matched)
+    )
     candidates = []
     for i, is_denied in enumerate(on_absence.tolist()):
         progress(0.2 * i / len(chains))
         kinds = kinds_allowed(quantifiers, is_denied)
         draft = Draft(index, positive != is_denied, chains[i], quantifiers=kinds, cache=cache)
-        candidates.append(_Candidate(draft, is_denied, (1 - rates[i]) * sizes))
+        candidates.append(_Candidate(draft, is_denied, (1 - rates[i]) * sizes, signed))
     kept = _best(candidates, sizes)
     costs, n_contenders = np.ones(2), len(kept)
     if not (preference.min_sensitivity or preference.min_specificity):  # or any may be chosen
@@ -94,7 +99,7 @@ def polished_front(
     found = []
     for each in _best(contenders + _behind(contenders, others, costs, sizes), sizes):
         rule, gate = stated(index, each.draft, each.on_absence, quantifiers)
-        tp, fp = positives(rule.quantifier.is_met(gate.n_matches, index.layout.sizes), positive)
+        tp, fp = positives(rule.quantifier.is_met(gate.n_matches, index.layout.totals), positive)
         expected_fn, expected_fp = _expected(each, sizes)
         found.append(Found(rule, tp, fp, expected_fn, expected_fp, gate))
     return found or _ends(index, positive)
@@ -122,7 +127,11 @@ def _expected(candidate: _Candidate, sizes: np.ndarray) -> np.ndarray:
     """(2,) the false negatives and false positives on as many new bags."""
     (tp, minus_fp, _), draft = _point(candidate, sizes), candidate.draft
     n_positive, n_negative = sizes.tolist()
-    errors = TRUST * np.array([n_positive - tp, -minus_fp]) + (1 - TRUST) * candidate.errors
+    counted = np.array([n_positive - tp, -minus_fp])
+    if (signed := candidate.signed) is not None:
+        fires = draft.fires() != candidate.on_absence
+        counted = np.array([signed[~fires].clip(0).sum(), (-signed[fires]).clip(0).sum()])
+    errors = TRUST * counted + (1 - TRUST) * candidate.errors
     length = draft.n_conditions + MEMBER_OPTIMISM * draft.further_members
     choices = length + (draft.quantifier != ANY)
     excess = max(0, choices - max(LEAST_CHOICES, (n_positive + n_negative) / BAGS_PER_CHOICE))
@@ -177,7 +186,7 @@ def stated(
     """`quantifiers` has the names of those allowed."""
     rule, gate = draft.rule(), draft.gate()
     if on_absence:
-        rule = Rule(rule.antecedent, denial(rule.quantifier, gate.n_matches, index.layout.sizes))
+        rule = Rule(rule.antecedent, denial(rule.quantifier, gate.n_matches, index.layout.totals))
     restated = _by_the_rest(index, rule, gate, kinds_allowed(quantifiers, not on_absence))
     return restated or (rule, gate)
 
@@ -219,7 +228,7 @@ def _by_the_rest(
         )
         if has_missing or on_allowed_side(index.grammar, pair[1]) != pair[1]:
             return None
-    percent, sizes = round(100 - share.percent, SHARE_DECIMALS), index.layout.sizes
+    percent, sizes = round(100 - share.percent, SHARE_DECIMALS), index.layout.totals
     rest, n_matches = (
         (AtLeastShare if share.on_absence else AtMostShare)(percent),
         sizes - gate.n_matches,

@@ -9,7 +9,7 @@ thresholds too. `thresholds` explains the terms.
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -60,6 +60,7 @@ def refitted(
     instances: BagColumns,
     positive: np.ndarray,
     preference: Preference,
+    weights: np.ndarray,
     allowed: Collection[str],
     progress: Progress,
 ) -> Rule:
@@ -68,7 +69,9 @@ def refitted(
     `positive` flags some bags but not all. `allowed` has the names of the learner's quantifiers.
     Another kind than the typed one is taken only if it does better.
     """
-    descent = _Descent(rule, instances, Goal(positive, preference, rule.quantifier.on_absence))
+    descent = _Descent(
+        rule, instances, Goal(positive, preference, rule.quantifier.on_absence, weights)
+    )
     own = kind_of(rule.quantifier)
     allowed = kinds_allowed(allowed, rule.quantifier.on_absence) or allowed
     kinds = list(dict.fromkeys([own, *(kind for kind in PLAINEST_FIRST if kind in allowed)]))
@@ -116,6 +119,7 @@ class _Descent:
 
     def __init__(self, typed: Rule, instances: BagColumns, goal: Goal) -> None:
         self._typed, self._instances, self._goal = typed, instances, goal
+        self._totals = instances.totals(typed.parent).clip(1)
         self._ordered: dict[tuple[str, bool], _Ordered] = {}
         self._quantifier = typed.quantifier
         self._ladder: list[Quantifier] = []
@@ -135,7 +139,7 @@ class _Descent:
         def step(condition: Condition, sure: np.ndarray, undecided: np.ndarray) -> Condition:
             progress()
             typed = next(as_typed)
-            if isinstance(condition, Comparison) and isinstance(typed, Comparison):
+            if isinstance(typed, Comparison) and not self._is_of_parent(condition):
                 return self._placed(typed, sure, undecided)
             return condition
 
@@ -153,10 +157,10 @@ class _Descent:
         """With other thresholds: at first such that most instances pass, then half, then any."""
 
         def drawn(condition: Condition) -> Condition:
-            if not isinstance(condition, Comparison) or (
-                number % 2 and number > 2 and random.random() < 0.5
-            ):
+            is_kept = not isinstance(condition, Comparison) or self._is_of_parent(condition)
+            if is_kept or (number % 2 and number > 2 and random.random() < 0.5):
                 return condition
+            condition = cast(Comparison, condition)
             values = self._values(condition).values
             some = values[:: 1 + len(values) // SAMPLE]
             if not len(some := some[np.isfinite(some)]):
@@ -166,12 +170,13 @@ class _Descent:
 
         return Rule(mapped(rule.antecedent, drawn), rule.quantifier)
 
+    def _is_of_parent(self, condition: Condition) -> bool:
+        """Those stay as they were typed: they say what the share is of."""
+        return any(condition is own for own in self._typed.conditions[: self._typed.n_of_parent])
+
     def _counted(self, antecedent: Node, kinds: list[str]) -> Tuned:
         """With the best quantifier of these kinds, or the present one if that is better."""
-        matches, sizes = (
-            self._instances.count(antecedent.holds(self._instances)),
-            self._instances.sizes,
-        )
+        matches, sizes = self._instances.count(antecedent.holds(self._instances)), self._totals
         offers = [best_quantifier(self._goal, kind, matches, sizes) for kind in kinds]
         ranks = {
             each: self._goal.rank(each, matches, sizes) for each in (*offers, self._quantifier)
@@ -187,7 +192,7 @@ class _Descent:
         starts = np.cumsum(available) - available
 
         def critical(quantifier: Quantifier) -> np.ndarray:
-            lacking = quantifier.needed(self._instances.sizes) - found
+            lacking = quantifier.needed(self._totals) - found
             result = np.where(lacking > 0, -np.inf, np.inf)
             open_ = (lacking > 0) & (lacking <= available)
             result[open_] = values[descending[(starts + lacking - 1)[open_]]]
@@ -203,7 +208,7 @@ class _Descent:
 
     def _ladder_of(self, kinds: list[str]) -> list[Quantifier]:
         """Round counts and shares, without those that ask the same of every bag as another."""
-        sizes = np.unique(self._instances.sizes)
+        sizes = np.unique(self._totals)
         distinct: dict[bytes, Quantifier] = {}
         cuts = {
             "any": [0.5],

@@ -33,7 +33,7 @@ from orangecontrib.mil.search.finishing.thresholds import PLAINEST_FIRST, Goal, 
 from orangecontrib.mil.search.index.bitsets import bits_of, n_matches_of, new_store
 from orangecontrib.mil.search.index.build import Index, of_bags, sampled_bags
 from orangecontrib.mil.search.index.layout import matches_in_bags
-from orangecontrib.mil.search.problem import Found, FrontEntry, Gate, Preference, kinds_allowed
+from orangecontrib.mil.search.problem import Found, Gate, Preference, kinds_allowed
 from orangecontrib.mil.search.streams import random_stream
 
 SLACK = 1.0  # standard errors of the training errors, that a sharper rule may add to them
@@ -41,25 +41,22 @@ SLACK = 1.0  # standard errors of the training errors, that a sharper rule may a
 
 def with_sharper_choice(
     index: Index,
-    positive: np.ndarray,  # (bags,) flags
+    goal: Goal,
     front: list[Found],
-    preference: Preference,
     quantifiers: Collection[str],  # the names of those allowed
     progress: Progress,
 ) -> list[Found]:
     """The new rule takes over the expected errors of the chosen one, and so is chosen too."""
-    n_positive, n_negative = int(positive.sum()), int((~positive).sum())
-    entries = [FrontEntry(f.rule, f.tp, f.fp, n_negative - f.fp, n_positive - f.tp) for f in front]
-    chosen = front[preference.choose(entries, [(f.expected_fn, f.expected_fp) for f in front])]
+    positive, chosen = goal.positive, goal.preference.chosen_of(front, goal.positive)
     if chosen.gate is None:
         return front
-    goal = Goal(positive, preference, chosen.rule.quantifier.on_absence)
-    own, everyone = positive != goal.on_absence, np.ones(len(positive), bool)
+    goal = replace(goal, on_absence=chosen.rule.quantifier.on_absence)
+    own, everyone = positive != goal.on_absence, goal.weights * np.ones(len(positive))
     gates = sharper_gates(index, chosen.gate, own, heard=everyone, progress=progress)
     rule, gate = _first_as_good(index, chosen.rule, chosen.gate, gates, goal, quantifiers)
     if gate is chosen.gate:
         return front
-    counts = Counts.of(rule.quantifier.is_met(gate.n_matches, index.layout.sizes), positive)
+    counts = Counts.of(rule.quantifier.is_met(gate.n_matches, index.layout.totals), positive)
     new = replace(chosen, rule=rule, tp=counts.tp, fp=counts.fp, gate=gate)
     return [new, *(f for f in front if f is not chosen and _stand_together(f, new))]
 
@@ -69,14 +66,15 @@ def sharper_member(
     rule: Rule,
     gate: Gate,
     own: np.ndarray,  # (bags,) flags of the class that it speaks for
+    weights: np.ndarray,  # (bags,) as in `Goal`
     quantifiers: Collection[str],
     progress: Progress,
 ) -> Rule:
     """For a rule of a scorecard. Of its class, only the bags that it fires on have a say, or all
     the rules would climb to the same gate."""
-    heard = ~own | rule.quantifier.is_met(gate.n_matches, index.layout.sizes)
-    gates = sharper_gates(index, gate, own, heard=heard, progress=progress)
-    goal = Goal(own, Preference(), on_absence=False)
+    heard = ~own | rule.quantifier.is_met(gate.n_matches, index.layout.totals)
+    gates = sharper_gates(index, gate, own, heard=heard * weights, progress=progress)
+    goal = Goal(own, Preference(), False, weights)
     return _first_as_good(index, rule, gate, gates, goal, quantifiers)[0]
 
 
@@ -89,7 +87,7 @@ def _first_as_good(
     quantifiers: Collection[str],
 ) -> tuple[Rule, Gate]:
     """Of the sharper gates, each with its best quantifier; or the rule and its own gate."""
-    sizes, allowed = index.layout.sizes, kinds_allowed(quantifiers, goal.on_absence)
+    sizes, allowed = index.layout.totals, kinds_allowed(quantifiers, goal.on_absence)
     shortfall, loss = goal.rank(rule.quantifier, gate.n_matches, sizes)
     for each in sharper:
         kinds = (kind for kind in PLAINEST_FIRST if kind in allowed)
@@ -132,21 +130,21 @@ def sharper_gates(
     gate: Gate,
     own: np.ndarray,  # (bags,) flags of those that its matches speak for
     *,
-    heard: np.ndarray,  # (bags,) flags of those that have a say
+    heard: np.ndarray,  # (bags,) the say of each, about 1 or 0
     progress: Progress,
 ) -> list[Gate]:
     """Those with clearly more merit than `gate`, the best first."""
-    if not _has_enough_instances(index) or len(set(own[heard])) < 2:
+    if not _has_enough_instances(index) or len(set(own[heard > 0])) < 2:
         return []
     kept = sampled_bags(index, np.where(own, 1, -1) * heard, random_stream(0), SAMPLE_SHARE)
     sample, n_matches = of_bags(index, kept), gate.n_matches[kept]
-    weighting = new_weighting(own[kept], heard[kept], n_matches, sample.layout.sizes)
+    weighting = new_weighting(own[kept], heard[kept], n_matches, sample.layout.totals)
     climber = Climber(sample, weighting, capacity(gate.chain), progress)
     merit = climber.merit(n_matches, gate.chain[N_GENES])
     gain = LEAST_GAIN_BY_FREQUENCY if weighting.by_frequency else LEAST_GAIN
     least = max(merit + gain, merit * LEAST_FACTOR)
     peaks = {climber.climb(genes_of(gate.chain))}
-    has_many = min(np.sum(own & heard), np.sum(~own & heard)) >= MANY_BAGS
+    has_many = min(heard[own].sum(), heard[~own].sum()) >= MANY_BAGS
     is_settled = has_many and sample.values.codes.size > MANY_VALUES
     for start in [] if is_settled else climber.first_steps()[:FURTHER_STARTS]:
         if climber.work > min(PASSES * sample.values.codes.size, MOST_WORK):

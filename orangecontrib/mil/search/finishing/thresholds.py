@@ -48,18 +48,23 @@ class Goal:
     positive: np.ndarray  # (bags,) flags, of both kinds
     preference: Preference
     on_absence: bool
+    weights: np.ndarray | float = 1.0  # (bags,) whose mean in each class is 1
 
     def rank(self, quantifier: Quantifier, matches: np.ndarray, sizes: np.ndarray) -> Rank:
         fires = quantifier.is_met(matches, sizes)
-        shortfall, loss = self._ranks(np.sum(fires & self.positive), np.sum(fires & ~self.positive))
+        shortfall, loss = self._ranks(
+            *(np.sum(self.weights * (fires & v)) for v in (self.positive, ~self.positive))
+        )
         return float(shortfall), float(loss)
 
     def best_gaps(self, critical: np.ndarray) -> Gaps:
         order = np.argsort(-critical)
         edges = np.concatenate([[np.inf], critical[order], [-np.inf]])
         turned = np.flatnonzero(edges[:-1] > edges[1:])  # how many bags each gap turns
-        tp = np.concatenate([[0], np.cumsum(self.positive[order])])[turned]
-        fp = turned - tp
+        tp, fp = (
+            np.concatenate([[0], np.cumsum((self.weights * own)[order])])[turned]
+            for own in (self.positive, ~self.positive)
+        )
         if self.on_absence:
             tp, fp = self.positive.sum() - tp, np.sum(~self.positive) - fp
         shortfall, loss = self._ranks(tp, fp)

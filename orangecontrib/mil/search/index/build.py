@@ -15,12 +15,12 @@ from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.memory import require_memory
 from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.rules.conditions import (
-    And,
     Comparison,
     Condition,
     Contains,
     Equality,
     Membership,
+    Within,
 )
 from orangecontrib.mil.rules.quantifiers import Quantifier
 from orangecontrib.mil.rules.rule import Rule
@@ -94,9 +94,7 @@ class Index:
     ) -> Rule:
         """Of a chain whose literals stand for `conditions`. It starts with those of the body."""
         own, within = to_antecedent(chain, conditions), self.problem.steering.within
-        if within is None:
-            return Rule(own, quantifier)
-        return Rule(And.of([within, own]) if conditions else within, quantifier)
+        return Rule(Within.of([within, own] if within else [own]), quantifier)
 
     def portions(self, n: int, passes: int, progress: Progress) -> Iterator[slice]:
         """Of n tasks, each worth so many passes over a bit set, with a report before each portion.

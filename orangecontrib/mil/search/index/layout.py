@@ -25,7 +25,8 @@ BLOCK = 64  # positions
 class Layout(NamedTuple):
     body: np.ndarray  # (blocks,) the instances that a rule may match: under steering, not all
     guards: np.ndarray  # (bags,) the position after each bag
-    sizes: np.ndarray  # (bags,) of whole bags, to which a share refers
+    sizes: np.ndarray  # (bags,) of whole bags
+    totals: np.ndarray  # (bags,) what a share is of: the instances of the body, and at least 1
     whole: np.ndarray  # (blocks,) all instances
 
 
@@ -36,9 +37,10 @@ def lay_out(sizes: np.ndarray, inside: np.ndarray | None = None) -> tuple[Layout
     is_instance = np.arange(BLOCK * (guards[-1] // BLOCK + 1)) < guards[-1]
     is_instance[guards] = False
     whole, positions = _pack(is_instance), np.flatnonzero(is_instance).astype(np.uint32)
-    layout = Layout(body=whole, guards=guards, sizes=sizes, whole=whole)
+    layout = Layout(body=whole, guards=guards, sizes=sizes, totals=sizes, whole=whole)
     if inside is not None:
-        layout = layout._replace(body=bit_set(layout, positions[inside]))
+        totals = np.add.reduceat(inside, np.cumsum(sizes) - sizes, dtype=sizes.dtype).clip(1)
+        layout = layout._replace(body=bit_set(layout, positions[inside]), totals=totals)
     return layout, positions
 
 

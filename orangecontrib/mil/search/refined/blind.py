@@ -9,7 +9,7 @@ from itertools import cycle
 
 import numpy as np
 
-from orangecontrib.mil.rules.conditions import And, Comparison, Condition
+from orangecontrib.mil.rules.conditions import And, Comparison, Condition, Within
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.rules.text import short_decimal
 from orangecontrib.mil.search.grammar import literal_at
@@ -105,4 +105,4 @@ def _drawn(index: Index, n: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _rule(index: Index, conditions: list[Condition]) -> Rule:
-    return Rule(And.of([*filter(None, [index.problem.steering.within]), *conditions]))
+    return Rule(Within.of([*filter(None, [index.problem.steering.within]), And.of(conditions)]))

@@ -14,6 +14,7 @@ from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.search.chains import N_GENES, new_chains
 from orangecontrib.mil.search.finishing.front import polished_front
 from orangecontrib.mil.search.finishing.sharpening import with_sharper_choice
+from orangecontrib.mil.search.finishing.thresholds import Goal
 from orangecontrib.mil.search.index.build import Index, search_sample
 from orangecontrib.mil.search.pareto import History, as_points, distinct, non_dominated
 from orangecontrib.mil.search.problem import (
@@ -44,12 +45,15 @@ def search(
     progress: Progress,
     preference: Preference = ACCURACY,
     only_choice: bool = False,
+    matched: np.ndarray | None = None,
 ) -> tuple[list[Found], list[Generation]]:
     """The front for the bags flagged in `positive`, and a record of each generation.
 
-    With `only_choice`, the rules that `preference` could not choose may be left out.
+    With `only_choice`, the rules that `preference` could not choose may be left out. `matched`
+    has the bags' weights within the design, (bags,), whose mean in each class is 1.
     """
-    weights = np.where(positive, 1, -1).astype(np.float32)
+    matched = np.ones(len(positive)) if matched is None else matched
+    weights = np.where(positive, matched, -matched).astype(np.float32)
     sample, sampled_weights = search_sample(index, weights, stream)
     odds = feature_odds(index, weights, progress)
     least_lead = LEAST_LEAD / np.sqrt(len(positive))
@@ -77,9 +81,10 @@ def search(
         progress=progress.part(*STAGES[2]),
         preference=preference,
         only_choice=only_choice,
+        matched=matched,
     )
-    quantifiers = settings.quantifiers
-    front = with_sharper_choice(index, positive, front, preference, quantifiers, progress.at(0.9))
+    goal = Goal(positive, preference, False, matched)
+    front = with_sharper_choice(index, goal, front, settings.quantifiers, progress.at(0.9))
     return front, lineages[-1].history.steps
 
 

@@ -52,7 +52,7 @@ class PoolSettings(Breeding):
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class SearchRun:
     """Searches that see the same bags."""
 
     weights: np.ndarray  # (bags,) 1 for a bag to fire on, -1 for one not to, 0 for a hidden one
@@ -61,7 +61,7 @@ class Batch:
     seeds: tuple[int, ...]
 
 
-def search_batch(index: Index, batch: Batch, progress: Progress) -> np.ndarray:
+def search_batch(index: Index, batch: SearchRun, progress: Progress) -> np.ndarray:
     """(n, chain): what the batch's searches find, each on its own sample of the features."""
     settings, rng = batch.settings, np.random.default_rng(batch.seeds)
     sample = search_sample(index, batch.weights, random_stream(*batch.seeds), SAMPLE_SHARE)
@@ -153,7 +153,7 @@ class Pool:
     def rules(self) -> list[Rule]:
         """A count becomes a share that fires on the same bags. No label is read, so a rule stays
         blind to the bags that were hidden from its search."""
-        condition, sizes, rules = cache(self.index.condition), self.index.layout.sizes, []
+        condition, sizes, rules = cache(self.index.condition), self.index.layout.totals, []
         for chain in self._chains:
             quantifier = quantifier_of(chain[QUANTIFIER])
             if is_count(quantifier) and "share" in self.quantifiers:
@@ -166,7 +166,7 @@ class Pool:
 
     def fired(self, progress: Progress) -> np.ndarray:
         """(bags, rules): 1 where the rule fires."""
-        sizes = self.index.layout.sizes
+        sizes = self.index.layout.totals
         fired = np.empty((len(self._chains), len(sizes)), np.float32)
         for i, chain in enumerate(self._chains):
             progress(i / len(self._chains))
@@ -176,14 +176,19 @@ class Pool:
         return fired.T
 
     def finished(
-        self, place: int, positive: np.ndarray, fired: np.ndarray, progress: Progress
+        self,
+        place: int,
+        positive: np.ndarray,
+        matched: np.ndarray,
+        fired: np.ndarray,
+        progress: Progress,
     ) -> Rule:
         """A rule, pruned, refined and sharpened for the class that it has `fired` on more."""
         own = positive if fired[positive].mean() >= fired[~positive].mean() else ~positive
         draft = Draft(self.index, own, self._chains[place], quantifiers=self.quantifiers)
         draft.refine()
         rule, gate = draft.rule(), draft.gate()
-        return sharper_member(self.index, rule, gate, own, self.quantifiers, progress)
+        return sharper_member(self.index, rule, gate, own, matched, self.quantifiers, progress)
 
 
 @kernel

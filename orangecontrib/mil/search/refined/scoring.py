@@ -140,7 +140,7 @@ MEMBER_HANDICAP = 0.15  # of each further category in a set, as a share of that 
 class Scorer(NamedTuple):
     """Arrays of bags are float32, of which a vector instruction takes twice as many."""
 
-    weights: np.ndarray  # (bags,) 1 for a positive bag, -1 for a negative, 0 for a hidden one
+    weights: np.ndarray  # (bags,) about 1 for a positive bag, -1 for a negative; 0 for a hidden one
     class_sizes: np.ndarray  # (2,) the positive class first
     handicap: np.ndarray  # (2,) what counting costs a chain's sensitivity and specificity
     nudged: np.ndarray  # (2, literals) from `nudged_literals`
@@ -154,7 +154,7 @@ class Scorer(NamedTuple):
 
 
 def new_scorer(index: Index, weights: np.ndarray, max_conditions: int) -> Scorer:
-    class_sizes = np.array([np.sum(weights > 0), np.sum(weights < 0)], float)
+    class_sizes = np.array([weights.clip(0).sum(dtype=float), (-weights).clip(0).sum(dtype=float)])
     needed, steepness, credit = np.empty((3, len(weights)), np.float32)
     return Scorer(
         weights=weights,
@@ -178,7 +178,7 @@ def score(
     stream: np.ndarray,
     rates: np.ndarray,  # (n, 2) out: the expected sensitivity and specificity
 ) -> None:
-    guards, sizes, trial = store.layout.guards, store.layout.sizes, scorer.trial
+    guards, sizes, trial = store.layout.guards, store.layout.totals, scorer.trial
     for c in range(len(chains)):
         chain = chains[c]
         match(store, chain)

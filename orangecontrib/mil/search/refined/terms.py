@@ -108,7 +108,7 @@ class TermSearch:
 
     def _scored(self, chains: np.ndarray) -> Terms:
         """Each chain as the kind of term that suits it best."""
-        counts, sizes = self.n_matches(chains), self._index.layout.sizes
+        counts, sizes = self.n_matches(chains), self._index.layout.totals
         term_values = np.array([values_of_kind(kind, counts, sizes) for kind in self._kinds], float)
         along, squares = (
             term_values @ self._axes,

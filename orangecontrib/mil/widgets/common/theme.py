@@ -15,6 +15,10 @@ GREEN = QColor("#259a62")
 RED = QColor("#e5534b")
 GREY = QColor("#80868f")
 TARGET = QColor("#e0528a")
+# Okabe and Ito's, which the colour-blind can tell apart.
+DISTINCT = [
+    *map(QColor, ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b5a900"])
+]
 COLOURS: dict[Tone | Source, QColor] = {
     Tone.RIGHT: GREEN,
     Tone.WRONG: RED,

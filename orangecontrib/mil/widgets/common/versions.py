@@ -16,8 +16,7 @@ class VersionedWidget(OWWidget, openclass=True):  # type: ignore[call-arg]
 
     settings_version = 1
     settings_refused = Setting(False, schema_only=True)
-    new_defaults_since = 0  # the version from which defaults apply that older settings cannot undo
-    is_upgraded = Setting(False, schema_only=True)  # from before it, and not yet told so
+    upgraded_from = Setting(0, schema_only=True)  # a version, until the user is told what changed
 
     class Error(OWWidget.Error):
         newer_settings = Msg(f"{newer_release_error('widget')} Its settings were not loaded.")
@@ -38,10 +37,16 @@ class VersionedWidget(OWWidget, openclass=True):  # type: ignore[call-arg]
         if (version or 0) > cls.settings_version:
             settings.clear()
             settings["settings_refused"] = True
-        elif (version or 0) < cls.new_defaults_since:
-            settings["is_upgraded"] = True
+        elif (version or 0) < cls.settings_version:
+            is_untold = settings.pop("is_upgraded", False)  # its name in format version 5
+            settings["upgraded_from"] = (
+                settings.get("upgraded_from") or 1 * is_untold or version or 1
+            )
 
-    def tell_of_new_defaults(self, change: str, *, is_final: bool = True) -> None:
-        """Once. `change` is a sentence, or empty if the result is as it was."""
-        self.Information.new_defaults(change, shown=self.is_upgraded and bool(change))
-        self.is_upgraded &= not is_final
+    def tell_of_new_defaults(self, changes: dict[int, str], *, is_final: bool = True) -> None:
+        """Once. By the version of the settings from which it applies, each default that older
+        settings cannot undo: a sentence, or nothing if the result is as it was."""
+        own = (text for version, text in changes.items() if 0 < self.upgraded_from < version)
+        change = next(filter(None, own), "")
+        self.Information.new_defaults(change, shown=bool(change))
+        self.upgraded_from *= not is_final

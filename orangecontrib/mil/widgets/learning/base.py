@@ -76,7 +76,7 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
     learner: Any
     model: BagModel | None
 
-    settings_version = new_defaults_since = 3
+    settings_version = 4
     # The learner's keyword arguments that differ from its defaults, and those defaults, so that
     # a workflow stays as it was saved when a later release changes one.
     options: dict[str, Any] = Setting({}, schema_only=True)
@@ -102,9 +102,10 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
         """What was in force in settings of version 1, which did not store it. Never change it."""
         return {"target_class": None, "random_state": 0, "n_jobs": 1}
 
-    def change_of_defaults(self, model: Any) -> str:
-        """How this model differs from one of settings before `new_defaults_since`."""
-        return ""
+    def changes_of_defaults(self, model: Any) -> dict[int, str]:
+        """As `tell_of_new_defaults` takes them."""
+        is_within = bool(self.options.get("within"))
+        return {4: "a share is now one of the instances in Within." * is_within}
 
     def add_first_view(self, form: QFormLayout) -> None:
         raise NotImplementedError
@@ -244,7 +245,7 @@ class BagLearnerWidget(VersionedWidget, OWBaseLearner, ConcurrentWidgetMixin, op
             self.state_label.setText(f"Connect bags from MIL Data to get a model.{notice}")
 
     def on_done(self, result: tuple[BagModel, list[str]]) -> None:
-        self.tell_of_new_defaults(self.change_of_defaults(result[0]))
+        self.tell_of_new_defaults(self.changes_of_defaults(result[0]))
         self.model, notes = result
         self.model.name = self.effective_learner_name()
         self.Warning.notes(for_message_bar("\n".join(notes)), shown=bool(notes))

@@ -8,7 +8,7 @@ from typing import Any
 
 from Orange.data import Domain
 
-from orangecontrib.mil.bags.building.roles import ColumnRole, Role
+from orangecontrib.mil.bags.building.column_roles import ColumnRole, Role
 
 _MOST_CONTEXTS = 20
 _MOST_NAMES = 200
@@ -30,6 +30,7 @@ class Choices:
     sheet_label: str | None = None  # used instead of `label` while Labels is connected
     target_class: str | None = None
     group: str | None = None  # as for the label
+    batch: str | None = None  # likewise
     guessed: tuple[str, ...] = ()  # the fields that the user has not confirmed
     labels_by: tuple[str, ...] = ()
     covariates: tuple[str, ...] = ()
@@ -53,9 +54,13 @@ class Choices:
         def named(names: tuple[str, ...], is_in: bool) -> tuple[str, ...]:
             return tuple(each for each in names if each != name) + (name,) * is_in
 
+        def only(own: Role, now: str | None) -> str | None:
+            return name if role == own else "" if column.role == own else now
+
         is_used, is_own = role in (Role.FEATURE, Role.ATTRIBUTE), not column.in_sheet
         return self.chosen(
-            group=name if role == Role.GROUP else "" if column.role == Role.GROUP else self.group,
+            group=only(Role.GROUP, self.group),
+            batch=only(Role.BATCH, self.batch),
             use=named(self.use, is_used and is_own),
             ignore=named(self.ignore, role == Role.CARRIED and is_own),
             covariates=named(self.covariates, is_used and not is_own),
@@ -63,10 +68,12 @@ class Choices:
 
     @property
     def has_roles(self) -> bool:
-        return bool(self.use or self.ignore or self.covariates or self.group is not None)
+        return bool(
+            self.use or self.ignore or self.covariates or {self.group, self.batch} != {None}
+        )
 
     def without_roles(self) -> "Choices":
-        return self.chosen(use=(), ignore=(), covariates=(), group=None)
+        return self.chosen(use=(), ignore=(), covariates=(), group=None, batch=None)
 
     def guessing(self, name: str, value: Any) -> "Choices":
         choices = self.chosen(**{name: value})

@@ -10,6 +10,7 @@ from Orange.widgets.utils.concurrent import TaskState
 
 from orangecontrib.mil.bags.audit import audit_bags
 from orangecontrib.mil.bags.building.clean import SIZE, Request
+from orangecontrib.mil.bags.building.column_roles import ColumnRole, Role
 from orangecontrib.mil.bags.building.guessing import guess_ids, guess_label, guess_sheet_id
 from orangecontrib.mil.bags.building.label_values import (
     MOST_CLASSES,
@@ -18,7 +19,6 @@ from orangecontrib.mil.bags.building.label_values import (
     round_middle,
 )
 from orangecontrib.mil.bags.building.make import build_bags, unpack_bags
-from orangecontrib.mil.bags.building.roles import ColumnRole, Role
 from orangecontrib.mil.bags.building.sheets import could_be_chance
 from orangecontrib.mil.bags.labels import cut_classes
 from orangecontrib.mil.bags.table import bag_cells
@@ -127,9 +127,14 @@ def _group(
         covariates=covariates,
         target_class=choices.target_class if choices.target_class in product.classes else None,
         mixed_labels=mixed_labels,
-        use=[name for name in choices.use if name in free and name not in (label, choices.group)],
+        use=[
+            name
+            for name in choices.use
+            if name in free and name not in (label, choices.group, choices.batch)
+        ],
         ignore=[name for name in choices.ignore if name in free],
         group=False if choices.group == "" else choices.group,
+        batch=False if choices.batch == "" else choices.batch,
         folds=folds,
     )
     bags, product.roles = _labelled(product, request, choices)
@@ -188,7 +193,11 @@ def _chosen_roles(choices: Choices, rows: Table, labels: Table | None) -> list[C
         choices.ignore, Role.CARRIED
     )
     named |= dict.fromkeys((*choices.by, *choices.labels_by), Role.BAG_ID)
-    named |= {choices.group or "": Role.GROUP, label or "": Role.LABEL}
+    named |= {
+        choices.group or "": Role.GROUP,
+        choices.batch or "": Role.BATCH,
+        label or "": Role.LABEL,
+    }
     roles = {v.name: ColumnRole(v.name, named.get(v.name, Role.FEATURE)) for v in _offered(rows)}
     for var in () if labels is None else _offered(labels):
         roles.setdefault(
@@ -199,7 +208,8 @@ def _chosen_roles(choices: Choices, rows: Table, labels: Table | None) -> list[C
 
 def _lost_roles(choices: Choices, roles: Iterable[ColumnRole]) -> list[ColumnRole]:
     """A chosen column that is gone stays on show, so that its role can be taken back."""
-    chosen = dict.fromkeys(choices.covariates, Role.ATTRIBUTE) | {choices.group or "": Role.GROUP}
+    chosen = dict.fromkeys(choices.covariates, Role.ATTRIBUTE)
+    chosen |= {choices.group or "": Role.GROUP, choices.batch or "": Role.BATCH}
     present = {"", *(each.name for each in roles)}
     lost = {name: role for name, role in chosen.items() if name not in present}
     return [ColumnRole(name, role, "It is missing.", in_sheet=True) for name, role in lost.items()]

@@ -11,7 +11,7 @@ from AnyQt.QtGui import QColor
 from AnyQt.QtWidgets import QListWidget, QListWidgetItem, QStyle
 from Orange.data import Table
 
-from orangecontrib.mil.bags.building.roles import GUESSED_GROUP, SET_ASIDE
+from orangecontrib.mil.bags.building.roles import GUESSED_BATCH, GUESSED_GROUP, SET_ASIDE
 from orangecontrib.mil.bags.table import bag_sizes
 from orangecontrib.mil.bags.target import BY_NAME, evident_target
 from orangecontrib.mil.files.findings import UNUSED, Finding
@@ -30,6 +30,7 @@ _HARMLESS = {
     "no-label",
     SET_ASIDE,
     GUESSED_GROUP,
+    GUESSED_BATCH,
     "carried-as-text",
     UNUSED,
 }
@@ -81,10 +82,12 @@ def needs_attention(finding: Finding) -> bool:
     return finding.kind not in _HARMLESS
 
 
-def is_new_default(finding: Finding) -> bool:
-    """Whether it tells of a guess that settings before version 4 were never saved with."""
+def default_since(finding: Finding) -> int:
+    """The version of MIL Data's settings from which the guess that it tells of is made."""
     is_by_name = finding.kind == "guessed-target" and BY_NAME in finding.message
-    return is_by_name or finding.kind in (SET_ASIDE, GUESSED_GROUP, "no-label")
+    if is_by_name or finding.kind in (SET_ASIDE, GUESSED_GROUP, "no-label"):
+        return 4
+    return 5 if finding.kind == GUESSED_BATCH else 1
 
 
 class SizePlot(StillPlot):

@@ -16,7 +16,7 @@ from AnyQt.QtWidgets import (
 )
 
 from orangecontrib.mil.bags.building.clean import SIZE
-from orangecontrib.mil.bags.building.roles import ColumnRole, Role
+from orangecontrib.mil.bags.building.column_roles import ColumnRole, Role
 from orangecontrib.mil.widgets.common.theme import plain_label, plain_tip, row_of
 
 TITLES = NAME, ROLE, WHY = "Column", "Role", "Why"
@@ -41,7 +41,7 @@ class RoleModel(QAbstractTableModel):
         if column.name == SIZE:
             return [Role.ATTRIBUTE, Role.CARRIED]
         is_whole = column.in_sheet or column.role == Role.ATTRIBUTE
-        return [Role.ATTRIBUTE if is_whole else Role.FEATURE, Role.CARRIED, Role.GROUP]
+        return [Role.ATTRIBUTE if is_whole else Role.FEATURE, Role.CARRIED, Role.GROUP, Role.BATCH]
 
     def can_tick(self, column: ColumnRole) -> bool:
         return column.role in (*USED, Role.CARRIED)

@@ -6,6 +6,7 @@ from typing import Any
 from AnyQt.QtCore import QSignalBlocker, Qt, Signal
 from AnyQt.QtWidgets import (
     QWIDGETSIZE_MAX,
+    QCheckBox,
     QComboBox,
     QHBoxLayout,
     QSizePolicy,
@@ -23,6 +24,7 @@ from orangecontrib.mil.report.descriptions import description_of
 from orangecontrib.mil.report.listing import Listing
 from orangecontrib.mil.report.picks import Choice
 from orangecontrib.mil.report.review import Review, ScoredRule
+from orangecontrib.mil.report.trust import cohort_account
 from orangecontrib.mil.report.views.overview import scatters_of
 from orangecontrib.mil.report.views.scales import in_natural_order
 from orangecontrib.mil.widgets.common.theme import column_of, plain_label, row_of
@@ -104,6 +106,11 @@ class Dashboard(QSplitter):
         self.cards[Source.FOLDS].layout().addWidget(self.trust.shortcut)
         self.figures_key = plain_label(scale=0.9)
 
+        self.cohort = plain_label(scale=0.9)
+        self.align_box = QCheckBox("Align Test Data to the training data")
+        self.align_box.setToolTip(
+            "Moves each batch's features to where they lay. No label is read."
+        )
         self.filters, self.heading = FilterBar(), plain_label()
         self.rules = ItemsTable(QTableView.SingleSelection)
         self.rule_box = RuleBox()
@@ -151,7 +158,15 @@ class Dashboard(QSplitter):
         cards = row_of(*self.cards.values())
         for place in range(len(self.cards)):
             cards.layout().setStretch(place, 1)
-        left = column_of(self._class_row, self.headline, self.plots, cards, self.figures_key)
+        left = column_of(
+            self._class_row,
+            self.headline,
+            self.plots,
+            cards,
+            self.cohort,
+            self.align_box,
+            self.figures_key,
+        )
         left.layout().setStretchFactor(self.plots, 1)
         self.addWidget(left)
         self.addWidget(right)
@@ -204,6 +219,10 @@ class Dashboard(QSplitter):
             table.select(lambda each: each is scored)
         self.plots.currentWidget().mark(scored)
         self.show_figures(review, scored, peeked)
+        self.cohort.setText(cohort_account(review, scored))
+        self.cohort.setVisible(bool(self.cohort.text()))
+        is_offered = review.is_aligned or bool(review.shifts(scored))
+        self.align_box.setVisible(is_offered and Source.TEST in review.bag_sets)
         self.tabs.setEnabled(scored.is_rule or review.is_learned)
         bags = review.bag_sets.get(source) if self.tabs.isEnabled() else None
         self.conditions.show_rule(review, scored, source)

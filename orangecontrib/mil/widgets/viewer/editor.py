@@ -21,7 +21,7 @@ from orangecontrib.mil.widgets.common.theme import BLUE, RED, faded, styled_font
 KEYWORDS = (
     r"AND|OR|NOT|CONTAINS|TRUE|FALSE|(?:ANY|NO) instances?|AT LEAST|AT MOST|the bag has"
     r"|IN(?=\s*\()|(?:always|never)(?!\s*[<>=!]|\s+(?:NOT\s+)?IN\b)"
-    r"|(?:of )?instances?(?=\s*(?::|$))"
+    r"|(?:of )?instances?(?=\s*(?::|$))|(?:of )?instances? WITHIN"
 )
 QUOTED_OR_KEYWORD = re.compile(rf'"[^"]*"?|(?<![\w.])({KEYWORDS})(?![\w.])', re.IGNORECASE)
 QUOTED_OR_WORD = re.compile(r'"(?:[^"]|"")*"?|\w[\w.]*')

@@ -6,6 +6,7 @@ from typing import Any
 
 from AnyQt.QtCore import Qt, Signal
 from AnyQt.QtWidgets import (
+    QCheckBox,
     QHBoxLayout,
     QLabel,
     QPushButton,
@@ -16,6 +17,7 @@ from AnyQt.QtWidgets import (
 )
 from Orange.data import Table
 
+from orangecontrib.mil.bags.folds import batch_column
 from orangecontrib.mil.evaluation.cross_validation import REPEATS
 from orangecontrib.mil.report import trust
 from orangecontrib.mil.report.bag_sets import Source
@@ -35,7 +37,7 @@ from orangecontrib.mil.report.rule_listings import (
     share_listing,
 )
 from orangecontrib.mil.report.wording import BAGS_OF, recurring_heading
-from orangecontrib.mil.widgets.common.background import JobButton
+from orangecontrib.mil.widgets.common.background import Job, JobButton
 from orangecontrib.mil.widgets.common.theme import (
     GREY,
     TARGET,
@@ -148,9 +150,9 @@ class TrustPanel(QWidget):
         self.permutations = QSpinBox(
             minimum=20, maximum=10_000, singleStep=100, value=200, accessibleName="Permutations"
         )
-        self.folds_button = JobButton(
-            "Cross-validate", lambda: partial(cross_validate, *self._job, self.repeats.value())
-        )
+        self.by_batch = QCheckBox("Hold out each batch in turn", visible=False)
+        self.by_batch.toggled.connect(self.repeats.setDisabled)
+        self.folds_button = JobButton("Cross-validate", self._plan_folds)
         self.chance_button = JobButton(
             "Test", lambda: partial(against_chance, *self._job, self.permutations.value())
         )
@@ -163,7 +165,14 @@ class TrustPanel(QWidget):
         self.null_plot = NullPlot()
         layout = QHBoxLayout(self, spacing=14)
         for title, spin, button, *shown in (
-            ("Is it steady?", self.repeats, self.folds_button, self.spread, self.fold_rules),
+            (
+                "Is it steady?",
+                self.repeats,
+                self.folds_button,
+                self.by_batch,
+                self.spread,
+                self.fold_rules,
+            ),
             (
                 "Is it more than chance?",
                 self.permutations,
@@ -188,9 +197,14 @@ class TrustPanel(QWidget):
     def chance(self) -> Chance | None:
         return self.chance_button.result
 
+    def _plan_folds(self) -> Job:
+        return partial(cross_validate, *self._job, self.repeats.value(), self.by_batch.isChecked())
+
     def set_job(self, learner: Any, bags: Table | None) -> None:
         if learner is not self._job[0] or bags is not self._job[1]:
             self._job, self._is_new = (learner, bags), True
+            self.by_batch.setChecked(False)
+            self.by_batch.setVisible(bags is not None and bool(batch_column(bags)))
             self.folds_button.forget()
             self.chance_button.forget()
 
@@ -201,6 +215,7 @@ class TrustPanel(QWidget):
         if folds and not self.folds:
             self.folds_button.result = folds
             self.repeats.setValue(folds.result.n_repeats)
+            self.by_batch.setChecked(folds.by_batch)
         if chance and not self.chance:
             self.chance_button.result = chance
             self.permutations.setValue(len(chance.result.null))
@@ -211,10 +226,11 @@ class TrustPanel(QWidget):
     def show_results(self, review: Review, validation: Any) -> None:
         """`validation` is the part of `folds` that concerns the class under review."""
         self.shortcut.setHidden(validation is not None)
-        self.spread.setText(review.words.spread(validation) if validation else trust.FOLDS_TO_COME)
+        spread = review.words.spread(validation) if validation else trust.FOLDS_TO_COME
+        self.spread.setText(f"{spread} {trust.compared_within(review)}".strip())
         self.fold_rules.show_listing(trust.fold_rules(validation))
         self.fold_rules.setVisible(bool(self.fold_rules.items))
-        self.verdict.setText(trust.chance_verdict(self.chance))
+        self.verdict.setText(trust.chance_verdict(self.chance, self.folds))
         self.null_plot.setVisible(self.chance is not None)
         if self.chance:
             self.null_plot.show_test(self.chance.result)

@@ -4,11 +4,12 @@ import numpy as np
 import pyqtgraph as pg
 from AnyQt.QtCore import Qt
 
+from orangecontrib.mil.bags.folds import batch_column
 from orangecontrib.mil.report.bag_sets import BagSet
 from orangecontrib.mil.report.review import Review, ScoredRule
 from orangecontrib.mil.report.views.frequencies import Frequencies, frequencies_of
 from orangecontrib.mil.report.views.scales import Coordinates
-from orangecontrib.mil.widgets.common.theme import GREY, TARGET, faded
+from orangecontrib.mil.widgets.common.theme import DISTINCT, GREY, TARGET, faded
 from orangecontrib.mil.widgets.viewer.marks import DotPlot, Dots, shortened
 from orangecontrib.mil.widgets.viewer.views.base import View
 from orangecontrib.mil.wording import counted
@@ -23,12 +24,19 @@ class FrequencyPlot(DotPlot):
     def show_frequencies(self, shown: Frequencies | None) -> None:
         self.shown, self.dots = shown, Coordinates(np.empty(0), np.empty(0))
         self.plotItem.clear()
+        self.legend = []
         if shown is None:
             return
         self.dots = x, y = Coordinates(shown.places(), 100 * shown.shares)
         self._draw_lines(shown, x)
         size, fires = float(np.interp(np.log10(len(x)), [1.5, 3.5], [10, 3])), shown.fires
-        for colour, some in ((GREY, ~shown.bags.positive), (TARGET, shown.bags.positive)):
+        batches, positive = shown.batches, shown.bags.positive
+        colours = [(GREY, ~positive), (TARGET, positive)]
+        if batches.values:
+            own = dict(zip(batches.values, DISTINCT, strict=False))
+            colours = [(c, batches.codes == i) for i, c in enumerate([GREY, *own.values()], -1)]
+            self.legend = [(colour, f"● {name}") for name, colour in own.items()]
+        for colour, some in colours:
             for shade, which in ((faded(colour, 0.4), some & ~fires), (colour, some & fires)):
                 if which.any():
                     self.plotItem.addItem(Dots(Coordinates(x[which], y[which]), shade, size))
@@ -38,7 +46,8 @@ class FrequencyPlot(DotPlot):
             for name, size in zip(shown.classes, sizes, strict=True)
         ]
         self.plotItem.getAxis("bottom").setTicks([list(enumerate(names))])
-        self.show_title(shown.key)
+        self.show_title("" if self.legend else shown.key)
+        self.plotItem.getAxis("left").setLabel(shown.measure)
         self.plotItem.setXRange(-0.5, len(names) - 0.5, padding=0)
         self.plotItem.setYRange(0, 100 * shown.top, padding=0.06)
 
@@ -48,6 +57,13 @@ class FrequencyPlot(DotPlot):
     def _draw_lines(self, shown: Frequencies, x: np.ndarray) -> None:
         ink, classes = self.palette().text().color(), np.arange(len(shown.classes))
         self._dashes(classes, 100 * np.array(shown.medians()), 0.25, pg.mkPen(GREY, width=2))
+        if len(ends := shown.pairs().ravel()):
+            pen = pg.mkPen(faded(GREY, 0.6))
+            self.plotItem.addItem(
+                pg.PlotCurveItem(x[ends], self.dots.y[ends], connect="pairs", pen=pen)
+            )
+        if not shown.decides:
+            return
         if shown.threshold is None:
             self._dashes(x, 100 * shown.needed, 0.025, pg.mkPen(faded(ink, 0.6)))
         else:
@@ -62,16 +78,21 @@ class FrequencyPlot(DotPlot):
 class FrequenciesView(View):
     title = "Frequencies"
 
-    def __init__(self) -> None:
+    def __init__(self, *, selects: bool = True) -> None:
         super().__init__(FrequencyPlot())
+        self._click = ", and click to select it" * selects
         self.selected: list[int] = []
 
     def _draw(self, review: Review, scored: ScoredRule, bags: BagSet) -> str:
-        self.plot.show_frequencies(frequencies_of(bags, scored.rule))
+        self.plot.show_frequencies(shown := frequencies_of(bags, scored.rule))
         self.plot.ring(self.selected)
         self.has_picture = True
         self.legend = "Each dot is a bag."
-        return f"{self.legend} Point at one for its name, and click to select it."
+        if len(shown.pairs()):
+            self.legend += f' Lines join those of one "{bags.group}".'
+        if shown.batches.values:
+            self.legend += f' Colours are by "{batch_column(bags.bags)}". {shown.key}'
+        return f"{self.legend} Point at a dot for its name{self._click}."
 
     def _forget(self) -> None:
         self.plot.show_frequencies(None)

@@ -198,8 +198,9 @@ class GateView(View):
     dragged = Signal(object)  # the rule as it stands at each step, with its figures
     dropped = Signal(object)  # the rule to use, or None to go back
 
-    def __init__(self) -> None:
+    def __init__(self, *, edits: bool = True) -> None:
         super().__init__(GatePlot())
+        self._edits = edits
         self.gate: GatePicture | None = None
         self._drag: tuple[Drag, NumberScale] | None = None
         self._dragged: ScoredRule | None = None
@@ -216,9 +217,10 @@ class GateView(View):
         )
         self._show_axes(offered, axes)
         self.gate = gate = GatePicture(review, bags, rule, axes)
-        self.plot.can_drag = review.takes_rules
+        self.plot.can_drag = review.takes_rules and self._edits
         self.plot.show_gate(gate)
-        self.plot.show_boxes(gate.boxes(rule), gate.titles(bags.verdicts(rule).evidence))
+        verdicts = bags.verdicts(rule)
+        self.plot.show_boxes(gate.boxes(rule), gate.titles(verdicts.evidence, verdicts.totals))
         self.has_picture = True
         self.legend = gate.caption(rule)
         can_move = self.plot.can_drag and any(
@@ -240,7 +242,8 @@ class GateView(View):
         assert self._drag and self.gate
         (drag, scale), gate = self._drag, self.gate
         self._dragged = scored = drag.to(scale.value_at(place, pixel))
-        self.plot.show_boxes(gate.boxes(scored.rule), gate.titles(drag.matches(gate.bags)))
+        titles = gate.titles(drag.matches(gate.bags), drag.totals(gate.bags))
+        self.plot.show_boxes(gate.boxes(scored.rule), titles)
         self.dragged.emit(scored)
 
     def _on_drop(self, keep: bool) -> None:

@@ -1,0 +1,203 @@
+"""The MIL Populations widget: the gates that differ between the classes, or go with a number."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from AnyQt.QtCore import QSize
+from AnyQt.QtWidgets import QTableView, QTabWidget, QWidget
+from Orange.base import Model
+from Orange.data import Table
+from Orange.widgets.settings import Setting
+from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin
+from Orange.widgets.widget import Input, Msg, Output, OWWidget
+from orangewidget.utils.signals import LazyValue
+
+from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.evaluation.populations import Population, populations_in
+from orangecontrib.mil.learners.naming import MOST_LISTED
+from orangecontrib.mil.progress import Progress
+from orangecontrib.mil.report import html
+from orangecontrib.mil.report.populations import (
+    METHOD,
+    NONE_FOUND,
+    population_listing,
+    population_story,
+    with_populations,
+    with_shares,
+)
+from orangecontrib.mil.report.review import Review, review_of
+from orangecontrib.mil.widgets.common.background import in_background
+from orangecontrib.mil.widgets.common.theme import for_message_bar, plain_label, row_of
+from orangecontrib.mil.widgets.common.versions import VersionedWidget
+from orangecontrib.mil.widgets.learning.fields import TextField
+from orangecontrib.mil.widgets.viewer.outputs import OutputWorker
+from orangecontrib.mil.widgets.viewer.reporting import WRITERS, picture_html
+from orangecontrib.mil.widgets.viewer.table import ItemsTable
+from orangecontrib.mil.widgets.viewer.views.base import View
+from orangecontrib.mil.widgets.viewer.views.frequencies import FrequenciesView
+from orangecontrib.mil.widgets.viewer.views.gate import GateView
+from orangecontrib.mil.widgets.viewer.views.profile import ProfileView
+
+NO_DATA = "Connect labelled bags from MIL Data."
+
+
+class Listed(NamedTuple):
+    """`reviews` has one for each population's model, on the bags."""
+
+    populations: Sequence[Population] = ()
+    reviews: Sequence[Review] = ()
+    shares: Table | None = None
+    notes: Sequence[str] = ()
+
+
+def _search(bags: Table, within: str | None, progress: Progress) -> Listed:
+    found, notes = populations_in(bags, within, progress)
+    reviews = [review_of(each.model, data=bags, progress=progress.at(1)) for each in found]
+    return Listed(found, reviews, with_shares(bags, found), notes)
+
+
+class OWMILPopulations(VersionedWidget, ConcurrentWidgetMixin):
+    name = "MIL Populations"
+    description = "List the populations of instances whose share differs with the label."
+    icon = "icons/populations.svg"
+    priority = 45
+    keywords = "multiple instance, populations, gates, differential abundance, subsets, clusters"
+
+    class Inputs:
+        data = Input("Data", Table)
+
+    class Outputs:
+        data = Output("Data", Table, default=True)
+        instances = Output("Instances", Table)
+        model = Output("Model", Model)
+
+    class Error(VersionedWidget.Error):
+        not_searched = Msg("{}")
+
+    class Warning(OWWidget.Warning):
+        note = Msg("{}")
+
+    want_main_area = False
+    buttons_area_orientation = None
+    graph_name = "graph"
+    graph_writers = WRITERS
+
+    within = Setting("", schema_only=True)
+    selected = Setting("", schema_only=True)  # the conditions of a population
+    shown_tab = Setting(0, schema_only=True)
+
+    def __init__(self) -> None:
+        VersionedWidget.__init__(self)
+        ConcurrentWidgetMixin.__init__(self)
+        self.data: Table | None = None
+        self.listed, self.output_worker = Listed(), OutputWorker(self)
+        self.within_field = TextField("all instances, or a parent such as CD3 >= 3")
+        self.within_field.show_option(self.within)
+        self.within_field.edited.connect(self._on_within)
+        self.table = ItemsTable(QTableView.SingleSelection, sortable=False)
+        self.table.picked.connect(self._on_pick)
+        self.story, self.tabs = plain_label(NO_DATA), QTabWidget()
+        self.views: list[View] = [
+            FrequenciesView(selects=False),
+            GateView(edits=False),
+            ProfileView(),
+        ]
+        for view in self.views:
+            self.tabs.addTab(view, view.title)
+        self.tabs.setCurrentIndex(self.shown_tab)
+        self.tabs.currentChanged.connect(partial(setattr, self, "shown_tab"))
+        self.table.setFixedHeight(round(1.5 * (MOST_LISTED + 1.5) * self.fontMetrics().height()))
+        layout = self.controlArea.layout()
+        layout.addWidget(row_of(plain_label("Within", wrap=False), self.within_field))
+        layout.addWidget(self.table)
+        layout.addWidget(self.story)
+        layout.addWidget(self.tabs, 1)
+
+    def sizeHint(self) -> QSize:
+        return QSize(820, 660)
+
+    @property
+    def graph(self) -> QWidget:
+        return self.tabs.currentWidget().plot
+
+    @property
+    def place(self) -> int | None:
+        """Of the selected population."""
+        texts = [each.conditions for each in self.listed.populations]
+        return texts.index(self.selected) if self.selected in texts else 0 if texts else None
+
+    @Inputs.data
+    def set_data(self, data: Table | None) -> None:
+        self.data = data
+        self._start()
+
+    def _on_within(self, text: str | None) -> None:
+        self.within = text or ""
+        self._start()
+
+    def _start(self) -> None:
+        self.cancel()
+        self.Error.not_searched.clear()
+        self.on_done(Listed())
+        if self.data is not None:
+            self.story.setText("Looking for populations…")
+            self.start(in_background, partial(_search, self.data, self.within or None))
+
+    def on_done(self, result: Listed) -> None:
+        self.listed, bags = result, self.data
+        self.Warning.note(for_message_bar(" ".join(result.notes)), shown=bool(result.notes))
+        self.table.show_listing(population_listing(result.populations))
+        instances = LazyValue[Table](partial(with_populations, bags, result.populations))
+        self.Outputs.data.send(result.shares)
+        self.output_worker.send(
+            {self.Outputs.instances: None if result.shares is None else instances}, are_large=True
+        )
+        self._show_selected()
+
+    def on_exception(self, error: Exception) -> None:
+        self.story.setText("")
+        if not isinstance(error, MILError):
+            raise error
+        self.Error.not_searched(for_message_bar(str(error)))
+
+    def _on_pick(self, places: list[int]) -> None:
+        if places:
+            self.selected = self.listed.populations[places[0]].conditions
+        self._show_selected()
+
+    def _show_selected(self) -> None:
+        place = self.place
+        self.table.select(lambda each: each == place)
+        self.tabs.setEnabled(place is not None)
+        if place is None:
+            self.story.setText(NO_DATA if self.listed.shares is None else NONE_FOUND)
+            for view in self.views:
+                view.clear()
+                view.caption.clear()
+            self.Outputs.model.send(None)
+            return
+        population, review = self.listed.populations[place], self.listed.reviews[place]
+        bags = review.bag_sets[review.data_source]
+        self.story.setText(population_story(population, bags))
+        for view in self.views:
+            view.show_rule(review, review.default_rule, bags)
+        self.Outputs.model.send(population.model)
+
+    def send_report(self) -> None:
+        if self.listed.shares is None:
+            return
+        parts = [html.paragraphs(METHOD, *self.listed.notes)]
+        if (place := self.place) is not None:
+            name = self.listed.populations[place].name
+            parts += [html.listing_html(self.table.listing), html.heading(name)]
+        parts.append(html.paragraphs(self.story.text()))
+        for view in self.views if place is not None else ():
+            view.refresh()
+            parts += [picture_html(view.plot), html.paragraphs(view.legend)] * view.has_picture
+        self.report_raw("".join(parts))
+
+    def onDeleteWidget(self) -> None:
+        self.output_worker.close()
+        self.shutdown()
+        super().onDeleteWidget()
