@@ -62,7 +62,7 @@ def test_a_copy_of_an_example_in_another_folder_asks_for_its_files(
     monkeypatch.chdir(tmp_path)
     with running(Path(shutil.copy(FOLDER / name, tmp_path)), edit=keep_sources) as workflow:
         complaints = workflow.complaints()
-    assert re.search("not found|There is no", " ".join(complaints))
+    assert re.search("not found|is not there", " ".join(complaints))
 
 
 def accuracies(workflow):
