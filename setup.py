@@ -72,6 +72,7 @@ setup(
             "duckdb",
             "flowio>=1.4",
             "hypothesis",
+            "lifelines",
             "mypy",
             "odfpy",
             "pyarrow",

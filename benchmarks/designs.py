@@ -14,6 +14,7 @@ none      as centres, with no effect
 parent    24 bags whose T cells vary widely; in the cases, CD8 cells are twice as large a part
 rare      40 bags of 5,000; only the cases have the population, at 0.1%
 cohort    a rule for one centre, tested at the other, as it is and aligned
+survival  80 bags; one population sets the hazard, and another the censoring; "unrelated": none does
 nile      24 bags of West Nile cells, in which a k-means cluster of 1% to 5% trebles
 speed     40 bags of 10,000 West Nile cells, with 30 markers
 """
@@ -27,13 +28,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from common import timed
+from lifelines.utils import concordance_index
 from Orange.data import Table, table_from_frame
-from scipy.stats import ttest_ind
+from scipy.stats import ttest_ind, zscore
 from sklearn.cluster import KMeans
 from sklearn.metrics import f1_score, precision_score, recall_score, roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
-from orangecontrib.mil import MOG3PMILearner, cross_validate_front, find_populations, make_bags
+from orangecontrib.mil import (
+    MOG3PMILearner,
+    RuleRegressionLearner,
+    cross_validate_front,
+    find_populations,
+    make_bags,
+)
 
 POPULATIONS = ("B", "CD8T", "CD4T", "Mono")
 SIZE, CLUSTERS = 3000, 20
@@ -65,9 +73,10 @@ class Source:
             drawn.append(random.choice(rows, size, p=odds / odds.sum()))
         rows, ids = np.concatenate(drawn), np.arange(len(sheet))
         cells = self.cells.iloc[rows].reset_index(drop=True)
-        sheet = sheet.drop(columns="sample").astype(str).astype("category").assign(bag=ids)
+        sheet = sheet.drop(columns="sample").assign(bag=ids)
+        sheet = sheet.astype({name: "category" for name in sheet if sheet[name].dtype.kind == "O"})
         table = table_from_frame(cells.assign(bag=ids.repeat(size)))
-        bags = make_bags(table, by="bag", labels=table_from_frame(sheet), label="ill")
+        bags = make_bags(table, by="bag", labels=table_from_frame(sheet), label=sheet.columns[0])
         return Study(bags, cells, self.kinds[rows], changed)
 
     def weights(self, n: int, noise: float, random: np.random.Generator) -> pd.DataFrame:
@@ -148,7 +157,38 @@ def of_populations(study: Study) -> Figures:
     }
 
 
+def with_hazard(source: Source, turn: int, seed: Any, effect: float) -> tuple[Study, np.ndarray]:
+    """With each bag's true share."""
+    random, own, other = (
+        np.random.default_rng(seed),
+        POPULATIONS[turn % 4],
+        POPULATIONS[turn % 4 - 1],
+    )
+    sheet = pd.DataFrame({"days": 1.0, "died": 1, "sample": random.integers(1, 9, 80)})
+    weights, cells = source.weights(80, 0.5, random), random.integers(2**32)
+    kinds = source.study(sheet, weights, [own], cells).kinds.reshape(80, -1)
+    share, censoring = (zscore(np.log(np.mean(kinds == each, axis=1))) for each in (own, other))
+    times, seen = random.exponential([np.exp(-effect * share), 2 * np.exp(-censoring)])
+    sheet = sheet.assign(days=1000 * np.minimum(times, seen), died=1 * (times <= seen))
+    return source.study(sheet, weights, [own], cells), share
+
+
+def of_survival(source: Source, turn: int, seed: int, effect: float) -> Figures:
+    (study, _), (new, share) = (with_hazard(source, turn, (seed, turn, i), effect) for i in (0, 1))
+    model, (times, events) = RuleRegressionLearner(max_rules=3)(study.bags), new.bags.Y.T
+    own, best = (concordance_index(times, -each, events) for each in (model(new.bags), share))
+    found = [each.matches(study.bags) for each in find_populations(study.bags)]
+    return {
+        "concordance": own,
+        "of the true share": best,
+        "F1": best_f1(found, study),
+        "F1 of the scorecard": best_f1([matches(model, study)], study),
+    }
+
+
 def figures_of(source: Source, test: str, turn: int, noise: float, seed: int) -> Figures:
+    if test in ("survival", "unrelated"):
+        return of_survival(source, turn, seed, effect=test == "survival")
     study = drawn(source, test, turn, noise, (seed, turn))
     if test in ("centres", "pairs", "two", "fall"):
         return of_populations(study)
@@ -207,7 +247,8 @@ def speed(study: Study) -> Figures:
 
 
 def main() -> None:
-    tests = ["centres", "pairs", "two", "fall", "none", "parent", "rare", "cohort", "nile", "speed"]
+    tests = ["centres", "pairs", "two", "fall", "none", "parent", "rare", "cohort"]
+    tests += ["survival", "unrelated", "nile", "speed"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
@@ -230,7 +271,7 @@ def main() -> None:
         else:
             rows = [figures_of(centres, test, n, args.noise, args.seed) for n in range(args.draws)]
         means = pd.DataFrame(rows).mean().items()
-        print(f"{test:8}", "; ".join(f"{name} {mean:.2f}" for name, mean in means), flush=True)
+        print(f"{test:8}", "; ".join(f"{name} {mean:.3f}" for name, mean in means), flush=True)
 
 
 if __name__ == "__main__":

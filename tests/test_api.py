@@ -51,6 +51,11 @@ def test_the_guide_to_numbers_runs():
     )
 
 
+def test_the_guide_to_survival_runs():
+    names = run_examples("survival.md", ROOT / "orangecontrib/mil/tutorials")
+    assert names["held_out"].c_index > 0.65
+
+
 def test_the_guide_to_designs_runs():
     assert run_examples("designs.md", ROOT / "orangecontrib/mil/tutorials")["held_out"].auc > 0.8
 

@@ -128,10 +128,31 @@ def visits() -> pd.DataFrame:
     return pd.concat(samples)
 
 
+def relapses() -> pd.DataFrame:
+    """Sixty tumours. The hazard of a relapse rises with the share of dividing tumour cells, and the
+    study ends before many have had one."""
+    random, tumours = np.random.RandomState(5), []
+    for number in range(60):
+        share = random.uniform(0.02, 0.3)
+        kinds = random.choice(3, 200, p=[share, 0.6 - share, 0.4])  # dividing, resting, T cells
+        bright = np.array([[1, 1, 0], [1, 0, 0], [0, 0, 1]])[kinds]
+        cells = dict(
+            zip(
+                ["PanCK", "Ki67", "CD3"],
+                random.normal(1.5 + 3.5 * bright, 0.5).round(1).T,
+                strict=True,
+            )
+        )
+        time, last_seen = random.exponential(500 * np.exp(-17 * share)), random.uniform(24, 72)
+        label = {"months": round(min(time, last_seen), 1), "relapsed": int(time <= last_seen)}
+        tumours.append(pd.DataFrame({"patient": f"P{number + 1:02}"} | label | cells))
+    return pd.concat(tumours)
+
+
 def main() -> None:
     cells, patients = cohort(0, "P", 100)
     tables = {"cells": cells, "patients": patients, "new-cells": cohort(1, "N", 12)[0]}
-    tables |= {"points": points(), "atoms": atoms(), "visits": visits()}
+    tables |= {"points": points(), "atoms": atoms(), "visits": visits(), "relapses": relapses()}
     for name, table in (tables | study()).items():
         (FOLDER / name).parent.mkdir(parents=True, exist_ok=True)
         table.to_csv(FOLDER / f"{name}.csv", index=False, lineterminator="\n")

@@ -110,7 +110,32 @@ class Errors(StoredRecord):
         return f"R² {self.r2:.3f}, RMSE {self.rmse:.4g}, MAE {self.mae:.4g}"
 
 
-Figures = Counts | Errors
+@dataclass(frozen=True)
+class Concordance(StoredRecord):
+    """Over `n` bags. `hazard_ratio` is that of those whose risk is high, against the others."""
+
+    c_index: float
+    hazard_ratio: float
+    n_events: int
+    n: int
+
+    stored_kind = "concordance"
+
+    @classmethod
+    def pooled(cls, parts: Iterable[Self]) -> Self:
+        """Their mean."""
+        c_index, hazard_ratio, n_events, n = np.mean([*map(astuple, parts)], axis=0).tolist()
+        return cls(c_index, hazard_ratio, round(n_events), round(n))
+
+    def averaged(self, n_repeats: int) -> Self:
+        return self
+
+    @property
+    def summary(self) -> str:
+        return f"concordance {self.c_index:.3f}, with {self.n_events} events in {self.n} bags"
+
+
+Figures = Counts | Errors | Concordance
 
 
 def unit_of(values: np.ndarray) -> float:

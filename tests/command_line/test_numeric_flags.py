@@ -36,7 +36,12 @@ def test_a_numeric_label_without_its_flag_names_the_flags(capsys):
 
 
 @pytest.mark.parametrize(
-    "flags", [["--rules", "3"], ["--numeric", "--rules", "many"], ["--numeric", "--at-least", "7"]]
+    "flags",
+    [
+        ["--rules", "3", "--populations"],
+        ["--numeric", "--rules", "many"],
+        ["--numeric", "--at-least", "7"],
+    ],
 )
 def test_flags_that_do_not_go_together_are_refused(flags):
     with pytest.raises(SystemExit, match="2"):

@@ -19,7 +19,7 @@ from orangecontrib.mil import (
     methods,
     permutation_test,
 )
-from orangecontrib.mil.bags.labels import Numbers
+from orangecontrib.mil.bags.labels.numbers import Numbers
 from tests.cases import numeric_bags, numeric_rows, r2
 from tests.planted import amount
 

@@ -195,3 +195,20 @@ def test_pairs_and_centres_are_found_and_both_populations_that_rise(open_example
     )
     assert "Ki67" in first + second and "CD19" in first + second
     assert workflow.output("MIL Rule Viewer", "Model").rule.features in (("Ki67",), ("CD19",))
+
+
+def test_a_risk_scorecard_gets_held_out_curves_and_risks(open_example, qtbot):
+    workflow = open_example("90-survival.ows")
+    viewer = workflow.widgets["MIL Rule Viewer"]
+    assert "Ki67" in workflow.output("Risk Scorecard", "Model").rules[0].features
+    assert viewer.dashboard.survival_plot.shown is None
+    viewer.dashboard.trust.folds_button.click()
+    qtbot.waitUntil(lambda: bool(viewer.validation), timeout=300_000)
+    workflow.settle()
+    groups, risks = viewer.dashboard.survival_plot.shown, workflow.output("Risks", "Data")
+    assert groups.p_value < 0.01 and viewer.dashboard.trust.folds.result.c_index > 0.7
+    assert groups.curves["high risk"].n_at_risk[0] == risks.get_column("Held-out risk").sum()
+    marks = [var.attributes["_time_to_event_var"] for var in risks.domain.class_vars]
+    assert marks == ["time", "event"]
+    viewer.create_report_html()
+    assert "Cox regression" in viewer.report_html and "optimistic" in viewer.report_html

@@ -4,7 +4,7 @@ import numpy as np
 from Orange.data import Domain, StringVariable, Table, Variable
 from Orange.data.util import get_unique_names
 
-from orangecontrib.mil.bags.labels import AddedColumns
+from orangecontrib.mil.bags.labels.base import AddedColumns
 from orangecontrib.mil.bags.table import bag_cells, instances_of, labelled_instances
 from orangecontrib.mil.marks import bag_columns
 from orangecontrib.mil.tables import assemble, side_by_side

@@ -22,7 +22,7 @@ _FEW_VALUES = 20
 def assign_folds(bags: Table, folds: int, random_state: int | None = 0) -> np.ndarray:
     """Each bag's fold, from 0. No fold is empty, and none holds every bag of one of two classes."""
     check_folds(folds)
-    if bags.domain.class_var is None:
+    if not bags.domain.class_vars:
         raise MILError("Folds need labelled bags. Choose a label in MIL Data or make_bags.")
     label, groups = label_of(bags), groups_of(bags, folds)
     unit = "group" if marked(bags.domain, GROUP) else "bag"

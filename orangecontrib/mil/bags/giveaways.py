@@ -7,7 +7,8 @@ import scipy.sparse as sp
 from Orange.data import Variable
 from scipy.special import betainc
 
-from orangecontrib.mil.bags.labels import CHANCE, TELLING_AUC
+from orangecontrib.mil.bags.labels.base import CHANCE
+from orangecontrib.mil.bags.labels.classes import TELLING_AUC
 from orangecontrib.mil.bags.reductions import dense_statistics
 from orangecontrib.mil.bags.table import Instances
 from orangecontrib.mil.files.names import names_time

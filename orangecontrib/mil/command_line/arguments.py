@@ -17,6 +17,10 @@ _FLAGS = {
     "change its role in MIL Data, or ": "",
     "group=False": "--no-group",
     "batch=False": "--no-batch",
+    "event=False": "--no-event",
+    "ame it in event_value": "ame it in --event-value",
+    "ame it in event": "ame it in --event",
+    "change that role in MIL Data, or ": "",
     "compensate=False": "--no-compensation",
     'compensate="always"': "--always-compensate",
     "name it in encoding": "name it in --encoding",
@@ -103,10 +107,23 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         add("--numeric", action="store_true", default=None, help="keep the label a number"),
         add("--at-least", type=float, metavar="NUMBER", help="cut a numeric label in two here"),
         add(
+            "--event", metavar="COLUMN", help="says whether the time in --label ended in the event"
+        ),
+        add("--event-value", metavar="VALUE", help="the value of that column that means the event"),
+        add("--no-event", action="store_true", default=None, help="no time is censored"),
+        add("--balanced", action="store_true", default=None, help="weigh both classes equally"),
+        add("--within", metavar="CONDITIONS", help='a parent population, such as "CD3 >= 3"'),
+        add(
+            "--populations",
+            action="store_true",
+            default=None,
+            help="list the populations that differ, instead of learning a model",
+        ),
+        add(
             "--rules",
             metavar="N",
-            help='with --numeric: the most rules of the scorecard, 5 by default, or "all" for the '
-            "full ensemble",
+            help='the most rules of a scorecard, or "all" for the full ensemble; by default one '
+            "rule for classes, and 5 for any other label",
         ),
         add("--save", metavar="MODEL.pkcls", help="save the model"),
     ]
@@ -142,8 +159,12 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         parser.error("A sheet holds the label too: name its --label instead of --class-from.")
     if args.numeric and (args.positive or args.at_least is not None):
         parser.error("A --numeric label has no classes. For two, give --at-least instead.")
-    if args.rules and not (args.numeric and (args.rules == "all" or args.rules.isdecimal())):
-        parser.error('--rules is for a --numeric label, and takes a whole number or "all".')
+    if args.rules and not (args.rules == "all" or args.rules.isdecimal()):
+        parser.error('--rules takes a whole number or "all".')
+    if args.no_event and (args.event or args.event_value):
+        parser.error("--no-event goes with neither --event nor --event-value.")
+    if args.populations and (args.save or args.rules):
+        parser.error("--populations learns no model, and so takes neither --save nor --rules.")
     return args
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from Orange.data import Table
 
+from orangecontrib.mil.bags.labels import label_of
+from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.command_line.files import MODEL_ENDINGS, check_target, save_model
 from orangecontrib.mil.command_line.study import (
     Study,
@@ -15,13 +17,15 @@ from orangecontrib.mil.command_line.study import (
     require_id,
 )
 from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.evaluation.populations import find_populations
 from orangecontrib.mil.files.reading import Options
 from orangecontrib.mil.learners.base import BagLearner
+from orangecontrib.mil.learners.ensemble import RuleEnsembleLearner
 from orangecontrib.mil.learners.front import MOG3PMILearner, MOG3PMIModel
-from orangecontrib.mil.learners.regression import RuleRegressionLearner
 from orangecontrib.mil.progress import SILENT
 from orangecontrib.mil.report.checks import cross_validate
 from orangecontrib.mil.report.label_wording import wording_of
+from orangecontrib.mil.report.populations import NONE_FOUND
 
 RULES, MOST_LINES = 5, 52
 
@@ -31,10 +35,14 @@ def learn(args: Namespace) -> None:
     if args.save:
         check_target(args.save, MODEL_ENDINGS)
     options = Options(not args.no_compensation, args.arcsinh, args.max_rows, args.class_from)
-    study, learner = read_study(args, options), _learner(args)
+    study = read_study(args, options)
     with naming_files(args):
         bags = _labelled_bags(study, args)
-        model = learner(bags)
+        if args.populations:
+            found = find_populations(bags, within=args.within)
+            print("", "\n".join(map(str, found)) or NONE_FOUND, sep="\n")
+            return
+        model = (learner := _learner(args, label_of(bags)))(bags)
     for member in model.members.values():
         (_print_front if isinstance(member, MOG3PMIModel) else _print_sum)(member)
     if args.save:
@@ -49,12 +57,14 @@ def learn(args: Namespace) -> None:
         print(f"  {wording_of(member).headline(folds.of_target(target))}")
 
 
-def _learner(args: Namespace) -> BagLearner:
-    if not args.numeric:
-        return MOG3PMILearner()
-    return RuleRegressionLearner(
-        max_rules=None if args.rules == "all" else int(args.rules or RULES)
+def _learner(args: Namespace, label: Label) -> BagLearner:
+    options: dict[str, Any] = {"within": args.within} | (
+        {"choose": "balanced"} if args.balanced else {}
     )
+    if label.classes and args.rules in (None, "1"):
+        return MOG3PMILearner(**options)
+    most = None if args.rules == "all" else int(args.rules or RULES)
+    return RuleEnsembleLearner(max_rules=most, **options).for_label(label)
 
 
 def _labelled_bags(study: Study, args: Namespace) -> Table:
@@ -80,6 +90,8 @@ def _labelled_bags(study: Study, args: Namespace) -> Table:
         batch=False if args.no_batch else args.batch,
         numeric=bool(args.numeric),
         at_least=args.at_least,
+        event=False if args.no_event else args.event,
+        event_value=args.event_value,
         folds=2,  # of the column "fold", which is not used here
     )
 
@@ -101,4 +113,4 @@ def _print_sum(model: Any) -> None:
     lines = str(model).splitlines()
     more = [f"and {len(lines) - MOST_LINES:,} more, which --save keeps"] * (len(lines) > MOST_LINES)
     print("", *lines[:MOST_LINES], *more, sep="\n")
-    print(f"\nOn the training bags: {model.errors.summary}", flush=True)
+    print(f"\nOn the training bags: {model.training_figures.summary}", flush=True)

@@ -12,19 +12,15 @@ from Orange.data import Table
 from orangecontrib.mil.bags.audit import audit_bags, notes_of
 from orangecontrib.mil.bags.building.clean import Request
 from orangecontrib.mil.bags.building.make import build_bags
-from orangecontrib.mil.bags.building.roles import GUESSED_BATCH, GUESSED_GROUP, SET_ASIDE
+from orangecontrib.mil.bags.building.roles import ROLE_FINDINGS
 from orangecontrib.mil.bags.table import bag_cells, bag_sizes
 from orangecontrib.mil.command_line.arguments import with_flags
 from orangecontrib.mil.data.datasets import load_dataset
 from orangecontrib.mil.errors import MILError, warn
 from orangecontrib.mil.files.compensation import ALWAYS
-from orangecontrib.mil.files.findings import UNUSED
 from orangecontrib.mil.files.reading import Options, load_study, read_instances
 from orangecontrib.mil.marks import BAG_ID, marked
 from orangecontrib.mil.wording import counted, listed, named
-
-# The findings that are news, and no warnings.
-ROLES = UNUSED, SET_ASIDE, GUESSED_GROUP, GUESSED_BATCH
 
 
 class Study(NamedTuple):
@@ -71,11 +67,11 @@ def bags_of(study: Study, args: Namespace, **options: Any) -> Table:
     warn(study.notes)
     bags, _ = build_bags(Request(rows, labels=study.sheet, labels_by=args.sheet_id, **options))
     found = notes_of(bag_cells(bags)) if args.model else audit_bags(bags)
-    warn(each.message for each in found if each.kind not in (*ROLES, "duplicate-bags"))
+    warn(each.message for each in found if each.kind not in (*ROLE_FINDINGS, "duplicate-bags"))
     n_rows = int(bag_sizes(bags).sum())
     print(f"{rows.name}: {counted(len(bags), 'bag')} from {counted(n_rows, 'row')}", flush=True)
     for each in () if args.model else found:
-        if each.kind in ROLES:
+        if each.kind in ROLE_FINDINGS:
             print(with_flags(each.message))
     return bags
 

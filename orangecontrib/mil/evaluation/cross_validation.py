@@ -10,7 +10,8 @@ from Orange.data import ContinuousVariable, Domain, Table
 
 from orangecontrib.mil.bags.annotating import bag_table
 from orangecontrib.mil.bags.folds import assign_folds, folds_by_batch, groups_of
-from orangecontrib.mil.bags.labels import Label, label_of
+from orangecontrib.mil.bags.labels import label_of
+from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.errors import MILError, warn
 from orangecontrib.mil.jobs import run_jobs
 from orangecontrib.mil.learners.base import BagLearner
@@ -79,6 +80,10 @@ class CrossValidation(StoredRecord):
     @property
     def mae(self) -> float:
         return self.mean("mae")
+
+    @property
+    def c_index(self) -> float:
+        return self.mean("c_index")
 
     def mean(self, name: str) -> float:
         """Over the repeats, each of which pools its folds. NaN if the label has no such one."""

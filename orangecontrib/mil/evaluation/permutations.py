@@ -13,7 +13,8 @@ import numpy as np
 from Orange.data import Table
 
 from orangecontrib.mil.bags.folds import assign_folds, deal_folds, groups_of
-from orangecontrib.mil.bags.labels import Label, label_of
+from orangecontrib.mil.bags.labels import label_of
+from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.errors import warn
 from orangecontrib.mil.evaluation.cross_validation import label_notes, require_ours
 from orangecontrib.mil.jobs import run_jobs
@@ -30,7 +31,7 @@ DECIMALS = 12  # equal scores that were summed in another order are still a tie
 
 @dataclass(frozen=True, eq=False)
 class PermutationTest(StoredRecord):
-    """`score` is the held-out `measure`, AUC or for numbers R², and `null` has one for each
+    """`score` is the held-out `measure`, AUC, R² or concordance, and `null` has one for each
     permutation of the labels.
 
     `smallest_p_value` is the least that so many permutations of so few bags can show.

@@ -8,7 +8,7 @@ from Orange.data import Table
 from scipy.special import stdtrit
 
 from orangecontrib.mil.bags.folds import groups_of
-from orangecontrib.mil.bags.labels import Label
+from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.bags.table import instances_of
 from orangecontrib.mil.errors import warn
 from orangecontrib.mil.learners.front import MOG3PMILearner, MOG3PMIModel
@@ -24,7 +24,7 @@ from orangecontrib.mil.learners.naming import (
     shuffle_test,
 )
 from orangecontrib.mil.learners.provenance import Provenance
-from orangecontrib.mil.learners.regression import RuleRegressionLearner, RuleRegressionModel
+from orangecontrib.mil.learners.regression import RuleRegressionLearner, share_model
 from orangecontrib.mil.learners.rule_based import rule_columns
 from orangecontrib.mil.learners.steering import steered
 from orangecontrib.mil.learners.training import training_of
@@ -46,9 +46,9 @@ class Population(StoredRecord):
 
     `shares` has its mean share in each class or, for a number, in the lower and the upper half.
     `fold_change` is that of its share in `target`, against the other bags of the same batch or
-    pair; for a number, it is that for a standard deviation more. Its 95% `interval` does not allow
-    for the search, as the `p_value` does. `mirrors` has the conditions of a population whose
-    opposite change would account for this one's.
+    pair; for a number, it is that for a standard deviation more, and for survival that with an
+    early event. Its 95% `interval` does not allow for the search, as the `p_value` does. `mirrors`
+    has the conditions of a population whose opposite change would account for this one's.
     """
 
     conditions: str
@@ -156,7 +156,7 @@ def _distinct(found: list[Population], instances: BagColumns) -> list[Population
 
 def _model(info: TrainingInfo, target: Label, candidate: Candidate) -> BagModel:
     if not target.classes:
-        return RuleRegressionModel.of_share(info, target, *candidate)
+        return share_model(info, target, *candidate)
     positive = target.values
     goal = Goal(positive, Preference(True), not candidate.rises(target), target.weights)
     rule = share_rule(candidate, goal)
@@ -167,7 +167,7 @@ def _model(info: TrainingInfo, target: Label, candidate: Candidate) -> BagModel:
 
 def _fold_change(candidate: Candidate, target: Label, groups: np.ndarray) -> tuple[float, Interval]:
     """By least squares within the design. Its standard error counts groups."""
-    x, logs = target.centred(1.0 * target.response), candidate.logs(target)
+    x, logs = target.centred(target.contrast[0]), candidate.logs(target)
     slope = x @ logs / (x @ x)
     n = len(np.unique(groups))
     free = max(n - (1 if target.is_paired else target.blocks.max() + 2), 1)

@@ -56,6 +56,15 @@ def names_batch(name: str) -> bool:
     return _is(f"(({before}) )?({kinds}) ?({_ID}|{_NUMBER})?", name)
 
 
+def names_duration(name: str) -> bool:
+    """As "OS_months" and "Time to failure" do, and "Age in years" and "start time" do not."""
+    words = (
+        "survival|surv|time|futime|days?|weeks?|months?|years?|hours?|cycles|duration|lifetime|"
+        "life|tenure|follow ?up|os|pfs|dfs|rfs|dss|efs|tte|ttf|aval"
+    )
+    return _is(f"(.* )?({words})( .*)?", name) and not _is("(.* )?(age|start|birth)( .*)?", name)
+
+
 def subject_in(text: str) -> str | None:
     """The "patient 3" of an id such as "Patient03_visit2.fcs"."""
     found = re.search(rf"(?i)(?<![a-z])({_SUBJECT}|sub|p)[ _-]?0*(\d+)", text)

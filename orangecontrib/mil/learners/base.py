@@ -12,7 +12,8 @@ import numpy as np
 from Orange.base import Learner
 from Orange.data import Domain, Table
 
-from orangecontrib.mil.bags.labels import ONLY_CLASSES, Label, label_complaint
+from orangecontrib.mil.bags.labels import ONLY_CLASSES, label_complaint
+from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.errors import warn
 from orangecontrib.mil.jobs import run_jobs
 from orangecontrib.mil.learners.model import AbsentClassModel, BagModel, TrainingInfo

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 from Orange.data import Table
 
-from orangecontrib.mil.bags.labels import CLASSES_OR_NUMBERS, Label
+from orangecontrib.mil.bags.labels.base import Label
+from orangecontrib.mil.bags.labels.classes import Classes
 from orangecontrib.mil.bags.table import bag_sizes
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.learners.base import BagLearner, Fitted
@@ -144,7 +145,8 @@ class RuleEnsembleLearner(WeighingLearner):
     classes weigh the same, and the probabilities are those for classes of equal size.
 
     `n_jobs` searches run at once; the result is the same for any number. The other options are
-    those of `MOG3PMILearner`. A numeric label is handed on to `RuleRegressionLearner`.
+    those of `MOG3PMILearner`. A number, or a time to an event, is handed on to
+    `RuleRegressionLearner`.
     """
 
     choose: str = option("accuracy", FAVOURS)
@@ -152,7 +154,8 @@ class RuleEnsembleLearner(WeighingLearner):
     __returns__ = RuleEnsembleModel
     stored_kind = "ensemble learner"
     title = "MIL Rule Ensemble"
-    takes = CLASSES_OR_NUMBERS
+    takes = (Classes, *RuleRegressionLearner.takes)
+    supports_multiclass = True
 
     @property
     def is_balanced(self) -> bool:

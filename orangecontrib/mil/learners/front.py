@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 from Orange.data import Table
 
-from orangecontrib.mil.bags.labels import ONLY_CLASSES, Label
+from orangecontrib.mil.bags.labels import ONLY_CLASSES
+from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.bags.table import instance_table
 from orangecontrib.mil.errors import MILError, warn
 from orangecontrib.mil.jobs import run_jobs

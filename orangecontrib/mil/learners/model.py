@@ -21,14 +21,9 @@ from Orange.data import (
 from orangecontrib.mil.bags.alignment import MOST_ROWS, Landmarks, Shift, aligned_bags, shifts_in
 from orangecontrib.mil.bags.annotating import bag_table, carrying_instances, with_metas
 from orangecontrib.mil.bags.features import bags_lacking, read_columns
-from orangecontrib.mil.bags.labels import (
-    AddedColumns,
-    Label,
-    label_complaint,
-    label_for,
-    label_of,
-    spelled_as,
-)
+from orangecontrib.mil.bags.labels import label_complaint, label_for, label_of
+from orangecontrib.mil.bags.labels.base import AddedColumns, Label
+from orangecontrib.mil.bags.labels.classes import spelled_as
 from orangecontrib.mil.bags.table import (
     bag_cells,
     bag_sizes,
@@ -218,7 +213,7 @@ class BagModel(Stored, Model):
 
     def bag_figures(self, bags: Table) -> AddedColumns:
         """The columns that `describe_bags` adds, the prediction first."""
-        y, sizes = None if self.label_complaint(bags.domain) else bags.Y, bag_sizes(bags)
+        y, sizes = None if self.label_complaint(bags.domain) else label_of(bags).y, bag_sizes(bags)
         figures = self.label.columns(self.predict_storage(bags), y)
         if (lacks := (reasons := self.unanswered(bags)) != "").any():
             figures = {var: np.where(lacks, np.nan, column) for var, column in figures.items()}

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 
 from orangecontrib.mil.bags.folds import groups_of
-from orangecontrib.mil.bags.labels import Label
+from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.jobs import one_blas_thread
 from orangecontrib.mil.learners.training import Training
 from orangecontrib.mil.metrics import correlations, independent_share, log_shares

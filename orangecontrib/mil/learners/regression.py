@@ -1,14 +1,17 @@
 """Scorecards and full ensembles of rules that add up to a number. `regression_fit` fits them."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from Orange.data import Table
 
-from orangecontrib.mil.bags.labels import ONLY_NUMBERS, Label
+from orangecontrib.mil.bags.labels.base import Label
+from orangecontrib.mil.bags.labels.numbers import Numbers
+from orangecontrib.mil.bags.labels.survival import Survival
 from orangecontrib.mil.learners.base import Fitted
 from orangecontrib.mil.learners.model import TrainingInfo
 from orangecontrib.mil.learners.options import with_options
@@ -23,6 +26,8 @@ from orangecontrib.mil.rules.export.sql import Tables
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.rules.sums import COUNT, SHARE, Term
 
+OPTIMISTIC = "The hazard ratios are optimistic, as the rules were chosen on the same bags."
+
 
 class RuleRegressionModel(WeightedRules):
     """Made by `RuleRegressionLearner`. A bag's prediction is `intercept` plus its `contributions`,
@@ -31,16 +36,6 @@ class RuleRegressionModel(WeightedRules):
     stored_kind = "regression model"
     view = "sum"
     figures_key = "errors"
-
-    @classmethod
-    def of_share(
-        cls, info: TrainingInfo, label: Label, gate: Node, matches: np.ndarray, totals: np.ndarray
-    ) -> Self:
-        """One line, on the share of a gate whose matches in the bags of the `label` are given."""
-        from orangecontrib.mil.learners.regression_fit import one_line
-
-        percents = 100 * matches / totals.clip(1)
-        return cls(info, label.name, one_line(Term(Rule(gate), SHARE), percents, label))
 
     @property
     def forms(self) -> tuple[str, ...]:
@@ -102,6 +97,48 @@ class RuleRegressionModel(WeightedRules):
         )
 
 
+class RiskModel(RuleRegressionModel):
+    """Of a time to an event. Its sum is the log of a bag's hazard, over that of a middling training
+    bag, and its `errors` are a concordance."""
+
+    stored_kind = "risk model"
+    view = "risk"
+
+    @property
+    def hazard_ratios(self) -> np.ndarray:
+        """By which each rule multiplies the hazard. They are optimistic: the same bags chose it."""
+        return np.exp(self.weights)
+
+    def to_json(self) -> str:
+        document = json.loads(super().to_json()) | {"predicts": "log relative hazard"}
+        for entry, ratio in zip(document["rules"], self.hazard_ratios.tolist(), strict=True):
+            entry["hazard_ratio"] = ratio
+        return json.dumps(document, indent=2, ensure_ascii=False)
+
+    def __str__(self) -> str:
+        pairs = zip(self.terms, self.hazard_ratios, strict=True)
+        lines = [f"{term}  (hazard ratio {ratio:.3g})" for term, ratio in pairs]
+        name = f"The log relative hazard, by {self.target_class},"
+        return self._with_scale(
+            f"{sums.to_text(name, self.intercept, lines, self.weights)}\n{OPTIMISTIC}"
+        )
+
+
+def share_model(
+    info: TrainingInfo, label: Label, gate: Node, matches: np.ndarray, totals: np.ndarray
+) -> RuleRegressionModel:
+    """One line, on the share of a gate whose matches in the bags of the `label` are given."""
+    from orangecontrib.mil.learners.regression_fit import one_line
+
+    percents = 100 * matches / totals.clip(1)
+    return _model(info, label, one_line(Term(Rule(gate), SHARE), percents, label))
+
+
+def _model(info: TrainingInfo, label: Label, learned: dict[str, Any]) -> RuleRegressionModel:
+    kind = RiskModel if isinstance(label, Survival) else RuleRegressionModel
+    return kind(info, label.name, learned)
+
+
 @with_options
 class RuleRegressionLearner(WeighingLearner):
     """Rules that add up to a bag's label. Each adds its weight if it fires, or for each instance
@@ -109,7 +146,8 @@ class RuleRegressionLearner(WeighingLearner):
 
     A small `max_rules` gives a scorecard to add up by hand, and None the most accurate ensemble.
     `quantifiers` holds any of "any", "count" and "share". The other options are those of
-    `RuleEnsembleLearner`.
+    `RuleEnsembleLearner`. For a time to an event, the sum is the log relative hazard of a Cox
+    model.
     """
 
     target_class: None = field(default=None, init=False)
@@ -117,7 +155,8 @@ class RuleRegressionLearner(WeighingLearner):
     __returns__ = RuleRegressionModel
     stored_kind = "regression learner"
     title = "MIL Rule Regression"
-    takes = ONLY_NUMBERS
+    takes = (Numbers, Survival)
+    supports_multiclass = True  # in Orange, a time and its event are two class variables
 
     def _search(
         self,
@@ -130,4 +169,4 @@ class RuleRegressionLearner(WeighingLearner):
         from orangecontrib.mil.learners.regression_fit import fit_sum
 
         learned, held_out = fit_sum(index, training, info, self._seeds(targets[0]), progress)
-        return Fitted([RuleRegressionModel(info, targets[0].name, learned)], [held_out])
+        return Fitted([_model(info, targets[0], learned)], [held_out])

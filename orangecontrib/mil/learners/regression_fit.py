@@ -1,4 +1,4 @@
-"""Fitting a sum of rules to a numeric label.
+"""Fitting a sum of rules to a number, or to the martingale residuals of a time to an event.
 
 A scorecard is searched for. The full ensemble weighs a great many rules that were made without the
 labels, and mixes in a scorecard as far as the held-out bags bear it out.
@@ -13,7 +13,10 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from orangecontrib.mil.bags.folds import deal_folds, groups_of
-from orangecontrib.mil.bags.labels import Label, Numbers
+from orangecontrib.mil.bags.labels.base import Label
+from orangecontrib.mil.bags.labels.numbers import Numbers
+from orangecontrib.mil.bags.labels.survival import Survival
+from orangecontrib.mil.hazards import cox
 from orangecontrib.mil.jobs import call, one_blas_thread, run_jobs
 from orangecontrib.mil.learners.mixing import shares_by_error
 from orangecontrib.mil.learners.model import TrainingInfo
@@ -61,7 +64,7 @@ def fit_sum(
     index: Index, training: Training, info: TrainingInfo, seeds: tuple[int, int], progress: Progress
 ) -> tuple[dict[str, Any], np.ndarray | None]:
     """What the model keeps and, of a full ensemble, the training bags' held-out predictions."""
-    label, n_rules = cast(Numbers, training.label), info.learner.max_rules
+    label, n_rules = training.label, info.learner.max_rules
     fitter, held_out = _Fitter(index, training, info, seeds), None
     with one_blas_thread():
         if n_rules is None:
@@ -72,6 +75,8 @@ def fit_sum(
             fitted = fitter.finished(terms, request.seen, progress.part(0.9, 1))
             if named := terms_of_populations(training, fitter.quantifiers, fitted.terms):
                 fitted = fitter.weighed(named[:n_rules], progress.at(1))
+        if not isinstance(label, Numbers):
+            return _as_hazards(fitted, cast(Survival, label), held_out), None
         learned = _in_own_unit(fitted, label, is_scorecard=n_rules is not None)
     return learned, None if held_out is None else label.centre + label.spread * held_out
 
@@ -194,7 +199,24 @@ def one_line(term: Term, values: np.ndarray, label: Label) -> dict[str, Any]:
     centred = centred_within(values, label.batches)
     weight = np.array([centred @ label.residuals / (centred @ centred or 1.0)])
     fitted = Sum([term], values[:, None], weight, float(-values.mean() * weight[0]))
-    return _in_own_unit(fitted, cast(Numbers, label), is_scorecard=True)
+    if isinstance(label, Numbers):
+        return _in_own_unit(fitted, label, is_scorecard=True)
+    return _as_hazards(fitted, cast(Survival, label), None)
+
+
+def _as_hazards(fitted: Sum, label: Survival, held_out: np.ndarray | None) -> dict[str, Any]:
+    """A scorecard's terms are weighed anew, by Cox. A full ensemble is only scaled."""
+    if held_out is None:
+        weights = cox(label.lifetimes, fitted.term_values)
+        steps = np.minimum(np.abs(weights) / 1000, 1e-4)
+    else:
+        weights = fitted.weights * label.calibration(held_out)[0]
+        steps = np.abs(weights) * 10.0 ** (1 - DIGITS)
+    weights = np.array([*map(_rounded, weights, steps)])
+    totals = np.unique(fitted.term_values @ weights, return_counts=True)
+    cuts, below = (totals[0][1:] + totals[0][:-1]) / 2, np.cumsum(totals[1])[:-1]
+    middle = cuts[np.abs(below - len(label.y) / 2).argmin()] if len(cuts) else totals[0][0]
+    return _kept(fitted, label, weights, round(-float(middle), 4) + 0.0)
 
 
 def _in_own_unit(fitted: Sum, label: Numbers, *, is_scorecard: bool) -> dict[str, Any]:
@@ -209,7 +231,12 @@ def _in_own_unit(fitted: Sum, label: Numbers, *, is_scorecard: bool) -> dict[str
     intercept = label.centre + fitted.intercept * label.spread
     intercept += (exact - weights) @ term_values.mean(axis=0)
     intercept = _rounded(intercept, ROUNDING * label.spread / (1 if is_scorecard else 100))
-    spreads *= np.abs(weights)
+    return _kept(fitted, label, weights, intercept)
+
+
+def _kept(fitted: Sum, label: Label, weights: np.ndarray, intercept: float) -> dict[str, Any]:
+    term_values = fitted.term_values
+    spreads = term_values.std(axis=0) * np.abs(weights)
     kept = np.argsort(-spreads, kind="stable")[: np.count_nonzero(spreads)]
     terms = [fitted.terms[i] for i in kept]
     return label.kept | {

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from Orange.data import Table
 
-from orangecontrib.mil.bags.labels import Label
+from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.learners.base import BagLearner, Fitted
 from orangecontrib.mil.learners.model import BagModel, TrainingInfo
 from orangecontrib.mil.learners.naming import are_few_and_large, gates_for

@@ -9,7 +9,8 @@ import numpy as np
 from Orange.data import Domain, Table, Variable
 
 from orangecontrib.mil.bags.features import read_columns
-from orangecontrib.mil.bags.labels import Kinds, Label, label_complaint, label_of
+from orangecontrib.mil.bags.labels import Kinds, label_complaint, label_of
+from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.bags.table import (
     Instances,
     bag_cells,
@@ -101,8 +102,7 @@ def labelled_bags(bags: Table, kinds: Kinds = (Label,)) -> Table:
         raise MILError(complaint)
     label = label_of(bags)
     if not label[label.known].varies:
-        names = [label.var.str_val(value) for value in label.y[label.known][:1]]
-        found = f"All labelled bags are {listed(names)}" if names else "No bag has a label"
+        found = label[label.known].sameness if label.known.any() else "No bag has a label"
         raise MILError(
             f"{found}. Learning needs bags {label.variety}: add some, or check the label."
         )
@@ -110,7 +110,8 @@ def labelled_bags(bags: Table, kinds: Kinds = (Label,)) -> Table:
 
 
 def with_labels(bags: Table, y: np.ndarray) -> Table:
-    return assemble(bags.domain, bags.X, bags.metas, bags.ids, y.astype(float))
+    columns = replace(label_of(bags), y=y).as_columns(bags.domain.class_vars)
+    return assemble(bags.domain, bags.X, bags.metas, bags.ids, columns)
 
 
 def _preprocessed(

@@ -11,7 +11,7 @@ from Orange.data import ContinuousVariable, Table
 from Orange.data.util import get_unique_names
 
 from orangecontrib.mil.bags.folds import groups_of
-from orangecontrib.mil.bags.labels import Label
+from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.bags.table import bag_sizes, instance_table, require_table
 from orangecontrib.mil.learners.base import Fitted
 from orangecontrib.mil.learners.model import TrainingInfo

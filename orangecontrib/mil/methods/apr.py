@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
-from orangecontrib.mil.bags.labels import Label
+from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.methods.points import Points, blocks
 from orangecontrib.mil.methods.readable import MOST_CONDITIONS, RawInstances, ReadableLearner, Split

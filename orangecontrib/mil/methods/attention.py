@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from orangecontrib.mil.bags.labels import CLASSES_OR_NUMBERS, ONLY_NUMBERS
+from orangecontrib.mil.bags.labels import CLASSES_OR_NUMBERS
+from orangecontrib.mil.bags.labels.numbers import Numbers
 from orangecontrib.mil.learners.options import Between, OneOf, option, with_options
 from orangecontrib.mil.methods.adam import Adam
 from orangecontrib.mil.methods.base import MarginFit, ScaledLearner, ScaledModel, Task
@@ -159,7 +160,7 @@ class AttentionLearner(ScaledLearner):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.pooling == "primary":
-            self.takes, self.numeric_method = ONLY_NUMBERS, PRIMARY_METHOD
+            self.takes, self.numeric_method = (Numbers,), PRIMARY_METHOD
             self.reference = "Ray and Page (2001). Multiple instance regression. ICML."
 
     def _classify(self, represented: Points, task: Task, progress: Progress) -> MarginFit:

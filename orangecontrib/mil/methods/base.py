@@ -9,7 +9,7 @@ import numpy as np
 from Orange.data import Table
 
 from orangecontrib.mil.bags.folds import deal_folds, groups_of
-from orangecontrib.mil.bags.labels import Label
+from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.jobs import run_jobs
 from orangecontrib.mil.learners.base import BagLearner, Fitted

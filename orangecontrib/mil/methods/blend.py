@@ -10,7 +10,9 @@ import numpy as np
 from Orange.data import Table
 from scipy.special import expit
 
-from orangecontrib.mil.bags.labels import Classes, Label, Numbers
+from orangecontrib.mil.bags.labels.base import Label
+from orangecontrib.mil.bags.labels.classes import Classes
+from orangecontrib.mil.bags.labels.numbers import Numbers
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.jobs import run_jobs
 from orangecontrib.mil.learners.base import BagLearner, Fitted

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import brentq
 
-from orangecontrib.mil.bags.labels import Label
+from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.methods.readable import (
     MOST_CONDITIONS,
     RawInstances,

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from Orange.data import Table
 
-from orangecontrib.mil.bags.labels import Label
+from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.bags.table import bag_sizes
 from orangecontrib.mil.learners.model import TrainingInfo
 from orangecontrib.mil.learners.rule_based import RuleModel, rule_columns

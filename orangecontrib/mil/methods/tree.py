@@ -7,7 +7,7 @@ import numpy as np
 from Orange.data import Table
 from scipy.special import xlogy
 
-from orangecontrib.mil.bags.labels import Label
+from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.learners.options import Between, OneOf, option, with_options
 from orangecontrib.mil.learners.rule_based import rule_columns
 from orangecontrib.mil.methods.readable import (

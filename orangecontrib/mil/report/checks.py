@@ -8,7 +8,8 @@ from Orange.data import Table
 
 from orangecontrib.mil.bags.copies import bag_digests
 from orangecontrib.mil.bags.folds import group_names, groups_of
-from orangecontrib.mil.bags.labels import Label, label_of
+from orangecontrib.mil.bags.labels import label_of
+from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.bags.table import bag_sizes, rule_features
 from orangecontrib.mil.bags.target import positive_class
 from orangecontrib.mil.errors import MILError

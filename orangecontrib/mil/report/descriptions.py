@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from orangecontrib.mil.learners.regression import OPTIMISTIC
 from orangecontrib.mil.report.bag_sets import Source
-from orangecontrib.mil.report.listing import Listing
+from orangecontrib.mil.report.listing import ListColumn, Listing
 from orangecontrib.mil.report.review import Review, ScoredRule
 from orangecontrib.mil.report.rule_listings import (
     alternative_listing,
@@ -237,10 +238,50 @@ class SumDescription(EnsembleDescription):
         return f"Rule {scored.number + 1} adds {adds} {FOR_EACH[form]}{which}"
 
 
+class RiskDescription(SumDescription):
+    _total = "risk"
+
+    @property
+    def heading(self) -> str:
+        kind = "Risk scorecard" if self._member.is_scorecard else "Ensemble"
+        return (
+            f"{kind} of {self._n_rules}: start at {number_text(self._member.intercept)}, and add "
+            f"what each line gives, for the log relative hazard. {OPTIMISTIC}"
+        )
+
+    @property
+    def method(self) -> str:
+        weighed = (
+            "weighed by Cox regression, with Efron's method for ties"
+            if self._member.is_scorecard
+            else "weighed by ridge regression, and scaled by Cox regression on held-out bags"
+        )
+        return (
+            f"The log relative hazard was modelled as a sum over {self._n_rules}. They were sought "
+            f"on the martingale residuals, and {weighed}, stratified by any batches. {OPTIMISTIC}"
+        )
+
+    def rule_listing(self, rules: Sequence[ScoredRule]) -> Listing:
+        items, (number, *others) = weight_listing(rules, "an earlier event", _signed)
+        ratio = ListColumn(
+            "Hazard\nratio",
+            lambda scored: f"{np.exp(scored.weight):.3g}",
+            "0.0000",
+            lambda scored: scored.weight,
+            align="right",
+            about=OPTIMISTIC,
+        )
+        return Listing(items, [number, ratio, *others])
+
+    def rule_numbers(self, rules: Sequence[ScoredRule]) -> dict[str, list[float]]:
+        return super().rule_numbers(rules) | {"Hazard ratio": [np.exp(s.weight) for s in rules]}
+
+
 _DESCRIPTIONS = {
     "front": FrontDescription,
     "ensemble": EnsembleDescription,
     "sum": SumDescription,
+    "risk": RiskDescription,
     "scores": Description,
 }
 

@@ -18,7 +18,7 @@ from orangecontrib.mil.report.instances import (
     match_summary,
     score_listing,
 )
-from orangecontrib.mil.report.label_wording import against_actual, decimals_for
+from orangecontrib.mil.report.label_wording import decimals_for
 from orangecontrib.mil.report.listing import Bar, ListColumn, Listing, Tone
 from orangecontrib.mil.report.review import Review, ScoredRule
 from orangecontrib.mil.rules.sums import FIRES
@@ -199,10 +199,11 @@ class SumExplainer(EnsembleExplainer):
 
     def _score_story(self, bags: BagSet, bag: int, parts: dict[int, float]) -> str:
         verdicts = self.review.verdicts(bags, self.review.default_rule.rule)
+        prediction = self.review.words.prediction(bags, verdicts, bag)
         added = f"{sum(parts.values()):+.{decimals_for(verdicts.evidence)}f}"
         return (
             f"Bag {bags.ids[bag]}: {number_text(self._member.intercept)} to start, and {added} "
-            f"from {counted(len(parts), 'rule')}, makes {against_actual(bags, verdicts, bag)}"
+            f"from {counted(len(parts), 'rule')}, makes {prediction}"
         )
 
     def _points(self, weight: float) -> str:
@@ -213,6 +214,7 @@ _EXPLAINERS = {
     "front": FrontExplainer,
     "ensemble": EnsembleExplainer,
     "sum": SumExplainer,
+    "risk": SumExplainer,
     "scores": Explainer,
 }
 

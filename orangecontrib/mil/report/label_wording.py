@@ -2,15 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from orangecontrib.mil.bags.labels import Classes, Label, Numbers
+from orangecontrib.mil.bags.labels.base import Label
+from orangecontrib.mil.bags.labels.classes import Classes
+from orangecontrib.mil.bags.labels.numbers import Numbers
+from orangecontrib.mil.bags.labels.survival import Survival
 from orangecontrib.mil.evaluation.cross_validation import CrossValidation
 from orangecontrib.mil.learners.model import BagModel
 from orangecontrib.mil.learners.provenance import Provenance
-from orangecontrib.mil.metrics import Counts, Errors
+from orangecontrib.mil.metrics import Concordance, Counts, Errors
 from orangecontrib.mil.report.bag_sets import BagSet, Outcome, Verdicts
 from orangecontrib.mil.report.listing import ListColumn, Tone
 from orangecontrib.mil.report.rates import Reading, Worth, rates_of
@@ -76,6 +80,11 @@ class LabelWording(ABC):
     @abstractmethod
     def answer(self, bags: BagSet, verdicts: Verdicts, bag: int) -> str:
         """What the model makes of one bag. It follows the bag's id, and ends the sentence."""
+
+    def prediction(self, bags: BagSet, verdicts: Verdicts, bag: int) -> str:
+        """A bag's total, to end a sentence."""
+        actual = f", for an actual {bags.label.y[bag]:g}" * bool(bags.labelled[bag])
+        return f"{verdicts.evidence[bag]:.{decimals_for(verdicts.evidence)}f}{actual}."
 
 
 class ClassWording(LabelWording):
@@ -237,10 +246,89 @@ class NumberWording(LabelWording):
         ]
 
     def answer(self, bags: BagSet, verdicts: Verdicts, bag: int) -> str:
-        return f"is predicted at {against_actual(bags, verdicts, bag)}"
+        return f"is predicted at {self.prediction(bags, verdicts, bag)}"
 
 
-_WORDINGS: dict[type[Label], Any] = {Classes: ClassWording, Numbers: NumberWording}
+class SurvivalWording(LabelWording):
+    has_outcomes = False
+    overview = "survival", "Kaplan–Meier curves, by held-out risk"
+    speaks_for = "an earlier event"
+    intervals = "The interval of the concordance is of 95%, by each group's influence."
+    figures_key = (
+        "Concordance: how often, of two bags, the one with the higher risk had the event first; "
+        "0.5 is chance. Hazard ratio: of the bags at high risk, against the others."
+    )
+
+    def __init__(self, member: BagModel) -> None:
+        self._name, self._options = member.target_class, member.label.options
+        self.other, self.positive_name = self.class_names = member.label.halves
+
+    def readings(self, figures: Concordance, worth: Worth) -> list[Reading]:
+        place, ratio = figures.c_index, figures.hazard_ratio
+        return [
+            Reading("concordance", f"{place:.2f}", counted(figures.n, "bag"), place, (0.5, place)),
+            Reading("hazard ratio", f"{ratio:.2g}" if ratio < 100 else ">99", ""),
+            Reading("event count", f"{figures.n_events:,}", ""),
+        ]
+
+    def headline(self, result: CrossValidation) -> str:
+        return (
+            f"Held-out concordance {result.c_index:.2f}{_ends(result, 'c_index')}; chance is 0.5."
+        )
+
+    def spread(self, result: CrossValidation) -> str:
+        each = result.by_repeat.get("c_index", ())
+        ends = f", from {min(each):.2f} to {max(each):.2f} over the repeats" if each[1:] else ""
+        return f"Held-out concordance was {result.c_index:.2f}{_ends(result, 'c_index')}{ends}."
+
+    def figure_rows(self, result: CrossValidation, worth: Worth) -> FigureRows:
+        ends, n = result.intervals.get("c_index", NO_ENDS), result.chosen.n
+        spread = _deviation(result.by_repeat.get("c_index", ()))
+        return {(self._name, "concordance"): [result.c_index, *ends, np.nan, n, spread]}
+
+    def data(self, made: Provenance) -> tuple[str, str]:
+        event = (
+            ', at which "{event}" was "{event_value}"'.format(**self._options)
+            if self._options
+            else ""
+        )
+        return (
+            "with times that may be censored",
+            f'The label was the time "{self._name}" to an event{event}.',
+        )
+
+    def method(self, learner: Any) -> str:
+        return learner.method
+
+    def bag_columns(
+        self, bags: BagSet, verdicts: Verdicts, evidence: ListColumn
+    ) -> list[ListColumn]:
+        y = bags.label.y
+        time = ListColumn(
+            "Time",
+            lambda bag: (
+                f"{abs(y[bag]):g}{'+' if np.signbit(y[bag]) else ''}" * bool(bags.labelled[bag])
+            ),
+            "000000+",
+            np.nan_to_num(np.abs(y), nan=-1).item,
+            align="right",
+            about="A + marks a bag that had not had the event by then",
+        )
+        return [time] * bool(bags.labelled.any()) + [replace(evidence, title="Log hazard")]
+
+    def answer(self, bags: BagSet, verdicts: Verdicts, bag: int) -> str:
+        return f"has a log hazard of {self.prediction(bags, verdicts, bag)}"
+
+    def prediction(self, bags: BagSet, verdicts: Verdicts, bag: int) -> str:
+        total = verdicts.evidence[bag]
+        return f"{total:.2f}: {np.exp(min(total, 99)):.2g} times the hazard of a middling bag."
+
+
+_WORDINGS: dict[type[Label], Any] = {
+    Classes: ClassWording,
+    Numbers: NumberWording,
+    Survival: SurvivalWording,
+}
 
 
 def wording_of(member: BagModel) -> LabelWording:
@@ -251,12 +339,6 @@ def decimals_for(predicted: np.ndarray) -> int:
     """Enough to tell these predictions apart."""
     spread = np.ptp(predicted) or abs(predicted[0]) or 1.0
     return int(np.clip(2 - np.floor(np.log10(spread)), 0, 15))
-
-
-def against_actual(bags: BagSet, verdicts: Verdicts, bag: int) -> str:
-    """A bag's prediction, to end a sentence."""
-    actual = f", for an actual {bags.label.y[bag]:g}" * bool(bags.labelled[bag])
-    return f"{verdicts.evidence[bag]:.{decimals_for(verdicts.evidence)}f}{actual}."
 
 
 def _ends(result: CrossValidation, name: str, text: Callable = "{:.2f}".format) -> str:

@@ -14,7 +14,8 @@ from Orange.data import (
 )
 
 from orangecontrib.mil.bags.annotating import with_metas
-from orangecontrib.mil.bags.labels import AddedColumns, label_for
+from orangecontrib.mil.bags.labels import label_of
+from orangecontrib.mil.bags.labels.base import AddedColumns
 from orangecontrib.mil.learners.model import BagModel
 from orangecontrib.mil.report.bag_sets import BagSet, Outcome, Source, Verdicts
 from orangecontrib.mil.report.checks import Chance, Folds
@@ -62,7 +63,7 @@ def held_out_columns(folds: Folds, review: Review) -> AddedColumns:
     the whole model's, and any score that of the target under review."""
     bags, scores = review.bag_sets[review.data_source], np.array(folds.scores)
     # The folds knew the classes of these bags, which may be others than the model's.
-    label = label_for(bags.bags.domain.class_var)
+    label = label_of(bags.bags)
     targets = label.targets(review.target)
     whole = targets[0] if len(targets) == 1 else label
     place = [target.name for target in targets].index(review.target) if len(targets) > 1 else 0

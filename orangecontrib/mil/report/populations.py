@@ -46,9 +46,7 @@ def population_listing(found: Sequence[Population]) -> Listing:
 
 
 def population_story(population: Population, bags: BagSet) -> str:
-    where = f'in "{population.target}" bags as in the others'
-    if not bags.label.classes:
-        where = f'for each standard deviation more of "{population.target}"'
+    where = bags.label[bags.labelled].contrast[1]
     within = f", within {bags.comparison}" * bool(bags.comparison)
     story = f"Its share is {population.fold_change:.2f} times as large {where}{within}."
     if population.mirrors:

@@ -366,6 +366,7 @@ _REVIEWS = {
     "front": FrontReview,
     "ensemble": WeightedReview,
     "sum": WeightedReview,
+    "risk": WeightedReview,
     "scores": Review,
 }
 

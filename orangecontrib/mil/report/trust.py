@@ -63,7 +63,7 @@ def other_populations(review: Review, scored: ScoredRule, result: CrossValidatio
 def compared_within(review: Review) -> str:
     bags = review.bag_sets.get(review.data_source)
     within = bags.comparison if bags else ""
-    return f"{review.member.label.measure} compares the bags within {within}." * bool(within)
+    return f"The {review.member.label.measure} compares the bags within {within}." * bool(within)
 
 
 def cohort_account(review: Review, scored: ScoredRule) -> str:

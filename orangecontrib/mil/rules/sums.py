@@ -71,7 +71,7 @@ def signed(weight: float) -> str:
     return f"{'-' if weight < 0 else '+'} {number_text(abs(weight))}"
 
 
-def to_text(label: str, intercept: float, terms: Sequence[Term], weights: np.ndarray) -> str:
+def to_text(label: str, intercept: float, terms: Sequence[object], weights: np.ndarray) -> str:
     texts = [*map(signed, weights)]
     width = max(map(len, texts), default=0)
     lines = (f"{text:{width}}  {term}" for text, term in zip(texts, terms, strict=True))

@@ -12,14 +12,14 @@ from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from orangecontrib.mil.bags.building.column_roles import ColumnRole, Role
-from orangecontrib.mil.bags.building.roles import GUESSED_BATCH, GUESSED_GROUP, SET_ASIDE
-from orangecontrib.mil.files.findings import UNUSED
+from orangecontrib.mil.bags.building.roles import ROLE_FINDINGS
 from orangecontrib.mil.texts import SEPARATOR
 from orangecontrib.mil.widgets.common.answers import AnswerButtons
 from orangecontrib.mil.widgets.common.theme import plain_label, row_of
 from orangecontrib.mil.widgets.common.versions import VersionedWidget
 from orangecontrib.mil.widgets.mildata import job, overview
 from orangecontrib.mil.widgets.mildata.choices import (
+    OF_A_LABEL,
     Choices,
     Context,
     recall,
@@ -182,7 +182,7 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         self.Error.newer_settings.clear()
         label = getattr(self.choices, self._label_field)
         if changes.get(self._label_field, label) != label:
-            changes |= {"target_class": None, "label_as": "", "at_least": None}
+            changes |= OF_A_LABEL
         self._keep(self.choices.chosen(**changes))
         self._restart()
 
@@ -203,9 +203,13 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         self.choices = self.choices.without_roles()
         self._choose()
 
-    def _answer(self, role: Role) -> None:
+    def _answer(self, answer: Role | dict[str, Any]) -> None:
+        """A role for the column in question, or further choices if it keeps its own."""
         if question := self.product.question:
-            self._choose_roles([(question.subject, role)])
+            column = question.subject
+            role, changes = (answer, {}) if isinstance(answer, Role) else (column.role, answer)
+            self.choices = self.choices.with_role(column, role)
+            self._choose(**changes)
 
     def _choose_policy(self, index: int) -> None:
         self.mixed_labels = list(POLICY_NAMES)[index]
@@ -287,7 +291,7 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
             verb = "Unpacked " if product.choices is None else ""
             self.headline.setText(verb + overview.headline(product.bags, product.instances))
             # The table of columns has these, with their reasons.
-            told = (UNUSED, SET_ASIDE, GUESSED_GROUP, GUESSED_BATCH) if product.roles else ()
+            told = ROLE_FINDINGS if product.roles else ()
             self.finding_list.show_findings([f for f in product.findings if f.kind not in told])
         elif product.error:
             self.headline.setText("No bags")
@@ -319,7 +323,7 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
             if self.labels is not None:
                 items["Bag id in Labels"] = SEPARATOR.join(choices.labels_by)
             items["Mixed labels"] = POLICY_NAMES[self.mixed_labels]
-            for role in (Role.GROUP, Role.BATCH, Role.ATTRIBUTE, Role.CARRIED):
+            for role in (Role.EVENT, Role.GROUP, Role.BATCH, Role.ATTRIBUTE, Role.CARRIED):
                 items[str(role)] = ", ".join(c.name for c in product.roles if c.role == role)
         self.report_items([(key, escape(value)) for key, value in items.items() if value])
         self.report_paragraph(self.legend.text())

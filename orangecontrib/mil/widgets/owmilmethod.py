@@ -7,7 +7,7 @@ from AnyQt.QtWidgets import QFormLayout, QHBoxLayout, QListWidget, QVBoxLayout, 
 from Orange.widgets.settings import Setting
 
 from orangecontrib.mil import methods
-from orangecontrib.mil.bags.labels import Numbers
+from orangecontrib.mil.bags.labels.numbers import Numbers
 from orangecontrib.mil.learners.model import BagModel
 from orangecontrib.mil.learners.options import allowed
 from orangecontrib.mil.methods.base import MethodLearner

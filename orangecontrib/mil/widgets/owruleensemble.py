@@ -15,10 +15,10 @@ FIRST_SCORECARD = 5
 
 class OWRuleEnsemble(RuleLearnerWidget):
     name = "MIL Rule Ensemble"
-    description = "A scorecard of a few rules, or an accurate ensemble, for classes or numbers."
+    description = "A scorecard of a few rules, or an accurate ensemble, for any kind of label."
     icon = "icons/rule-ensemble.svg"
     priority = 30
-    keywords = "mil rule ensemble, multiple instance, scorecard, rules, rulefit, regression"
+    keywords = "mil rule ensemble, multiple instance, scorecard, rules, rulefit, regression, cox"
 
     LEARNER = RuleEnsembleLearner
 

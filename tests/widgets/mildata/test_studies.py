@@ -92,7 +92,7 @@ class TestStudies(MILDataTest):
         sizes = [50, 100] * 6
         x = np.random.default_rng(0).random((sum(sizes), 1))
         rows = rows_of(np.arange(12).repeat(sizes), x, np.repeat([0, 1] * 6, sizes))
-        for button, n_rows in zip(self.widget.answers.buttons, (600, 900), strict=True):
+        for button, n_rows in zip(self.widget.answers.buttons[:2], (600, 900), strict=True):
             assert self.send(rows) is None and "Bag size" in self.audit()
             button.click()
             assert len(self.output("Instances")) == n_rows and button.isHidden()

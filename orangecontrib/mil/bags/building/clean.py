@@ -8,11 +8,14 @@ import numpy as np
 import scipy.sparse as sp
 from Orange.data import DiscreteVariable, Table, Variable
 
+from orangecontrib.mil.bags.building.column_roles import Group
+from orangecontrib.mil.bags.building.events import are_times, event_beside
 from orangecontrib.mil.bags.building.label_values import POLICIES, check_request
 from orangecontrib.mil.bags.building.repairs import Repairs, mend_columns
 from orangecontrib.mil.bags.building.sheets import Keyed
 from orangecontrib.mil.bags.building.strays import holds_units, is_labelled, leave_out_strays
 from orangecontrib.mil.bags.folds import check_folds
+from orangecontrib.mil.bags.labels.survival import endpoints
 from orangecontrib.mil.bags.table import bag_cells
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.cells import as_texts, column_named, find_column, read_ids, read_texts
@@ -48,6 +51,8 @@ class Request:
     folds: int = 10
     numeric: bool = False
     at_least: float | None = None
+    event: Name | Literal[False] | None = None
+    event_value: object = None
 
 
 DATA, SHEET = "The data", "The table of labels"
@@ -73,14 +78,6 @@ class Sheet(NamedTuple):
     covariates: list[Filled]
 
 
-class Group(NamedTuple):
-    """The column of the groups, or that of the batches."""
-
-    name: str
-    texts: Texts
-    in_sheet: bool
-
-
 @dataclass(frozen=True, eq=False)
 class Cleaned:
     """`labels` are the columns that may be the label; `classes` has the cells of the first two."""
@@ -92,6 +89,7 @@ class Cleaned:
     classes: dict[Variable, Texts]
     group: Group | None
     batch: Group | None
+    event: Group | None
     notes: tuple[Finding, ...]
 
 
@@ -102,12 +100,14 @@ def clean(request: Request) -> Cleaned:
     sheet_keys = [] if sheet is None else _sheet_id_columns(sheet, request.labels_by, keys)
     covariates = [] if sheet is None else _columns(sheet, request.covariates, SHEET)
     labels = _label_columns(request, keys if sheet is None else [*sheet_keys, *covariates])
-    read = read_texts if request.numeric or request.at_least is not None else _read_classes
+    request, labels, event = _with_event(request, labels, keys)
+    is_number = request.numeric or request.at_least is not None
+    read = read_texts if is_number else _read_classes
     classes = {var: read(rows if sheet is None else sheet, var) for var in labels[:2]}
     group, batch = (_read_group(request, name) for name in (request.group, request.batch))
     named = [each.name for each in (group, batch) if each]
     aside = [var.name for var in _columns(rows, _without_size(request.ignore, rows), DATA)]
-    aside += named
+    aside += named + ([event.name] if event else [])
 
     ids, notes = leave_out_strays(
         rows, keys, read_ids(rows, keys), classes if sheet is None else {}
@@ -129,7 +129,7 @@ def clean(request: Request) -> Cleaned:
         notes += sheet_notes
     cleaned_rows = Rows(rows, Keyed(tuple(keys), ids), tuple(aside), repairs)
     return Cleaned(
-        request, cleaned_rows, cleaned_sheet, labels, classes, group, batch, tuple(notes)
+        request, cleaned_rows, cleaned_sheet, labels, classes, group, batch, event, tuple(notes)
     )
 
 
@@ -226,6 +226,35 @@ def _label_columns(request: Request, taken: Sequence[Variable]) -> list[Variable
         return [var for var in free if var in class_vars] or free
     # Concatenate makes a class of its Source ID. Any other class that is the id is a mistake.
     return [var for var in class_vars if var not in taken or "id" not in name_words(var.name)]
+
+
+def _with_event(
+    request: Request, labels: list[Variable], keys: list[Variable]
+) -> tuple[Request, list[Variable], Group | None]:
+    """A time that has an event beside it is a number, and the only label."""
+    table, name = request.rows if request.labels is None else request.labels, request.event
+    if (pair := endpoints(table.domain)) and pair[0] in labels and name is None:
+        value = pair[1].values[-1] if pair[1].is_discrete else 1
+        labels, name, request = (
+            [pair[0]],
+            pair[1],
+            replace(request, event=pair[1], event_value=value),
+        )
+    labels = [var for var in labels if not name or var.name != str(name)]
+    is_of_classes = request.target_class is not None and request.at_least is None
+    if name is None and len(labels) == 1 and not is_of_classes:
+        name = event_beside(table, labels[0], keys if request.labels is None else [])
+        if name and not (request.numeric or are_times(table, labels[0])):
+            name = None
+    if not name:
+        if request.event_value is not None:
+            raise MILError("event_value is a value of the event's column. Name that in event.")
+        return request, labels, None
+    if not labels:
+        raise MILError(f'"{name}" is the event. Choose the time to it as the label.')
+    var = find_column(table, name, DATA if request.labels is None else SHEET)
+    event = Group(var.name, read_texts(table, var), request.labels is not None)
+    return replace(request, numeric=request.at_least is None), labels, event
 
 
 def _read_classes(table: Table, var: Variable) -> Texts:

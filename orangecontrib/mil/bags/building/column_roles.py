@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
+
+from orangecontrib.mil.texts import Texts
 
 
 class Role(StrEnum):
     BAG_ID = "Bag id"
     LABEL = "Label"
+    EVENT = "Event"
     GROUP = "Group"
     BATCH = "Batch"
     CARRIED = "Carried"
@@ -21,3 +25,11 @@ class ColumnRole:
     reason: str = ""
     is_guess: bool = False
     in_sheet: bool = False
+
+
+class Group(NamedTuple):
+    """The column of the groups, of the batches, or of the event."""
+
+    name: str
+    texts: Texts
+    in_sheet: bool

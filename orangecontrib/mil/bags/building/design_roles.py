@@ -5,11 +5,10 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 import numpy as np
 from Orange.data.util import get_unique_names
 
-from orangecontrib.mil.bags.building.clean import Group
-from orangecontrib.mil.bags.building.column_roles import ColumnRole, Role
+from orangecontrib.mil.bags.building.column_roles import ColumnRole, Group, Role
 from orangecontrib.mil.bags.building.label import Labelled
 from orangecontrib.mil.bags.copies import number_overlaps
-from orangecontrib.mil.bags.labels import Label
+from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.bags.table import Instances
 from orangecontrib.mil.bags.target import are_named_like_classes
 from orangecontrib.mil.errors import QuestionError

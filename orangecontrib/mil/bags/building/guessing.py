@@ -1,6 +1,7 @@
 """A first guess at the columns of the bag id and the label, for a person to check."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain
 
 import numpy as np
@@ -8,9 +9,13 @@ import pandas as pd
 from Orange.data import Table, Variable
 
 from orangecontrib.mil.bags.building.clean import id_candidates
+from orangecontrib.mil.bags.building.events import are_times, event_beside, evident_event
 from orangecontrib.mil.bags.building.sheets import Keyed, choose_key
+from orangecontrib.mil.bags.labels.survival import endpoints
+from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.arcsinh import as_in_file
 from orangecontrib.mil.files.cells import column_named, read_ids, read_texts
+from orangecontrib.mil.files.numerals import plain_whole
 from orangecontrib.mil.marks import BAG_ID, WORD, marked
 from orangecontrib.mil.tables import raw_column
 from orangecontrib.mil.texts import (
@@ -66,6 +71,26 @@ def guess_sheet_id(rows: Table, by: Sequence[str], sheet: Table) -> Keyed | None
 
 
 def guess_label(
+    table: Table, by: Sequence[str], is_sheet: bool = False, taken: Sequence[str] = ()
+) -> Variable | None:
+    """A time comes before the column of its event, if that plainly is one."""
+    if pair := endpoints(table.domain):
+        return pair[0]
+    found = _plain_label(table, by, is_sheet, taken)
+    keys = [table.domain[name] for name in by if name in table.domain]
+    if not keys or found in table.domain.class_vars:
+        return found
+    for var in (v for v in table.domain if v.name not in (*by, *taken) and not v.is_time):
+        with suppress(MILError):
+            if (event := event_beside(table, var, keys)) and found in (None, event):
+                values = [*map(plain_whole, read_texts(table, event).used().values)]
+                is_whole = is_constant_within(read_texts(table, var).codes, read_ids(table, keys))
+                if is_whole and are_times(table, var) and evident_event(event.name, values):
+                    return var
+    return found
+
+
+def _plain_label(
     table: Table, by: Sequence[str], is_sheet: bool = False, taken: Sequence[str] = ()
 ) -> Variable | None:
     """The class; else a column named like a label; else the only one that splits bags in two;

@@ -23,7 +23,7 @@ def instances_from(labelled: Labelled, *, is_counted: bool) -> Instances:
     filled = rows.repairs.mended | {
         var.name: (var, np.append(column, np.nan)[ids.codes]) for var, column in labelled.covariates
     }
-    label = labelled.class_var and labelled.class_var.name
+    label = {var.name for var in labelled.class_vars}
     table = _origin_table(rows.table, rows.bags.keys, rows.aside, label, filled)
     for var in marked(table.domain, BAG_ID):
         var.attributes.pop(UNCOUNTED, None)
@@ -35,17 +35,17 @@ def _origin_table(
     rows: Table,
     keys: Sequence[Variable],
     aside: Collection[str],
-    label: str | None,
+    label: set[str],
     filled: dict[str, Filled],
 ) -> Table:
     """All of `rows` but the label. Columns in `keys` or `aside` are never features.
 
     The columns in `filled` are features, in place of any namesakes or after all others.
     """
-    reserved = {var.name for var in keys} | set(aside) | {label}
+    reserved = {var.name for var in keys} | set(aside) | label
     own = {var.name: var for var in rows.domain.attributes if var.name not in reserved}
     features = list((own | {name: var for name, (var, _) in filled.items()}).values())
-    taken = {var.name for var in features} | {label}
+    taken = {var.name for var in features} | label
     metas = [var for var in (*rows.domain.metas, *rows.domain.variables) if var.name not in taken]
     plain = [
         with_role(var, BAG_ID if var in keys else None)

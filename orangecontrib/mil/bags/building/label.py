@@ -1,18 +1,26 @@
 """The second stage: choose the sheet's id and the label, and give each bag what is known of it."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from Orange.data import Variable
 
-from orangecontrib.mil.bags.building.clean import DATA, SHEET, Cleaned, Group, Request, Rows, Sheet
+from orangecontrib.mil.bags.building.clean import DATA, SHEET, Cleaned, Request, Rows, Sheet
+from orangecontrib.mil.bags.building.column_roles import ColumnRole, Group, Role
+from orangecontrib.mil.bags.building.events import settle_events
 from orangecontrib.mil.bags.building.ids import constant_columns, id_notes
 from orangecontrib.mil.bags.building.label_values import cut_numbers, settle_labels, settle_numbers
 from orangecontrib.mil.bags.building.sheets import Keyed, choose_key, could_be_chance, match_sheet
-from orangecontrib.mil.bags.labels import Numbers
+from orangecontrib.mil.bags.labels import label_for
+from orangecontrib.mil.bags.labels.base import Label
+from orangecontrib.mil.bags.labels.numbers import Numbers
+from orangecontrib.mil.bags.labels.survival import Survival
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.findings import Finding
+from orangecontrib.mil.files.numerals import plain_whole
 from orangecontrib.mil.marks import COVARIATE, SHEET_ID, with_role
 from orangecontrib.mil.tables import Filled
 from orangecontrib.mil.texts import Texts, row_of_each_bag
@@ -29,10 +37,16 @@ class Labelled:
     y: np.ndarray
     group: Group | None
     batch: Group | None
+    event: ColumnRole | None
+    event_var: Variable | None  # which stands beside `class_var`, unless that was cut in two
     carried: list[Filled]  # the sheet's other columns
     dropped: list[str]  # those of them that differ between the rows of one bag
     covariates: list[Filled]
     notes: tuple[Finding, ...]
+
+    @property
+    def class_vars(self) -> list[Variable]:
+        return [var for var in (self.class_var, self.event_var) if var is not None]
 
 
 def label(cleaned: Cleaned) -> Labelled:
@@ -44,36 +58,69 @@ def label(cleaned: Cleaned) -> Labelled:
         notes += found
     var = _label_column(cleaned, owners)
     class_var, y = None, np.empty((len(owners.ids.values), 0))
-    if var is not None:
-        class_var, y, found = _settled(request, var, cleaned.classes[var], owners)
+    event, event_var = None, None
+    if var is not None and not (request.numeric or request.at_least is not None):
+        texts, policy = cleaned.classes[var], request.mixed_labels
+        class_var, y, found = settle_labels(var, texts, owners, request.target_class, policy)
         notes += found
+    elif var is not None:
+        class_var, y, found = settle_numbers(
+            var, cleaned.classes[var], owners, request.mixed_labels
+        )
+        notes += found
+        if cleaned.event:
+            column, asked = _of_whole_bags(cleaned.event, "event", owners.ids), request.event_value
+            value = None if asked is None else plain_whole(str(asked))
+            event_var, y, found = settle_events(class_var, y, column, value, owners.ids.values)
+            why = f'"{event_var.values[1]}" means the event. Any other value is censored.'
+            event = ColumnRole(column.name, Role.EVENT, why, not request.event, column.in_sheet)
+            notes += found
+        if request.at_least is not None:
+            class_var, y, found = _cut(request, label_for(class_var, y), owners.ids.values)
+            event_var, notes = None, notes + found
     group, batch = (
         each and _of_whole_bags(each, role, (owners if each.in_sheet else rows.bags).ids)
         for each, role in ((cleaned.group, "group"), (cleaned.batch, "batch"))
     )
     carried, dropped, covariates = [], [], []
     if sheet is not None:
-        used = {each.name for each in (*owners.keys, var) if each is not None}
+        used = {each.name for each in (*owners.keys, var, event_var) if each is not None}
         others = [(each, column) for each, column in sheet.columns if each.name not in used]
         carried = constant_columns(others, owners.ids)
         kept = {each.name for each, _ in carried}
         dropped = [each.name for each, _ in others if each.name not in kept]
         covariates = [_covariate(each, used, rows, owners) for each in sheet.covariates]
     return Labelled(
-        request, rows, class_var, y, group, batch, carried, dropped, covariates, tuple(notes)
+        request,
+        rows,
+        class_var,
+        y,
+        group,
+        batch,
+        event,
+        event_var,
+        carried,
+        dropped,
+        covariates,
+        tuple(notes),
     )
 
 
-def _settled(
-    request: Request, var: Variable, texts: Texts, owners: Keyed
+def _cut(
+    request: Request, label: Label, ids: Sequence[str]
 ) -> tuple[Variable, np.ndarray, list[Finding]]:
-    if not request.numeric and request.at_least is None:
-        return settle_labels(var, texts, owners, request.target_class, request.mixed_labels)
-    class_var, y, notes = settle_numbers(var, texts, owners, request.mixed_labels)
-    if request.at_least is None:
-        return class_var, y, notes
-    notes += Numbers(class_var, y).wild_findings(owners.ids.values, "")
-    return *cut_numbers(var.name, y, request.at_least, request.target_class), notes
+    y, at_least = label.y, cast(float, request.at_least)
+    if isinstance(label, Survival):
+        is_open = label.known & ~label.events & (np.abs(y) < at_least)
+        names = tuple(ids[i] for i in np.flatnonzero(is_open))
+        message = f"{listed(names)} were last seen before {at_least:g}, and so have no label."
+        notes, y = (
+            [Finding("no-label", message, names)] * bool(names),
+            np.where(is_open, np.nan, abs(y)),
+        )
+    else:
+        notes = [*cast(Numbers, label).wild_findings(ids, "")]
+    return *cut_numbers(label.name, y, at_least, request.target_class), notes
 
 
 def _sheet_owners(sheet: Sheet, bags: Keyed) -> tuple[Keyed, list[Finding]]:

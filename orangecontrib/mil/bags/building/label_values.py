@@ -11,7 +11,7 @@ from Orange.data import ContinuousVariable, DiscreteVariable, Variable
 
 from orangecontrib.mil.bags.building.ids import AS_TEXT, are_numbers
 from orangecontrib.mil.bags.building.sheets import Keyed
-from orangecontrib.mil.bags.labels import cut_classes
+from orangecontrib.mil.bags.labels.classes import cut_classes
 from orangecontrib.mil.bags.target import Target, conventional_target, guess_target, marked_target
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.findings import Finding, similar_values
@@ -30,7 +30,7 @@ from orangecontrib.mil.wording import counted, listed
 POLICIES = ("error", "majority", "any")
 MOST_CLASSES = 100
 
-_NO_LABEL = re.compile(
+NO_LABEL = re.compile(
     r"(?i)null|unknown|unk|missing|n\.?d\.?|n\.?e\.?|tbd|pending|undetermined|unlabell?ed|[-–—.?]+|"
     r"not[ _](determined|done|available|evaluable|known|assessed|tested)"
 )
@@ -90,7 +90,7 @@ def _without_gaps(var: Variable, texts: Texts, named: str | None) -> tuple[Texts
     gaps = [
         value
         for value in texts.values
-        if _NO_LABEL.fullmatch(value) and value != named and not (has_signs and value[0] in "-–—")
+        if NO_LABEL.fullmatch(value) and value != named and not (has_signs and value[0] in "-–—")
     ]
     if not gaps or len(texts.values) - len(gaps) < 2:
         return texts, []

@@ -14,6 +14,7 @@ from orangecontrib.mil.bags.building.column_roles import ColumnRole
 from orangecontrib.mil.bags.building.group import Grouped, group
 from orangecontrib.mil.bags.building.label import label
 from orangecontrib.mil.bags.building.roles import assign_roles
+from orangecontrib.mil.bags.labels import label_for
 from orangecontrib.mil.bags.summaries import chosen_statistics, summary_columns
 from orangecontrib.mil.bags.table import (
     Origin,
@@ -48,6 +49,8 @@ def make_bags(
     covariates: Names = (),
     numeric: bool = False,
     at_least: float | None = None,
+    event: Name | Literal[False] | None = None,
+    event_value: object = None,
 ) -> Table:
     """Group a table of instances into a table with a row for each bag, in order of id.
 
@@ -58,6 +61,9 @@ def make_bags(
         ids. Ids that are file names match with or without their extension.
     covariates: columns of the sheet that rules may use, as features of all of a bag's instances.
     numeric: keeps the label a number. at_least: cuts it into "below" and "at least" this number.
+    event: the column that says whether the time in `label` ended in the event; by default one such
+        as Died, Status or Censored beside a time, and with False none. event_value: its value that
+        means the event, where that is not evident.
     target_class: the class that rules describe; by default the conventional or the rarer one.
     mixed_labels: for a bag whose rows disagree: "error", "majority", or positive if "any" row is.
         Of numbers, the last two take the median and the highest.
@@ -90,6 +96,8 @@ def make_bags(
         folds=folds,
         numeric=numeric,
         at_least=at_least,
+        event=event,
+        event_value=event_value,
     )
     bags, _ = build_bags(request)
     origin = bags.metas[0, 0].origin.table
@@ -171,14 +179,16 @@ def audit(summarised: Summarised) -> Table:
     origin = Origin(instances.table, tuple(notes))
     cells = new_cells(rows.bags.ids.values, origin, instances.rows, instances.offsets)
     metas = [(with_role(StringVariable(rows.bags.name), BAGS), cells), *grouped.metas]
-    domain = _domain(summarised.summaries, labelled.class_var, [var for var, _ in metas])
+    domain = _domain(summarised.summaries, labelled.class_vars, [var for var, _ in metas])
     values = side_by_side([column for _, column in metas], len(cells))
-    bags = Table.from_numpy(domain, summarised.x, labelled.y, values)
+    own = labelled.class_vars
+    y = label_for(own[0], labelled.y).as_columns(own) if own else labelled.y
+    bags = Table.from_numpy(domain, summarised.x, y, values)
     bags.name = rows.table.name
     return bags
 
 
-def _domain(features: list[Variable], class_var: Variable | None, metas: list[Variable]) -> Domain:
+def _domain(features: list[Variable], labels: list[Variable], metas: list[Variable]) -> Domain:
     """A column whose name is taken gets a number."""
     taken: set[str] = set()
 
@@ -188,6 +198,6 @@ def _domain(features: list[Variable], class_var: Variable | None, metas: list[Va
         taken.add(var.name)
         return var
 
-    class_var = class_var and apart(class_var)
+    labels = [apart(var) for var in labels]
     metas = [apart(var) for var in metas]
-    return Domain([apart(var) for var in features], class_var, metas)
+    return Domain([apart(var) for var in features], labels, metas)

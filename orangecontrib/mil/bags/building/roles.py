@@ -20,6 +20,7 @@ from orangecontrib.mil.bags.building.design_roles import (
     guessed_group,
     require_filled,
 )
+from orangecontrib.mil.bags.building.events import GUESSED_EVENT
 from orangecontrib.mil.bags.building.instances import instances_from
 from orangecontrib.mil.bags.building.label import Labelled
 from orangecontrib.mil.bags.building.measurements import (
@@ -35,10 +36,11 @@ from orangecontrib.mil.bags.giveaways import (
     serial_features,
     telling_features,
 )
-from orangecontrib.mil.bags.labels import Label, label_for
+from orangecontrib.mil.bags.labels import label_for
+from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.bags.table import Instances
 from orangecontrib.mil.errors import QuestionError
-from orangecontrib.mil.files.findings import Finding, unused_columns
+from orangecontrib.mil.files.findings import UNUSED, Finding, unused_columns
 from orangecontrib.mil.files.recipe import Recipe
 from orangecontrib.mil.marks import WORD
 from orangecontrib.mil.tables import offsets_of, raw_column, sampled_rows
@@ -47,6 +49,7 @@ from orangecontrib.mil.wording import listed
 
 # Kinds of findings.
 SET_ASIDE, GUESSED_GROUP, GUESSED_BATCH = "set-aside", "guessed-group", "guessed-batch"
+ROLE_FINDINGS = UNUSED, SET_ASIDE, GUESSED_GROUP, GUESSED_BATCH, GUESSED_EVENT  # news, no warnings
 TAKE_BACK = "To learn from such a column, tick it in MIL Data, or name it in use."
 _CHOSEN = "Chosen."
 # The p-values below which the sizes go with the label, and above which they no longer do.
@@ -116,6 +119,7 @@ def assign_roles(labelled: Labelled) -> Assigned:
         roles[batch.name] = ColumnRole(
             batch.name, Role.BATCH, why, not labelled.batch, batch.in_sheet
         )
+    roles |= {labelled.event.name: labelled.event} if labelled.event else {}
     found = [*roles.values(), size]
     return Assigned(settled, instances, found, (*notes, *_notes(found, bool(known.any()))))
 
@@ -232,6 +236,12 @@ def _notes(roles: list[ColumnRole], has_labels: bool) -> Iterator[Finding]:
                 f'"{each.name}" is taken as the group, whose bags are held out together. '
                 f"{each.reason} If the bags are not related, change its role in MIL Data, or give "
                 "group=False.",
+            )
+        elif each.role == Role.EVENT and each.is_guess:
+            yield Finding(
+                GUESSED_EVENT,
+                f'The label is taken as the time to the event in "{each.name}": {each.reason} If '
+                "it is a plain number, change that role in MIL Data, or give event=False.",
             )
         elif each.role == Role.BATCH and each.is_guess and has_labels:
             yield Finding(

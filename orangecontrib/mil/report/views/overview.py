@@ -1,14 +1,17 @@
-"""The plots of a whole model: ROC curves, and predicted against actual."""
+"""The plots of a whole model: ROC curves, predicted against actual, and survival."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from sklearn.metrics import roc_curve
 
+from orangecontrib.mil.bags.labels.survival import RISKS, Survival
+from orangecontrib.mil.hazards import SurvivalCurve, kaplan_meier, log_rank
 from orangecontrib.mil.metrics import auc
 from orangecontrib.mil.report.bag_sets import BagSet, Source
 from orangecontrib.mil.report.checks import Folds
 from orangecontrib.mil.report.review import Review
+from orangecontrib.mil.report.views.scales import round_step
 
 
 class Curve(NamedTuple):
@@ -63,3 +66,40 @@ def scatters_of(review: Review, folds: Folds | None) -> dict[Source, Scatter]:
     if folds and (own := scatters.get(review.data_source)):
         scatters[Source.FOLDS] = own._replace(predicted=np.ravel(folds.scores))
     return scatters
+
+
+# --- Kaplan–Meier curves, for a model of a time to an event
+
+
+class RiskGroups(NamedTuple):
+    """Of bags that the model which gave their risk had not seen. `ticks` are round times."""
+
+    source: Source
+    time: str
+    curves: dict[str, SurvivalCurve]
+    p_value: float
+    ticks: np.ndarray
+
+    @property
+    def title(self) -> str:
+        return f"{self.source.value}: log-rank p = {self.p_value:.2g}"
+
+
+def risk_groups(review: Review, folds: Folds | None) -> RiskGroups | None:
+    """The test bags, if they are labelled, and else those of cross-validation."""
+    source, bags = Source.TEST, review.bag_sets.get(Source.TEST)
+    if bags and bags.labelled.any() and not review.overlap:
+        scores = review.verdicts(bags, review.default_rule.rule).evidence[bags.labelled]
+    elif folds and (bags := review.bag_sets.get(review.data_source)):
+        source, scores = Source.FOLDS, np.ravel(folds.scores)
+    else:
+        return None
+    data, is_high = cast(Survival, bags.label).lifetimes, scores > review.member.middle
+    curves = {
+        f"{name} risk": kaplan_meier(data.times[some], data.events[some])
+        for name, some in zip(RISKS, (~is_high, is_high), strict=True)
+        if some.any()
+    }
+    last = data.times.max() or 1.0
+    ticks = np.arange(0, last * 1.0001, round_step(last / 5))
+    return RiskGroups(source, review.target, curves, log_rank(data, is_high), ticks)

@@ -7,6 +7,8 @@ from AnyQt.QtWidgets import QHBoxLayout, QPushButton, QWidget
 
 from orangecontrib.mil.errors import QuestionError
 
+MOST_ANSWERS = 4
+
 
 class AnswerButtons(QWidget):
     """Hidden while there is no question. `given` has what an answer stands for."""
@@ -16,16 +18,18 @@ class AnswerButtons(QWidget):
     def __init__(self) -> None:
         super().__init__(visible=False)
         self._answers: dict[str, Any] = {}
-        self.buttons = [QPushButton(autoDefault=False) for _ in range(2)]
+        self.buttons = [QPushButton(autoDefault=False) for _ in range(MOST_ANSWERS)]
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         for button in self.buttons:
-            button.clicked.connect(lambda _, b=button: self.given.emit(self._answers[b.text()]))
+            button.clicked.connect(
+                lambda _, b=button: self.given.emit(self._answers[b.text().replace("&&", "&")])
+            )
             layout.addWidget(button)
 
     def ask(self, question: QuestionError | None) -> None:
         self._answers = question.answers if question else {}
         self.setVisible(bool(self._answers))
-        for button, text in zip(self.buttons, (*self._answers, "", ""), strict=False):
-            button.setText(text)
+        for button, text in zip(self.buttons, (*self._answers, *[""] * MOST_ANSWERS), strict=False):
+            button.setText(text.replace("&", "&&"))
             button.setVisible(bool(text))

@@ -14,7 +14,8 @@ from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, FutureWatcher
 from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
 from Orange.widgets.widget import Msg
 
-from orangecontrib.mil.bags.labels import Classes, label_of
+from orangecontrib.mil.bags.labels import label_of
+from orangecontrib.mil.bags.labels.classes import Classes
 from orangecontrib.mil.bags.table import rule_features
 from orangecontrib.mil.bags.target import positive_class
 from orangecontrib.mil.errors import MILError

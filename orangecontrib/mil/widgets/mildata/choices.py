@@ -14,6 +14,11 @@ _MOST_CONTEXTS = 20
 _MOST_NAMES = 200
 
 CLASSES, NUMBER, CUT = "classes", "number", "cut"  # workflows store these
+SURVIVAL = "survival"
+
+# The fields that start anew with another label.
+OF_A_LABEL: dict[str, Any] = dict.fromkeys(("target_class", "at_least", "event", "event_value"))
+OF_A_LABEL["label_as"] = ""
 
 Context = dict[str, Any]
 
@@ -31,6 +36,8 @@ class Choices:
     target_class: str | None = None
     group: str | None = None  # as for the label
     batch: str | None = None  # likewise
+    event: str | None = None  # likewise
+    event_value: str | None = None
     guessed: tuple[str, ...] = ()  # the fields that the user has not confirmed
     labels_by: tuple[str, ...] = ()
     covariates: tuple[str, ...] = ()
@@ -39,9 +46,7 @@ class Choices:
     sheet: tuple[str, ...] = ()  # the columns of the Labels that the guesses were made for
     stale: tuple[str, ...] = ()  # the guesses that were made for another table
     label_as: str = ""  # CLASSES, NUMBER or CUT; if empty, whichever of the first two suits
-    at_least: float | None = (
-        None  # where a label is CUT; if None, at a round number near its median
-    )
+    at_least: float | None = None  # where a label is CUT; if None, near its median
 
     def chosen(self, **changes: Any) -> "Choices":
         guessed = tuple(name for name in self.guessed if name not in changes)
@@ -61,6 +66,8 @@ class Choices:
         return self.chosen(
             group=only(Role.GROUP, self.group),
             batch=only(Role.BATCH, self.batch),
+            event=only(Role.EVENT, self.event),
+            event_value=None if Role.EVENT in (role, column.role) else self.event_value,
             use=named(self.use, is_used and is_own),
             ignore=named(self.ignore, role == Role.CARRIED and is_own),
             covariates=named(self.covariates, is_used and not is_own),
@@ -69,11 +76,16 @@ class Choices:
     @property
     def has_roles(self) -> bool:
         return bool(
-            self.use or self.ignore or self.covariates or {self.group, self.batch} != {None}
+            self.use
+            or self.ignore
+            or self.covariates
+            or {self.group, self.batch, self.event} != {None}
         )
 
     def without_roles(self) -> "Choices":
-        return self.chosen(use=(), ignore=(), covariates=(), group=None, batch=None)
+        return self.chosen(
+            use=(), ignore=(), covariates=(), group=None, batch=None, event=None, event_value=None
+        )
 
     def guessing(self, name: str, value: Any) -> "Choices":
         choices = self.chosen(**{name: value})

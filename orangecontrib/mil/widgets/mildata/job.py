@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from typing import Any, cast
 
 import numpy as np
 from Orange.data import Table, Variable
@@ -20,16 +21,25 @@ from orangecontrib.mil.bags.building.label_values import (
 )
 from orangecontrib.mil.bags.building.make import build_bags, unpack_bags
 from orangecontrib.mil.bags.building.sheets import could_be_chance
-from orangecontrib.mil.bags.labels import cut_classes
+from orangecontrib.mil.bags.labels import label_of
+from orangecontrib.mil.bags.labels.classes import cut_classes
+from orangecontrib.mil.bags.labels.survival import Survival, endpoints
 from orangecontrib.mil.bags.table import bag_cells
 from orangecontrib.mil.errors import MILError, QuestionError
 from orangecontrib.mil.files.cells import read_texts
 from orangecontrib.mil.files.findings import Finding
 from orangecontrib.mil.files.headers import with_true_header
-from orangecontrib.mil.files.numerals import is_quantity
+from orangecontrib.mil.files.numerals import is_quantity, plain_whole
 from orangecontrib.mil.marks import BAG_ID, WORD, bag_columns, marked
 from orangecontrib.mil.widgets.common.background import progress_of
-from orangecontrib.mil.widgets.mildata.choices import CLASSES, CUT, NUMBER, Choices
+from orangecontrib.mil.widgets.mildata.choices import (
+    CLASSES,
+    CUT,
+    NUMBER,
+    OF_A_LABEL,
+    SURVIVAL,
+    Choices,
+)
 from orangecontrib.mil.wording import listed
 
 
@@ -46,6 +56,7 @@ class Product:
     label_as: str = ""  # as in `Choices`, but as it came out; empty if the label is not numbers
     numbers: np.ndarray | None = None  # each bag's, if the label is kept as a number or cut
     at_least: float | None = None
+    event_values: tuple[str, ...] = ()  # of the event's column, if the label is a time to it
     bags: Table | None = None
     instances: Table | None = None
     findings: tuple[Finding, ...] = ()
@@ -130,21 +141,34 @@ def _group(
         use=[
             name
             for name in choices.use
-            if name in free and name not in (label, choices.group, choices.batch)
+            if name in free and name not in (label, choices.group, choices.batch, choices.event)
         ],
         ignore=[name for name in choices.ignore if name in free],
         group=False if choices.group == "" else choices.group,
         batch=False if choices.batch == "" else choices.batch,
         folds=folds,
+        **_event_options(choices, label),
     )
     bags, product.roles = _labelled(product, request, choices)
+    if pair := endpoints(bags.domain):
+        values = read_texts(sheet, sheet.domain[pair[1].name]).used().values
+        product.event_values = (*dict.fromkeys([pair[1].values[1], *map(plain_whole, values)]),)
+        product.label_as, product.numbers = SURVIVAL, cast(Survival, label_of(bags)).lifetimes.times
+    elif product.label_as == SURVIVAL:
+        raise MILError("Give the role Event to the column that says whether the event happened.")
     product.roles += _lost_roles(choices, product.roles)
     product.classes = getattr(bags.domain.class_var, "values", ())
     return bags
 
 
+def _event_options(choices: Choices, label: str | None) -> dict[str, Any]:
+    if not label or choices.event == "":
+        return {"event": False}
+    return {"event": choices.event, "event_value": choices.event and choices.event_value}
+
+
 def _label_as(chosen: str, values: Sequence[str]) -> str:
-    if chosen in (NUMBER, CUT):
+    if chosen in (NUMBER, CUT, SURVIVAL):
         return chosen
     return (
         CLASSES
@@ -157,7 +181,7 @@ def _labelled(
     product: Product, request: Request, choices: Choices
 ) -> tuple[Table, list[ColumnRole]]:
     """Unless the user has said how to take it, a label that looks like a number is one."""
-    if product.label_as not in (NUMBER, CUT):
+    if product.label_as not in (NUMBER, CUT, SURVIVAL):
         may_change = product.label_as and not choices.label_as
         with suppress(NotClassesError) if may_change else nullcontext():
             bags, roles = build_bags(request)
@@ -167,8 +191,10 @@ def _labelled(
         product.label_as = NUMBER
     product.classes = ()
     bags, roles = build_bags(replace(request, numeric=True, target_class=None))
-    product.numbers = numbers = bags.Y[~np.isnan(bags.Y)]
-    if product.label_as == NUMBER or not len(numbers):
+    label = label_of(bags)
+    values = np.abs(label.y) if endpoints(bags.domain) else label.y
+    product.numbers = numbers = values[label.known]
+    if product.label_as != CUT or not len(numbers):
         return bags, roles
     cut = product.at_least = round_middle(numbers) if choices.at_least is None else choices.at_least
     target = choices.target_class if choices.target_class in cut_classes(cut) else None
@@ -196,6 +222,7 @@ def _chosen_roles(choices: Choices, rows: Table, labels: Table | None) -> list[C
     named |= {
         choices.group or "": Role.GROUP,
         choices.batch or "": Role.BATCH,
+        choices.event or "": Role.EVENT,
         label or "": Role.LABEL,
     }
     roles = {v.name: ColumnRole(v.name, named.get(v.name, Role.FEATURE)) for v in _offered(rows)}
@@ -210,6 +237,7 @@ def _lost_roles(choices: Choices, roles: Iterable[ColumnRole]) -> list[ColumnRol
     """A chosen column that is gone stays on show, so that its role can be taken back."""
     chosen = dict.fromkeys(choices.covariates, Role.ATTRIBUTE)
     chosen |= {choices.group or "": Role.GROUP, choices.batch or "": Role.BATCH}
+    chosen |= {choices.event or "": Role.EVENT}
     present = {"", *(each.name for each in roles)}
     lost = {name: role for name, role in chosen.items() if name not in present}
     return [ColumnRole(name, role, "It is missing.", in_sheet=True) for name, role in lost.items()]
@@ -240,7 +268,8 @@ def completed(
                 evident.add("labels_by")
         name, table, keys = "sheet_label", labels, choices.labels_by
     choices = _with_label(choices, name, table, keys)
-    if [getattr(choices, name)] == [var.name for var in table.domain.class_vars]:
+    own = (endpoints(table.domain) or ())[:1] or table.domain.class_vars
+    if [getattr(choices, name)] == [var.name for var in own]:
         evident.add(name)
     return choices, tuple(field for field in choices.guessed if field not in evident)
 
@@ -269,7 +298,7 @@ def _with_label(choices: Choices, name: str, table: Table, keys: tuple[str, ...]
     if label is None and before and not is_sheet and before not in table.domain:
         return choices  # rows to predict: the audit says which label they lack
     if before is not None and label != before:
-        choices = replace(choices, target_class=None, label_as="", at_least=None)
+        choices = replace(choices, **OF_A_LABEL)
     return choices.guessing(name, label)
 
 

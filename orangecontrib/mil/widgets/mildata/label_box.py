@@ -1,4 +1,4 @@
-"""What a label becomes: classes with a positive one, a number, or a number that is cut in two."""
+"""What a label becomes: classes with a positive one, a number, its halves, or a time."""
 
 import numpy as np
 import pyqtgraph as pg
@@ -6,17 +6,18 @@ from AnyQt.QtCore import QLocale, QSize, Qt, Signal
 from AnyQt.QtGui import QMouseEvent
 from AnyQt.QtWidgets import QComboBox, QFormLayout, QLineEdit, QSizePolicy, QWidget
 
-from orangecontrib.mil.bags.labels import are_wild
+from orangecontrib.mil.bags.building.column_roles import Role
+from orangecontrib.mil.bags.labels.numbers import are_wild
 from orangecontrib.mil.bags.target import evident_target, marked_target
 from orangecontrib.mil.rules.text import number_text
 from orangecontrib.mil.texts import is_plain_number
 from orangecontrib.mil.widgets.common.plot import StillPlot
 from orangecontrib.mil.widgets.common.theme import BLUE, TARGET, faded
-from orangecontrib.mil.widgets.mildata.choices import CLASSES, CUT, NUMBER
+from orangecontrib.mil.widgets.mildata.choices import CLASSES, CUT, NUMBER, SURVIVAL
 from orangecontrib.mil.widgets.mildata.controls import GuessNotice
 from orangecontrib.mil.widgets.mildata.job import Product
 
-KINDS = {CLASSES: "Classes", NUMBER: "A number", CUT: "Cut in two"}
+KINDS = {CLASSES: "Classes", NUMBER: "A number", CUT: "Cut in two", SURVIVAL: "Time to an event"}
 MOST_BINS = 30
 
 
@@ -31,7 +32,14 @@ class LabelRows(QWidget):
         narrow = {"sizeAdjustPolicy": QComboBox.AdjustToMinimumContentsLengthWithIcon}
         self.kind_combo = QComboBox(toolTip="What the label's numbers stand for.", **narrow)
         self.kind_combo.addItems(KINDS.values())
-        self.kind_combo.activated.connect(lambda i: self.chosen.emit({"label_as": [*KINDS][i]}))
+        self.kind_combo.activated.connect(self._on_kind)
+        self._event, self._event_values = "", tuple[str, ...]()
+        self.event_combo = QComboBox(toolTip="At any other value, the time is censored.", **narrow)
+        self.event_combo.activated.connect(
+            lambda i: self.chosen.emit({"event": self._event, "event_value": self._event_values[i]})
+        )
+        for combo in (self.kind_combo, self.event_combo):
+            combo.setMinimumContentsLength(14)
         self.cut_edit = QLineEdit(toolTip="Type it here, or click or drag in the histogram.")
         self.cut_edit.setSizePolicy(QSizePolicy.Ignored, QSizePolicy.Fixed)
         self.cut_edit.editingFinished.connect(self._on_typed)
@@ -45,6 +53,7 @@ class LabelRows(QWidget):
             )
         form.setRowWrapPolicy(QFormLayout.WrapLongRows)
         form.addRow("Take as:", self.kind_combo)
+        form.addRow("The event is:", self.event_combo)
         form.addRow("Cut at:", self.cut_edit)
         form.addRow("Positive class:", self.target_combo)
         form.addRow(self.target_hint)
@@ -54,15 +63,28 @@ class LabelRows(QWidget):
         for field, is_shown in (
             (self.kind_combo, bool(kind)),
             (self.cut_edit, cut is not None),
-            (self.target_combo, kind != NUMBER),
+            (self.event_combo, bool(product.event_values)),
+            (self.target_combo, kind not in (NUMBER, SURVIVAL)),
         ):
             field.setVisible(is_shown)
             self._form.labelForField(field).setVisible(is_shown)
         self.kind_combo.setCurrentText(KINDS.get(kind, ""))
+        self._event = next((each.name for each in product.roles if each.role == Role.EVENT), "")
+        self._event_values = product.event_values
+        self.event_combo.clear()
+        self.event_combo.addItems(f"{self._event} = {value}" for value in product.event_values)
         self._cut = "" if cut is None else number_text(cut)
         self.cut_edit.setText(self._cut)
         self.histogram.show_labels(product.numbers, cut)
         self._show_target(product, mixed_labels)
+
+    def _on_kind(self, index: int) -> None:
+        changes: dict[str, str | None] = {"label_as": (kind := [*KINDS][index])}
+        if kind == SURVIVAL and not self._event:
+            changes["event"] = None
+        elif kind in (CLASSES, NUMBER) and self._event:
+            changes["event"] = ""
+        self.chosen.emit(changes)
 
     def _show_target(self, product: Product, mixed_labels: str) -> None:
         classes, bags = product.classes, product.bags

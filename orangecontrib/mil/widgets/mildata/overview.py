@@ -11,12 +11,20 @@ from AnyQt.QtGui import QColor
 from AnyQt.QtWidgets import QListWidget, QListWidgetItem, QStyle
 from Orange.data import Table
 
-from orangecontrib.mil.bags.building.roles import GUESSED_BATCH, GUESSED_GROUP, SET_ASIDE
+from orangecontrib.mil.bags.building.events import GUESSED_EVENT
+from orangecontrib.mil.bags.building.roles import (
+    GUESSED_BATCH,
+    GUESSED_GROUP,
+    ROLE_FINDINGS,
+    SET_ASIDE,
+)
+from orangecontrib.mil.bags.labels import label_of
+from orangecontrib.mil.bags.labels.survival import Survival
 from orangecontrib.mil.bags.table import bag_sizes
 from orangecontrib.mil.bags.target import BY_NAME, evident_target
-from orangecontrib.mil.files.findings import UNUSED, Finding
+from orangecontrib.mil.files.findings import Finding
 from orangecontrib.mil.widgets.common.plot import StillPlot
-from orangecontrib.mil.widgets.common.theme import BLUE, plain_tip
+from orangecontrib.mil.widgets.common.theme import BLUE, TARGET, plain_tip
 from orangecontrib.mil.wording import counted, listed
 
 _MOST_BINS = 24
@@ -28,11 +36,8 @@ _HARMLESS = {
     "constant-features",
     "time-features",
     "no-label",
-    SET_ASIDE,
-    GUESSED_GROUP,
-    GUESSED_BATCH,
     "carried-as-text",
-    UNUSED,
+    *ROLE_FINDINGS,
 }
 
 
@@ -45,15 +50,18 @@ class ClassSizes:
 
 def sizes_by_class(bags: Table) -> list[ClassSizes]:
     sizes, class_var = bag_sizes(bags), bags.domain.class_var
-    classes = []
-    if class_var and class_var.is_discrete:
+    classes, label = [], label_of(bags)
+    if isinstance(label, Survival):
+        classes.append(ClassSizes("had the event", TARGET, sizes[label.events]))
+        classes.append(ClassSizes("censored", BLUE, sizes[label.known & ~label.events]))
+    elif class_var and class_var.is_discrete:
         target = evident_target(class_var) if len(class_var.values) == 2 else None
         for code, (value, rgb) in enumerate(zip(class_var.values, class_var.colors, strict=False)):
             name = f"{value} (positive)" if value == target else value
             classes.append(ClassSizes(name, QColor(*map(int, rgb)), sizes[code == bags.Y]))
     elif class_var:
         classes.append(ClassSizes(f"with {class_var.name}", BLUE, sizes[~np.isnan(bags.Y)]))
-    sizes = sizes[np.isnan(bags.Y)] if class_var else sizes
+    sizes = sizes[~label.known]
     return [*classes, ClassSizes("no label", _UNLABELLED, sizes)] if len(sizes) else classes
 
 
@@ -87,7 +95,7 @@ def default_since(finding: Finding) -> int:
     is_by_name = finding.kind == "guessed-target" and BY_NAME in finding.message
     if is_by_name or finding.kind in (SET_ASIDE, GUESSED_GROUP, "no-label"):
         return 4
-    return 5 if finding.kind == GUESSED_BATCH else 1
+    return 5 if finding.kind in (GUESSED_BATCH, GUESSED_EVENT) else 1
 
 
 class SizePlot(StillPlot):

@@ -41,7 +41,8 @@ class RoleModel(QAbstractTableModel):
         if column.name == SIZE:
             return [Role.ATTRIBUTE, Role.CARRIED]
         is_whole = column.in_sheet or column.role == Role.ATTRIBUTE
-        return [Role.ATTRIBUTE if is_whole else Role.FEATURE, Role.CARRIED, Role.GROUP, Role.BATCH]
+        used = Role.ATTRIBUTE if is_whole else Role.FEATURE
+        return [used, Role.CARRIED, Role.GROUP, Role.BATCH, Role.EVENT]
 
     def can_tick(self, column: ColumnRole) -> bool:
         return column.role in (*USED, Role.CARRIED)

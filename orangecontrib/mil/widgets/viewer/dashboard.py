@@ -25,13 +25,13 @@ from orangecontrib.mil.report.listing import Listing
 from orangecontrib.mil.report.picks import Choice
 from orangecontrib.mil.report.review import Review, ScoredRule
 from orangecontrib.mil.report.trust import cohort_account
-from orangecontrib.mil.report.views.overview import scatters_of
+from orangecontrib.mil.report.views.overview import risk_groups, scatters_of
 from orangecontrib.mil.report.views.scales import in_natural_order
 from orangecontrib.mil.widgets.common.theme import column_of, plain_label, row_of
 from orangecontrib.mil.widgets.viewer.bags_tab import BagsPanel
 from orangecontrib.mil.widgets.viewer.cards import Card
 from orangecontrib.mil.widgets.viewer.front_plot import FrontPlot
-from orangecontrib.mil.widgets.viewer.plots import CurvesPlot, FitPlot, ImportancePlot
+from orangecontrib.mil.widgets.viewer.plots import CurvesPlot, FitPlot, ImportancePlot, SurvivalPlot
 from orangecontrib.mil.widgets.viewer.rule_box import RuleBox
 from orangecontrib.mil.widgets.viewer.table import ItemsTable
 from orangecontrib.mil.widgets.viewer.tabs import (
@@ -90,13 +90,14 @@ class Dashboard(QSplitter):
         self._class_row = row_of(plain_label("Rules for class", wrap=False), self.class_box)
         self._class_row.layout().setStretch(1, 1)
         self.front_plot, self.importance_plot = FrontPlot(), ImportancePlot()
-        self.fit_plot = FitPlot()
+        self.fit_plot, self.survival_plot = FitPlot(), SurvivalPlot()
         self.plots = QStackedWidget()
         self._plot_of = {
             "front": self.front_plot,
             "ensemble": self.importance_plot,
             "scores": CurvesPlot(),
             "fit": self.fit_plot,
+            "survival": self.survival_plot,
         }
         for plot in self._plot_of.values():
             self.plots.addWidget(plot)
@@ -209,8 +210,10 @@ class Dashboard(QSplitter):
         self.rules.setSelectionMode(QTableView.SingleSelection if rules else QTableView.NoSelection)
         self.trust.show_results(review, folds)
         self.plots.currentWidget().show_rules(review, rules, folds)
-        scatters = {} if review.words.has_outcomes else scatters_of(review, self.trust.folds)
-        self.fit_plot.show_scatters(scatters)
+        plot, held_out = self.plots.currentWidget(), self.trust.folds
+        self.fit_plot.show_scatters(scatters_of(review, held_out) if plot is self.fit_plot else {})
+        if plot is self.survival_plot:
+            plot.show_groups(risk_groups(review, held_out))
         self.search.show_review(review, folds)
 
     def show_rule(self, review: Review, scored: ScoredRule, source: Source, peeked: bool) -> None:

@@ -1,6 +1,7 @@
-"""The plots of a whole model: progress, leading features, chance, ROC curves and the fit."""
+"""The plots of a whole model: progress, leading features, chance, ROC curves, fit and survival."""
 
 from collections.abc import Sequence
+from html import escape
 from itertools import islice
 from typing import Any
 
@@ -8,12 +9,12 @@ import numpy as np
 import pyqtgraph as pg
 from AnyQt.QtCore import Qt
 
-from orangecontrib.mil.bags.labels import are_wild
+from orangecontrib.mil.bags.labels.numbers import are_wild
 from orangecontrib.mil.evaluation.permutations import PermutationTest
 from orangecontrib.mil.report.bag_sets import BagSet, Source
 from orangecontrib.mil.report.descriptions import description_of
 from orangecontrib.mil.report.review import Review, ScoredRule
-from orangecontrib.mil.report.views.overview import Scatter, curves_of
+from orangecontrib.mil.report.views.overview import RiskGroups, Scatter, curves_of
 from orangecontrib.mil.report.views.scales import Coordinates
 from orangecontrib.mil.widgets.common.plot import StillPlot
 from orangecontrib.mil.widgets.common.theme import BLUE, COLOURS, GREY, TARGET, faded
@@ -176,3 +177,44 @@ class FitPlot(DotPlot):
     def pick(self, dot: int) -> None:
         numbers = self._pickable[0][1].numbers
         self.bag_picked.emit(int(numbers[dot % len(numbers)]))
+
+
+class SurvivalPlot(StillPlot):
+    """Kaplan–Meier curves, above the numbers at risk."""
+
+    def __init__(self) -> None:
+        super().__init__(bottom="Time", left="Free of the event (%)")
+        self.plotItem.getAxis("left").setTicks([[(n, str(n)) for n in range(0, 101, 25)]])
+        self.shown: RiskGroups | None = None
+
+    def mark(self, current: ScoredRule) -> None:
+        """No curve belongs to one rule."""
+
+    def show_rules(self, review: Review, rules: Sequence[ScoredRule], folds: Any) -> None:
+        """The curves come with `show_groups`."""
+
+    def show_groups(self, groups: RiskGroups | None) -> None:
+        self.shown, self.legend = groups, []
+        self.plotItem.clear()
+        self.show_title("" if groups else "Cross-validate to see curves by held-out risk.")
+        if groups is None:
+            return
+        for row, (name, curve) in enumerate(groups.curves.items()):
+            colour = TARGET if name.startswith("high") else BLUE
+            x, y = np.append(0, curve.times.repeat(2)), 100 * np.append(1, curve.survival).repeat(2)
+            self.plotItem.addItem(pg.PlotCurveItem(x, y[:-1], pen=pg.mkPen(colour, width=2)))
+            ends = curve.times[curve.has_censored], 100 * curve.survival[curve.has_censored]
+            heights = np.add.outer(ends[1], [-1.5, 1.5]).ravel()
+            self.plotItem.addItem(
+                pg.PlotCurveItem(ends[0].repeat(2), heights, connect="pairs", pen=colour)
+            )
+            for time, n in zip(groups.ticks, curve.at_risk(groups.ticks), strict=True):
+                self.plotItem.addItem(text := pg.TextItem(f"{n:,}", colour, anchor=(0.5, 0.5)))
+                text.setPos(time, -8 - 9 * row)
+            self.legend.append((colour, f"― {name}"))
+        self.legend.append((GREY, f" {groups.title}"))
+        axis = self.plotItem.getAxis("bottom")
+        axis.setTicks([[(time, f"{time:,g}") for time in groups.ticks]])
+        axis.setLabel(f"{escape(groups.time)}, with the numbers at risk")
+        last = max(curve.times[-1] for curve in groups.curves.values())
+        self.plotItem.setRange(xRange=(0, last or 1), yRange=(-18, 100), padding=0.05)
