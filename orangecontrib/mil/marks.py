@@ -29,6 +29,8 @@ UNCOUNTED = "_mil-uncounted"  # on the instances' bag id: the number of them is 
 
 WITHHELD = "_mil-withheld"  # on a saved model's feature: it had further values, which no rule names
 
+DERIVED = "_mil-derived"  # on a feature that comes from the order or the position: how, as JSON
+LISTED_BY = "_mil-listed-by"  # on the bag id, if the sheet's empty bags are kept: its ids, as JSON
 EVENT = "_mil-event"  # on a time to an event: its event's column and value, as JSON
 TIME_TO_EVENT = "_time_to_event_var"  # Orange3-Survival-Analysis's own: "time" or "event"
 WORD = "bow-feature"  # Orange3-Text's own mark

@@ -93,7 +93,7 @@ def test_bad_input_is_one_plain_error(csv, capsys, change, cause):
 
 
 def test_the_first_flags_may_still_be_shortened_and_come_before_the_file(csv, capsys):
-    assert main(["--bag", "id", "--l", "outcome", csv()[0], "--pos", "no"]) == 0
+    assert main(["--bag", "id", "--l", "outcome", csv()[0], "--positiv", "no"]) == 0
     assert "Chosen (*): no if" in capsys.readouterr().out
 
 

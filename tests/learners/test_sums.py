@@ -67,7 +67,7 @@ def untidy(max_rules):
     """A model with every form of term, on categories, missing values and an awkward name."""
     bags, y = amount("count", 60)
     for i, bag in enumerate(bags):
-        y[i] += 3 * (bag[:, 0].max() > 0.5) + 10 * np.mean(bag[:, 4] < 1 / 3)
+        y[i] += 6 * (bag[:, 0].max() > 0.5) + 10 * np.mean(bag[:, 4] < 1 / 3)
         bag[:, 4], bag[::4, 3] = np.floor(3 * bag[:, 4]), np.nan
     names = ["f0", 'it\'s "b"', "f2", "f3", DiscreteVariable("kind", ("a", "b'", "c"))]
     frame = pd.DataFrame(np.vstack(bags), columns=list(map(str, names)))
@@ -93,7 +93,7 @@ def test_rules_and_instances_each_add_up_to_the_prediction(max_rules):
 @both_kinds
 def test_sql_and_pandas_give_the_models_own_answers(max_rules):
     model, bags, frame = untidy(max_rules)
-    assert {*model.forms} == {"fires", "count", "share"}
+    assert {*model.forms} >= {"fires", "count", "share"}
     expected, query = (
         dict(zip(bags.metas[:, 0], model(bags), strict=True)),
         model.to_sql(table="t", bag="bag"),
@@ -128,13 +128,18 @@ def test_text_and_json_add_up_by_hand(max_rules):
     total = np.full(len(bags), float(start))
     for line, entry in zip(lines, document["rules"], strict=True):
         weight, words = (part.strip() for part in line.split("  ", 1))
-        rule = Rule.parse(
-            words[3:] if words.startswith("if") else words.partition(": ")[2] or "TRUE"
-        )
+        rule = Rule.from_json(json.dumps(entry["rule"]))
+        if entry["form"] == "value":
+            assert words == f"times {rule.aggregate.name}{rule.over}"
+        else:
+            typed = words[3:] if words.startswith("if") else words.partition(": ")[2]
+            assert Rule.parse(typed or "TRUE") == rule
         n = columns.count(rule.matches(columns))
         amounts = {"fires": rule.fires(columns), "count": n, "share": 100 * n / columns.sizes}
+        if rule.aggregate:
+            amounts["value"] = np.nan_to_num(rule.aggregate.values(rule.matches(columns), columns))
         total += float(weight.replace(" ", "")) * amounts[entry["form"]]
-        assert (Rule.from_json(json.dumps(entry["rule"])), entry["text"]) == (rule, words)
+        assert entry["text"] == words
         assert entry["weight"] == float(weight.replace(" ", ""))
     np.testing.assert_allclose(total, model(bags))
     assert document["intercept"] == float(start)

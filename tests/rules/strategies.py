@@ -1,6 +1,7 @@
 """Random rules, and a plain row-by-row reading of what they mean."""
 
 import operator
+from dataclasses import replace
 from fractions import Fraction
 
 from hypothesis import strategies as st
@@ -14,16 +15,24 @@ from orangecontrib.mil.rules.conditions import (
     Equality,
     Junction,
     Membership,
+    Missing,
     Or,
+    Outside,
     Within,
 )
-from orangecontrib.mil.rules.quantifiers import AtLeast, AtLeastShare, AtMost, AtMostShare
+from orangecontrib.mil.rules.quantifiers import (
+    Aggregate,
+    AtLeast,
+    AtLeastShare,
+    AtMost,
+    AtMostShare,
+)
 
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 ROUND = st.sampled_from([250, 500, 750])  # thousandths that a small bag's share can equal
 
 
-def rules(numeric, categorical, words, numbers, values):
+def rules(numeric, categorical, words, numbers, values, only_counts=False):
     leaves = st.one_of(
         st.builds(Comparison, numeric, st.sampled_from(list(ORDERS)), numbers),
         st.builds(Equality, numeric, numbers, st.booleans()),
@@ -36,6 +45,8 @@ def rules(numeric, categorical, words, numbers, values):
         ),
         st.builds(Contains, words, st.booleans()),
         st.builds(Constant, st.booleans()),
+        st.builds(Missing, categorical, st.booleans()),
+        st.builds(Missing, numeric, st.booleans(), st.just(0.0)),
     )
 
     def joined(terms):
@@ -50,7 +61,15 @@ def rules(numeric, categorical, words, numbers, values):
     )
     nodes = st.recursive(leaves, joined, max_leaves=8)
     within = st.tuples(leaves | joined(leaves), nodes).map(Within.of)
-    return st.builds(Rule, st.one_of(nodes, nodes, within), quantifiers)
+    counted = st.builds(Rule, st.one_of(nodes, nodes, within), quantifiers)
+    if only_counts:
+        return counted
+    functions, orders = st.sampled_from(["SUM", "MEAN"]), st.sampled_from(list(ORDERS))
+    outside = st.builds(Outside, leaves | joined(leaves), st.sampled_from(["AND", "OR"]))
+    summed = st.builds(Rule, nodes, st.builds(Aggregate, functions, numeric, orders, numbers))
+    return st.one_of(
+        counted, counted, summed, st.builds(replace, counted | summed, outside=outside)
+    )
 
 
 def holds(node, row):
@@ -60,6 +79,8 @@ def holds(node, row):
     if isinstance(node, Constant):
         return node.value
     value = row[node.feature]
+    if isinstance(node, Missing):
+        return (value is None) != node.negated
     if value is None:
         return False
     if isinstance(node, Comparison):
@@ -70,6 +91,20 @@ def holds(node, row):
 
 
 def fires(rule, rows):
+    if rule.outside:
+        both = (
+            any(holds(rule.outside.node, row) for row in rows),
+            fires(replace(rule, outside=None), rows),
+        )
+        return (all if rule.outside.joint == "AND" else any)(both)
+    if test := rule.aggregate:
+        own = [row[test.feature] for row in rows if holds(rule.antecedent, row)]
+        own = [value for value in own if value is not None]
+        if test.function == "MEAN" and not own:
+            return False
+        return ORDERS[test.operator](
+            sum(own) / (len(own) if test.function == "MEAN" else 1), test.threshold
+        )
     matches = sum(holds(rule.antecedent, row) for row in rows)
     order = operator.ge if isinstance(rule.quantifier, AtLeast | AtLeastShare) else operator.le
     if isinstance(rule.quantifier, AtLeast | AtMost):

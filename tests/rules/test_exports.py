@@ -59,7 +59,12 @@ SECONDS = st.sampled_from([m.timestamp() for m in MOMENTS] + [3620.1, 42300.0, 1
 NUMBERS = st.sampled_from([-1.0, 0.1, 3.0, 10.0])
 VALUES = st.sampled_from(["None", "NA", "new", "Mild", "O'Neil"])
 RULES = rules(st.just("x"), st.just("grade"), st.just("word"), NUMBERS, VALUES) | rules(
-    st.sampled_from([*TIMES, "clock"]), st.just("grade"), st.just("word"), SECONDS, VALUES
+    st.sampled_from([*TIMES, "clock"]),
+    st.just("grade"),
+    st.just("word"),
+    SECONDS,
+    VALUES,
+    only_counts=True,
 )
 
 

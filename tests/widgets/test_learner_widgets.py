@@ -297,9 +297,9 @@ class TestOWMOG3PMI(LearnerWidgetTests, WidgetTest):
             assert self.options(name) == (expected,)
 
     def test_the_last_quantifier_cannot_be_unticked(self):
-        for box in self.widget.fields["quantifiers"].boxes.values():
+        for box in reversed(self.widget.fields["quantifiers"].boxes.values()):
             box.click()
-        assert self.options("quantifiers") == (("at most",),)
+        assert self.options("quantifiers") == (("any",),)
 
     def test_the_published_search_shows_its_defaults_and_drops_what_it_lacks(self):
         self.type_into("patience", "3")
@@ -376,7 +376,7 @@ class TestOWRuleEnsemble(LearnerWidgetTests, WidgetTest):
 
     def test_favour_and_quantifiers_reach_the_learner_and_survive_saving(self):
         self.choose("choose", "Both classes equally")
-        for name in ("count", "share", "at most"):
+        for name in ("count", "share", "at most", "sum"):
             self.widget.fields["quantifiers"].boxes[name].click()
         self.widget = self.create_widget(self.WIDGET, stored_settings=self.saved_settings())
         assert self.options("choose", "quantifiers") == ("balanced", ("any", "at most"))

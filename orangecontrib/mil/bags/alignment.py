@@ -12,10 +12,17 @@ import numpy as np
 from Orange.data import Domain, Table, Variable
 
 from orangecontrib.mil.bags.design import Design
-from orangecontrib.mil.bags.features import namesake, read_columns
-from orangecontrib.mil.bags.table import Origin, bag_cells, instances_of, new_cells, with_cells
+from orangecontrib.mil.bags.features import derived_columns, derived_name, namesake, read_columns
+from orangecontrib.mil.bags.table import (
+    Instances,
+    Origin,
+    bag_cells,
+    instances_of,
+    new_cells,
+    with_cells,
+)
 from orangecontrib.mil.files.arcsinh import cofactor_of, rescaled
-from orangecontrib.mil.marks import COVARIATE, marked
+from orangecontrib.mil.marks import COVARIATE, DERIVED, marked
 from orangecontrib.mil.memory import require_memory
 from orangecontrib.mil.rules.conditions import BagColumns, numbers
 from orangecontrib.mil.tables import assemble
@@ -48,7 +55,8 @@ def landmarks_of(bags: Table, features: Sequence[Variable]) -> dict[str, tuple[f
     names = [
         var.name
         for var in features
-        if var.is_continuous and not (var.is_time or var.compute_value or var in covariates)
+        if var.is_continuous
+        and not (var.is_time or var.compute_value or var in covariates or DERIVED in var.attributes)
     ]
     names = [name for name in names if name in own]
     if instances.table.is_sparse() or not 0 < len(names) <= CELLS // FEWEST_ROWS:
@@ -86,7 +94,12 @@ def aligned_bags(bags: Table, features: Sequence[Variable], trained: Landmarks) 
             for rows in members:
                 values[rows] = _moved(values[rows], np.array(trained[var.name]))
             x[:, domain.index(own)] = rescaled(values, cofactor_of(var), cofactor_of(own))
+    context = [var for var in domain.attributes if derived_name(var)]
     moved = assemble(Domain(domain.attributes, metas=domain.metas), x, table.metas, table.ids)
+    columns = derived_columns(Instances(moved, np.arange(len(x)), instances.offsets), context)
+    with moved.force_unlocked(moved.X):
+        for var, column in zip(context, columns, strict=True):
+            moved.X[:, domain.index(var)] = column
     ids = [*map(str, bag_cells(bags))]
     return with_cells(bags, new_cells(ids, Origin(moved), np.arange(len(x)), instances.offsets))
 

@@ -1,7 +1,7 @@
 """Telling bags by their instances alone, to find the copies of a bag and those that overlap it."""
 
 from collections.abc import Collection, Sequence
-from hashlib import blake2b
+from hashlib import blake2b, sha256
 
 import numpy as np
 import pandas as pd
@@ -43,7 +43,11 @@ def _digests(cells: np.ndarray, wanted: set[str] | None) -> np.ndarray:
     parts, order = stack_by_domain(cells)
     hashes = np.concatenate([_instance_hashes(part, wanted) for part in parts])
     sizes = np.array([len(cell.rows) for cell in cells])
-    return np.add.reduceat(hashes if len(parts) == 1 else hashes[order], sizes.cumsum() - sizes)
+    digests = np.add.reduceat(hashes if len(parts) == 1 else hashes[order], sizes.cumsum() - sizes)
+    for i in np.flatnonzero(sizes == 1):  # empty bags are no copies of each other
+        if cells[i].origin.table.ids[cells[i].rows[0]] < 0:
+            digests[i] = int.from_bytes(sha256(ascii(str(cells[i])).encode()).digest()[:8])
+    return digests
 
 
 def number_copies(cells: np.ndarray) -> np.ndarray:

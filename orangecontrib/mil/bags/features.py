@@ -1,21 +1,24 @@
 """Reading a model's features from the instances of bags that it may never have seen."""
 
+import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from Orange.data import DiscreteVariable, Domain, Table, Variable
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, TimeVariable, Variable
 from Orange.preprocess.transformation import Normalizer
 
-from orangecontrib.mil.bags.table import Instances, bag_cells, bag_sizes, stack_by_domain
+from orangecontrib.mil.bags.table import Instances, are_empty, bag_cells, bag_sizes, stack_by_domain
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.arcsinh import cofactor_of, rescaled
 from orangecontrib.mil.files.cells import as_texts
 from orangecontrib.mil.files.names import bare_name
 from orangecontrib.mil.files.numerals import plain_whole, read_numbers, without_percent
-from orangecontrib.mil.marks import WITHHELD, WORD
-from orangecontrib.mil.rules.conditions import BagColumns, Categories, Column
+from orangecontrib.mil.marks import ARCSINH, DERIVED, WITHHELD, WORD
+from orangecontrib.mil.rules.conditions import BagColumns, Categories, Column, Equality, Missing
+from orangecontrib.mil.rules.derived import FROM_END, Derived, Surroundings
 from orangecontrib.mil.rules.export.common import number_of
 from orangecontrib.mil.rules.text import number_text
 from orangecontrib.mil.tables import assemble, offsets_of, rows_of, side_by_side
@@ -33,12 +36,13 @@ def read_columns(
     parts, order = stack_by_domain(bag_cells(bags))
     read = [read_part(part, features, optional) for part in parts]
     columns = {var.name: _joined(var, [part[var.name] for part in read], order) for var in features}
-    return BagColumns(columns, offsets_of(bag_sizes(bags)))
+    offsets, empty = offsets_of(bag_sizes(bags)), are_empty(bags)
+    return BagColumns(columns, offsets, empty.repeat(np.diff(offsets)) if empty.any() else None)
 
 
 def bags_lacking(bags: Table, features: Sequence[Variable]) -> dict[str, np.ndarray]:
     """For each feature that is wholly empty in some bags, flags for those."""
-    features = [var for var in features if WORD not in var.attributes]
+    features = [var for var in features if not var.attributes.keys() & {WORD, DERIVED}]
     suspects: dict[str, None] = {}
     for part in stack_by_domain(bag_cells(bags))[0]:
         table, firsts = part.table, part.rows[part.offsets[:-1]]
@@ -62,8 +66,9 @@ def bags_lacking(bags: Table, features: Sequence[Variable]) -> dict[str, np.ndar
 
 
 def is_empty_in(instances: BagColumns, name: str) -> np.ndarray:
-    """For each bag, whether it has no value of the feature."""
-    return instances.count(~_is_missing(instances.columns[name])) == 0
+    """For each bag, whether it has instances, and no value of the feature in any."""
+    known = ~_is_missing(instances.columns[name])
+    return instances.count(known if instances.blank is None else known | instances.blank) == 0
 
 
 def _is_missing(column: Column) -> np.ndarray:
@@ -76,6 +81,8 @@ def read_part(
     domain = instances.table.domain
     derived = [var for var in features if _must_compute(var, domain)]
     columns = _computed(instances, derived) if derived else {}
+    context = [v for v in features if DERIVED in v.attributes and not _is_made_alike(v, domain)]
+    columns |= zip((v.name for v in context), derived_columns(instances, context), strict=True)
     stored = {}
     for var in features:
         if var.name in columns:
@@ -95,6 +102,47 @@ def read_part(
     for (var, own), column in zip(stored.items(), values, strict=True):
         columns[var.name] = _converted(var, own, column)
     return columns
+
+
+def derived_name(var: Variable) -> Derived | None:
+    plain = var.attributes.get(DERIVED)
+    return Derived.of(**json.loads(plain)) if plain and not var.compute_value else None
+
+
+def derived_columns(instances: Instances, features: Sequence[Variable]) -> Iterator[np.ndarray]:
+    """From the instances' order or position, whether or not the bags were made with that."""
+    around: dict[tuple[str, ...], Surroundings] = {}
+
+    def read(var: Variable) -> Any:
+        return read_part(instances, [var])[var.name]
+
+    for name in (Derived.of(**json.loads(var.attributes[DERIVED])) for var in features):
+        along = [
+            TimeVariable(each, have_date=1) if name.by_time else ContinuousVariable(each)
+            for each in name.along
+        ]
+        if name.along not in around:
+            places = np.column_stack([*map(read, along)])
+            around[name.along] = Surroundings(places, instances.offsets)
+        if name.value is None:
+            source = along[0] if name.function == FROM_END else ContinuousVariable(name.source)
+            source.attributes[ARCSINH] = name.cofactor
+            values = read(source)
+        else:
+            kinds = DiscreteVariable(name.source, [name.value])
+            kinds.attributes[WITHHELD] = True
+            column = BagColumns({name.source: read(kinds)}, instances.offsets)
+            values = 100.0 * Equality(name.source, name.value).holds(column)
+            values[Missing(name.source).holds(column)] = np.nan
+        yield around[name.along].values(name.function, values)
+
+
+def _is_made_alike(var: Variable, domain: Domain) -> bool:
+    if var.compute_value:
+        return True
+    return (
+        var.name in domain and domain[var.name].attributes.get(DERIVED) == var.attributes[DERIVED]
+    )
 
 
 def namesake(var: Variable, domain: Domain) -> Variable | None:

@@ -42,7 +42,10 @@ class Origin:
 
 
 class Bag(str, Stored):
-    """Its instances are `origin.table[rows]`. Bags compare by id alone, so never cache by one."""
+    """Its instances are `origin.table[rows]`. Bags compare by id alone, so never cache by one.
+
+    An empty bag has one *blank* row, whose row id is below 0, and which has only its attributes.
+    """
 
     __slots__ = ("_origin", "_rows")
     stored_kind = "bag"
@@ -280,6 +283,15 @@ def bag_sizes(bags: Table) -> np.ndarray:
     return np.array([len(cell.rows) for cell in bag_cells(bags)], np.int64)
 
 
+def are_empty(bags: Table) -> np.ndarray:
+    cells = bag_cells(bags)
+    return np.array([len(c.rows) == 1 and c.origin.table.ids[c.rows[0]] < 0 for c in cells], bool)
+
+
+def without_blanks(instances: Table) -> Table:
+    return instances[instances.ids >= 0] if instances.ids.min(initial=0) < 0 else instances
+
+
 def sampled_bags(bags: Table, limit: int) -> Table:
     """With at most `limit` instances in each. Their summaries stay as they were."""
     cells = np.empty(len(bags), object)
@@ -327,7 +339,7 @@ def instance_table(bags: Table, positions: np.ndarray | None = None) -> Table:
     instances = instances_of(bags)
     if positions is None:
         positions = np.arange(len(instances.rows))
-    return labelled_instances(bags, instances, positions)
+    return without_blanks(labelled_instances(bags, instances, positions))
 
 
 def labelled_instances(

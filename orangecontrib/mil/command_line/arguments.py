@@ -96,6 +96,16 @@ def parse(argv: Sequence[str] | None) -> Namespace:
             default=None,
             help="cross-validate by holding out each batch in turn",
         ),
+        add(
+            "--order", metavar="COLUMN", help="the rows' order, by which signals get their changes"
+        ),
+        add(
+            "--position",
+            action="append",
+            metavar="COLUMN",
+            help="a column of the rows' place, by which they get neighbours; repeat for x and y",
+        ),
+        add("--keep-empty", action="store_true", default=None, help="an id without rows is a bag"),
         add("--arcsinh", type=float, metavar="COFACTOR", help="put markers on the arcsinh scale"),
         add("--max-rows", type=int, metavar="N", help="draw at most N rows from each file"),
         add(

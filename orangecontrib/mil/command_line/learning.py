@@ -92,6 +92,9 @@ def _labelled_bags(study: Study, args: Namespace) -> Table:
         at_least=args.at_least,
         event=False if args.no_event else args.event,
         event_value=args.event_value,
+        order=args.order,
+        position=args.position or (),
+        keep_empty=bool(args.keep_empty),
         folds=2,  # of the column "fold", which is not used here
     )
 

@@ -50,6 +50,7 @@ def predict(args: Namespace) -> None:
             **(model.label.options if args.label else {}),
             covariates=_covariates(model, recipe, study),
             use=[SIZE],
+            keep_empty=bool(recipe.listed_by) and study.sheet is not None,
             group=False,
             batch=None if args.align else False,
         )

@@ -13,7 +13,7 @@ from orangecontrib.mil.bags.audit import audit_bags, notes_of
 from orangecontrib.mil.bags.building.clean import Request
 from orangecontrib.mil.bags.building.make import build_bags
 from orangecontrib.mil.bags.building.roles import ROLE_FINDINGS
-from orangecontrib.mil.bags.table import bag_cells, bag_sizes
+from orangecontrib.mil.bags.table import are_empty, bag_cells, bag_sizes
 from orangecontrib.mil.command_line.arguments import with_flags
 from orangecontrib.mil.data.datasets import load_dataset
 from orangecontrib.mil.errors import MILError, warn
@@ -68,7 +68,7 @@ def bags_of(study: Study, args: Namespace, **options: Any) -> Table:
     bags, _ = build_bags(Request(rows, labels=study.sheet, labels_by=args.sheet_id, **options))
     found = notes_of(bag_cells(bags)) if args.model else audit_bags(bags)
     warn(each.message for each in found if each.kind not in (*ROLE_FINDINGS, "duplicate-bags"))
-    n_rows = int(bag_sizes(bags).sum())
+    n_rows = int(bag_sizes(bags).sum() - are_empty(bags).sum())
     print(f"{rows.name}: {counted(len(bags), 'bag')} from {counted(n_rows, 'row')}", flush=True)
     for each in () if args.model else found:
         if each.kind in ROLE_FINDINGS:

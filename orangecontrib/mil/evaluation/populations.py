@@ -26,7 +26,7 @@ from orangecontrib.mil.learners.naming import (
 from orangecontrib.mil.learners.provenance import Provenance
 from orangecontrib.mil.learners.regression import RuleRegressionLearner, share_model
 from orangecontrib.mil.learners.rule_based import rule_columns
-from orangecontrib.mil.learners.steering import steered
+from orangecontrib.mil.learners.steering import restater_for, steered
 from orangecontrib.mil.learners.training import training_of
 from orangecontrib.mil.metrics import Counts, Interval, overlap
 from orangecontrib.mil.progress import Progress, ProgressCallback
@@ -72,7 +72,9 @@ class Population(StoredRecord):
     def matches(self, bags: Table) -> np.ndarray:
         """A flag for each row of `unpack_bags(bags)`."""
         flags = self.rule.matches(self.columns(bags))
-        return flags[np.argsort(instances_of(bags).rows, kind="stable")]
+        instances = instances_of(bags)
+        order = np.argsort(instances.rows, kind="stable")
+        return flags[order][instances.table.ids[instances.rows[order]] >= 0]
 
     def bag_shares(self, bags: Table) -> np.ndarray:
         """For each bag, from 0 to 1; NaN if it has no instance of the parent."""
@@ -119,6 +121,7 @@ def populations_in(
 
     instances = problem_columns(problem, problem.rows, np.diff(problem.offsets))
     made = Provenance.of(training.bags, training.features, learner.settings)
+    known = TrainingInfo(label.var, training.features, {}, learner, made).known
     targets, found = [target for target in label.targets() if target.varies], list[Population]()
     for target in targets:
         progress(0.9)
@@ -127,6 +130,8 @@ def populations_in(
         test = test._replace(p_values=test.p_values.clip(1 / n_shuffles) * len(targets))
         picks = listed_in(gates, test, target, SIGNIFICANT)
         nodes = [antecedent_of(gates, gate, problem.steering.within) for gate, _ in picks]
+        plain = restater_for(training, problem).inside
+        nodes = [plain(Rule(node)).knowing(known).antecedent for node in nodes]
         for node, (gate, mirrors) in zip(nodes, picks, strict=True):
             candidate = Candidate.of(node, instances)
             scales = scales_of(Rule(node), instances)

@@ -1,5 +1,6 @@
 """How a table of bags was made from its files, so that new files can be read in the same way."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from Orange.data import Domain
 
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.marks import BAG_ID, COVARIATE, FROM_FCS, READ_WITH, marked
+from orangecontrib.mil.marks import BAG_ID, COVARIATE, FROM_FCS, LISTED_BY, READ_WITH, marked
 from orangecontrib.mil.storage import StoredRecord
 
 
@@ -19,13 +20,17 @@ class Recipe(StoredRecord):
     options: dict[str, Any] = field(default_factory=dict)
     by: tuple[str, ...] = ()
     covariates: tuple[str, ...] = ()
+    listed_by: tuple[str, ...] = ()  # the sheet's id columns, if its empty bags were kept
+
     stored_kind = "recipe"
+    format_version = 2  # adds `listed_by`
 
     @classmethod
     def of(cls, domain: Domain) -> "Recipe":
         """From the marks on the columns of the instances."""
         by, covariates = (tuple(v.name for v in marked(domain, r)) for r in (BAG_ID, COVARIATE))
-        return cls(_options_of(domain), by, covariates)
+        listed_by = json.loads(domain[by[0]].attributes.get(LISTED_BY, "[]")) if by else ()
+        return cls(_options_of(domain), by, covariates, tuple(listed_by))
 
     @property
     def scale(self) -> str:

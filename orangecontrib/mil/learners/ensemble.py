@@ -16,6 +16,8 @@ from orangecontrib.mil.learners.model import TrainingInfo
 from orangecontrib.mil.learners.naming import rules_of_populations
 from orangecontrib.mil.learners.options import FAVOURS, option, with_options
 from orangecontrib.mil.learners.regression import RuleRegressionLearner
+from orangecontrib.mil.learners.rivals import rules_for_scorecard
+from orangecontrib.mil.learners.steering import restater_for
 from orangecontrib.mil.learners.training import Training
 from orangecontrib.mil.learners.weighing import Linear
 from orangecontrib.mil.learners.weighted import WeighingLearner, WeightedRules, scored_instances
@@ -122,6 +124,12 @@ class RuleEnsembleModel(WeightedRules):
             raise MILError("Only a scorecard can be written as SQL. Fit one by setting max_rules.")
         return scorecard.to_sql(self.intercept, self.rules, self.weights, Tables(table, bag, sheet))
 
+    def to_pandas(self, *, bag: str | Sequence[str]) -> str:
+        """Python source of an expression over `df`: the list of those ids."""
+        if not self.is_scorecard:
+            raise MILError("Only a scorecard can be written for pandas. Fit one with max_rules.")
+        return scorecard.to_pandas(self.intercept, self.rules, self.weights, bag)
+
     def _contributions(self, bags: Table, progress: Progress) -> Iterator[np.ndarray]:
         for instances in self._instances(bags):
             seen = evidence(self._stack, instances, progress)
@@ -140,9 +148,9 @@ class RuleEnsembleLearner(WeighingLearner):
     """Pools the rules of many short searches, and weighs them with logistic regression.
 
     A small `max_rules` gives a scorecard to add up by hand, and None a more accurate model.
-    `quantifiers` holds any of "any", "count", "share" and "at most". With the last, a rule that
-    would take points away is written as an absence that adds them. With `choose="balanced"` both
-    classes weigh the same, and the probabilities are those for classes of equal size.
+    `quantifiers` holds any of "any", "count", "share", "sum" and "at most". With the last, a rule
+    that would take points away is written as an absence that adds them. With `choose="balanced"`
+    both classes weigh the same, and the probabilities are those for classes of equal size.
 
     `n_jobs` searches run at once; the result is the same for any number. The other options are
     those of `MOG3PMILearner`. A number, or a time to an event, is handed on to
@@ -178,14 +186,20 @@ class RuleEnsembleLearner(WeighingLearner):
         targets: list[Label],
         progress: Progress,
     ) -> Fitted:
-        from orangecontrib.mil.learners.ensemble_fit import Context, fit_ensembles
+        from orangecontrib.mil.learners.ensemble_fit import Context, Extras, fit_ensembles
 
         allowed = index.problem.steering.allowed(self.allowed)
         context = Context(index, allowed, self.max_rules, self.is_balanced, training.label.blocks)
-        seeded = [
-            (t.values, self._seeds(t), partial(rules_of_populations, training, t, allowed))
-            for t in targets
-        ]
+        restate, measures = restater_for(training, index.problem), training.measures
+
+        def extras(target: Label) -> Extras:
+            if self.max_rules:
+                summed = rules_for_scorecard(measures, target, self.max_rules, progress.at(0))
+            else:
+                summed = measures.blind_rules()
+            return Extras(partial(rules_of_populations, training, target, allowed), summed, restate)
+
+        seeded = [(target.values, self._seeds(target), extras(target)) for target in targets]
         fits = fit_ensembles(context, training.bags, seeded, self.n_jobs, progress)
         models = [
             RuleEnsembleModel.of_fit(info, t, *fit[:3])

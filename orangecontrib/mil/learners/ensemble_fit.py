@@ -24,12 +24,15 @@ from orangecontrib.mil.learners.weighing import (
     weigh_all,
     weigh_few,
     weigh_fired,
+    without_twins,
 )
 from orangecontrib.mil.learners.weighted import require_room, training_chunks
 from orangecontrib.mil.metrics import auc_within, calibration, platt_loss
 from orangecontrib.mil.progress import Progress
+from orangecontrib.mil.rules.conditions import OPPOSITE
 from orangecontrib.mil.rules.quantifiers import (
     SHARE_DECIMALS,
+    Aggregate,
     AtLeast,
     AtLeastShare,
     AtMost,
@@ -123,11 +126,19 @@ class FoldResult(NamedTuple):
     evidence: np.ndarray | None = None
 
 
+class Extras(NamedTuple):
+    """What the rules of one target have beside the searches."""
+
+    named: Callable[[list[Rule]], list[Rule]]  # those of populations, if they beat the given ones
+    summed: list[Rule]  # of sums and means. Those of a full ensemble were made without the labels
+    restate: Callable[[Rule], Rule]
+
+
 class Plan(NamedTuple):
     """The searches for one class against the rest."""
 
     positive: np.ndarray
-    named: Callable[[list[Rule]], list[Rule]]  # those of populations, if they beat the given ones
+    extras: Extras
     hidden: list[np.ndarray]  # flags for the bags of each fold
     jobs: list[Callable]  # one for each fold, and perhaps one more for the blind components
 
@@ -140,11 +151,11 @@ class Plan(NamedTuple):
 def fit_ensembles(
     context: Context,
     bags: Table,
-    targets: Sequence[tuple[np.ndarray, tuple[int, int], Callable]],
+    targets: Sequence[tuple[np.ndarray, tuple[int, int], Extras]],
     n_jobs: int | None,
     progress: Progress,
 ) -> list[Component]:
-    """For each target, which is the flags of its bags, its seeds, and what `Plan` calls `named`."""
+    """For each target, which is the flags of its bags, its seeds, and its extras."""
     groups = groups_of(bags, FOLDS)
     plans = [_plan(context, groups, *target) for target in targets]
     jobs = [job for plan in plans for job in plan.jobs]
@@ -162,7 +173,7 @@ def _plan(
     groups: np.ndarray,
     positive: np.ndarray,
     seeds: tuple[int, int],
-    named: Callable,
+    extras: Extras,
 ) -> Plan:
     fold_of = deal_folds(groups, positive.astype(int), FOLDS, seeds[0])
     # A fold that holds a whole class cannot be hidden.
@@ -176,8 +187,12 @@ def _plan(
     if context.max_rules is None and can_validate and "any" in searched_kinds(context.allowed):
         weights = context.weights(positive)
         data = RidgeData(np.where(positive, 1.0, -1.0), weights, hidden)
-        jobs.append(partial(blind_components, data=data, drawn=NEIGHBOURHOODS, seeds=seeds))
-    return Plan(positive, named, hidden, jobs)
+        jobs.append(
+            partial(
+                blind_components, data=data, drawn=NEIGHBOURHOODS, seeds=seeds, summed=extras.summed
+            )
+        )
+    return Plan(positive, extras, hidden, jobs)
 
 
 def _pool(context: Context, folds: list[FoldResult]) -> Pool:
@@ -251,23 +266,28 @@ def _scorecard(plan: Plan, folds: list[Any], context: Context, progress: Progres
     pool = _pool(context, folds)
     require_room(len(plan.positive), len(pool.lengths))
     fired = pool.fired(progress.part(0, 0.5))
-    picked = pick_rules(
-        fired, plan.positive, pool.lengths, context.n_few, context.weights(plan.positive)
-    )
+    summed, weights = plan.extras.summed, context.weights(plan.positive)
+    fired = np.hstack([fired, training_evidence(summed, context, progress.at(0.5))[:, :, 0]])
+    lengths = np.append(pool.lengths, [1 + rule.n_conditions for rule in summed])
+    picked = pick_rules(fired, plan.positive, lengths, context.n_few, weights)
     matched = matched_weights(plan.positive, context.blocks)
     rules = [
-        pool.finished(i, plan.positive, matched, fired[:, i], progress.at(0.8)) for i in picked
+        summed[i - len(pool.lengths)]
+        if i >= len(pool.lengths)
+        else pool.finished(i, plan.positive, matched, fired[:, i], progress.at(0.8))
+        for i in picked
     ]
-    rules = plan.named(rules)[: context.n_few] or rules
+    rules = plan.extras.named(rules)[: context.n_few] or rules
     evidence = training_evidence(rules, context, progress.part(0.9, 1))
-    unlike = sorted({evidence[:, i, 0].tobytes(): i for i in range(len(rules))}.values())
-    rules, evidence = [rules[i] for i in unlike], evidence[:, unlike]  # polishing can make twins
+    unlike = without_twins(rules, evidence[:, :, 0])
+    rules, evidence = [rules[i] for i in unlike], evidence[:, unlike]
     linear = weigh_fired(evidence, plan.positive, context.weights(plan.positive))
     if AT_MOST in context.allowed:
         against = linear.coefficients[:, 0] < 0
         rules = as_absences(rules, against, context, progress.at(1))
         evidence = training_evidence(rules, context, progress.at(1))
         linear = weigh_fired(evidence, plan.positive, context.weights(plan.positive))
+    rules = [*map(plan.extras.restate, rules)]
     least = LEAST_POINTS / np.abs(linear.coefficients).max(initial=LEAST_POINTS)
     of_few = np.concatenate([fold.of_few for fold in folds])
     slope, _ = _slope(of_few, plan.positive[plan.hidden_bags], context)
@@ -334,6 +354,7 @@ def blind_components(
     data: RidgeData,
     drawn: Neighbourhoods,
     seeds: tuple[int, int],
+    summed: list[Rule],
     progress: Progress,
 ) -> list[Component]:
     """Those whose rules were made without the labels."""
@@ -342,6 +363,10 @@ def blind_components(
         rules, seen = worded(rules, high, context, progress.part(0, 0.5))
         linear, held_out = weigh_evenly(seen, data, progress.at(0.5))
         components.append(Component(rules, linear, seen, held_out))
+    if summed:
+        seen = training_evidence(summed, context, progress.at(0.5))
+        linear, held_out = weigh_evenly(seen, data, progress.at(0.5))
+        components.append(Component(summed, linear, seen, held_out))
     if tiers := word_rules(context.index, rng):
         rules = [rule for tier in tiers for rule in tier]
         rules, seen = worded(rules, high, context, progress.part(0.5, 1))
@@ -400,6 +425,9 @@ def as_absences(
         quantifier = rules[i].quantifier
         if isinstance(quantifier, AtLeast):
             denied[i] = Rule(rules[i].antecedent, AtMost(quantifier.count - 1))
+        elif isinstance(quantifier, Aggregate):
+            below = replace(quantifier, operator=OPPOSITE[quantifier.operator])
+            denied[i] = Rule(rules[i].antecedent, below)
         elif isinstance(quantifier, AtLeastShare):
             denied[i] = Rule(rules[i].antecedent, _share_below(quantifier, n_matches[i], sizes))
     return denied

@@ -1,13 +1,15 @@
 """MOG3P-MI: the model, which is a front of rules of which one predicts, and its learner."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, replace
+from contextlib import suppress
+from dataclasses import asdict, astuple, replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from Orange.data import Table
 
+from orangecontrib.mil.bags.features import derived_name
 from orangecontrib.mil.bags.labels import ONLY_CLASSES
 from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.bags.table import instance_table
@@ -20,14 +22,19 @@ from orangecontrib.mil.learners.options import (
     FAVOURS,
     Between,
     OneOf,
-    SomeOf,
     allowed,
     option,
     with_options,
 )
 from orangecontrib.mil.learners.provenance import Provenance
+from orangecontrib.mil.learners.rivals import front_with_aggregate
 from orangecontrib.mil.learners.rule_based import RuleLearner, RuleModel, informed, rule_columns
-from orangecontrib.mil.learners.steering import SteeringOptions, require_some_inside
+from orangecontrib.mil.learners.steering import (
+    SteeringOptions,
+    require_some_inside,
+    restater_for,
+    some_quantifiers,
+)
 from orangecontrib.mil.learners.training import Training, labelled_bags
 from orangecontrib.mil.marks import WITHHELD
 from orangecontrib.mil.metrics import Counts
@@ -35,6 +42,7 @@ from orangecontrib.mil.progress import Progress, ProgressCallback
 from orangecontrib.mil.rules.conditions import (
     BagColumns,
     Categories,
+    Comparison,
     Constant,
     Contains,
     named_categories,
@@ -43,12 +51,12 @@ from orangecontrib.mil.rules.margins import bag_scores, instance_scores
 from orangecontrib.mil.rules.parser import unknown_feature_message
 from orangecontrib.mil.rules.rule import Rule, parse_rule
 from orangecontrib.mil.search.finishing.alternatives import alternatives_to
-from orangecontrib.mil.search.finishing.refitting import refitted, scales_of
+from orangecontrib.mil.search.finishing.refitting import refitted, scales_of, tuned_in_turn
+from orangecontrib.mil.search.finishing.thresholds import Goal
 from orangecontrib.mil.search.problem import (
     AT_MOST,
     DEFAULTS,
     KINDS,
-    QUANTIFIER_NAMES,
     Found,
     FrontEntry,
     Generation,
@@ -130,6 +138,21 @@ class MOG3PMIModel(RuleModel):
 
     def beside(self, alternatives: Sequence[FrontEntry]) -> Self:
         return self._with(self.info, self._fitted | {"alternatives": tuple(alternatives)})
+
+    def restated(self, training: Training, target: Label) -> Self:
+        """With rules that read as they mean. An attribute outside has a say in empty bags too."""
+        restate = restater_for(training, training.prepared.problem)
+
+        def entry(old: FrontEntry) -> FrontEntry:
+            rule = restate(old.rule)
+            if not rule.outside:
+                return replace(old, rule=rule)
+            fires = rule.fires(rule_columns(self.info, training.bags, [rule]))
+            return FrontEntry(rule, *astuple(Counts.of(fires, target.values)))
+
+        keys = self._fitted.keys() & {"front", "alternatives"}
+        changes = {key: tuple(map(entry, self._fitted[key])) for key in keys}
+        return self._with(self.info, self._fitted | changes)
 
     @property
     def rules(self) -> tuple[Rule, ...]:
@@ -234,9 +257,15 @@ class MOG3PMIModel(RuleModel):
         progress()
         (rule,), instances = informed(self.info, [rule]), rule_columns(self.info, bags, [rule])
         wanted, settings = self.learner.preference(), self.learner.settings
-        rule = refitted(
-            rule, instances, positive, wanted, target.weights, settings["quantifiers"], progress
-        )
+        if rule.only_counts:
+            allowed_here = settings["quantifiers"]
+            rule = refitted(
+                rule, instances, positive, wanted, target.weights, allowed_here, progress
+            )
+        else:
+            rule = tuned_in_turn(
+                rule, instances, Goal(positive, wanted, False, target.weights), progress
+            )
         info = replace(
             self.info,
             scales=scales_of(rule, instances) | self.info.scales,
@@ -278,12 +307,15 @@ class MOG3PMIModel(RuleModel):
     def doubts_about(self, rule: Rule) -> list[str]:
         """The values that a typed rule names in vain. One that cannot run here is an error."""
         features, doubts = self.info.by_name, []
-        for condition in rule.conditions:
+        summed = [Comparison(rule.aggregate.feature, ">=", 0)] if rule.aggregate else []
+        for condition in (*rule.conditions, *summed):
             var = features.get(condition.feature)
             if var is None:
                 if isinstance(condition, Contains):
                     continue
                 raise MILError(unknown_feature_message(condition.feature, features))
+            if var.is_time and any(condition is each for each in summed):
+                raise MILError(f'"{var.name}" is a time, which cannot be added up. Name a number.')
             nothing = Categories(np.empty(0), var.values) if var.is_discrete else np.empty(0)
             condition.holds(BagColumns({var.name: nothing}, np.zeros(1, int)))
             strange = [v for v in named_categories(condition) if v not in var.values]
@@ -300,7 +332,8 @@ class MOG3PMIModel(RuleModel):
         return [entry.rule for entry in (*self.front, *self._fitted.get("alternatives", ()))]
 
     def _is_settled(self, bags: Table) -> np.ndarray:
-        return (self.bag_scores(bags) > 0.5) != self.rule.quantifier.on_absence
+        is_turned = (self.bag_scores(bags) > 0.5) != self.rule.quantifier.on_absence
+        return is_turned & self.rule.only_counts
 
     def instance_scores(self, bags: Table) -> np.ndarray:
         """Above a half for a match and below it otherwise, graded by the margin.
@@ -333,14 +366,15 @@ class MOG3PMIModel(RuleModel):
 
 # --- The learner
 
+DERIVED_HANDICAP = 0.15  # in errors, for each square root of the number of bags
 RATE = Between(0.0, 1.0)
 
 
 @with_options
 class FrontOptions(SteeringOptions):
     """`search` is "refined" or "published". An option of the search that is None takes that
-    search's own default. `quantifiers` holds any of "any", "count", "share" and "at most",
-    which stands for NO and for AT MOST a count or a share.
+    search's own default. `quantifiers` holds any of "any", "count", "share", "at most", which
+    stands for NO and for AT MOST a count or a share, and "sum", which stands for SUM and MEAN.
 
     `min_sensitivity` and `min_specificity` filter the front; `choose` ("accuracy" or "balanced")
     or `false_negative_cost` ranks what is left.
@@ -354,7 +388,7 @@ class FrontOptions(SteeringOptions):
     mutation_rate: float | None = option(None, RATE)
     max_conditions: int | None = option(None, Between(1, 50))
     patience: int | None = option(None, Between(0, 10**9))
-    quantifiers: Collection[str] | None = option(None, SomeOf(QUANTIFIER_NAMES))
+    quantifiers: Collection[str] | None = option(None, some_quantifiers)
     choose: str = option("accuracy", FAVOURS)
     false_negative_cost: float | None = option(None, Between(1e-6, 1e6))
     min_sensitivity: float | None = option(None, RATE)
@@ -386,6 +420,10 @@ class MOG3PMILearner(FrontOptions, RuleLearner):
     @property
     def names_populations(self) -> bool:
         return self.search == "refined"
+
+    @property
+    def allowed(self) -> tuple[str, ...]:
+        return self.search_settings().quantifiers
 
     @property
     def _longest(self) -> int:
@@ -445,17 +483,42 @@ class MOG3PMILearner(FrontOptions, RuleLearner):
         evolve = partial(_evolve, self.search, settings, preference, training.for_scores)
         jobs = [(target.values, self._seeds(target), target.weights) for target in targets]
         results, models = run_jobs(evolve, index, jobs, self.n_jobs, progress), []
+        if training.plain is not None:
+            simpler = run_jobs(evolve, training.plain, jobs, self.n_jobs, progress.at(0.9))
+            results = [*map(partial(_plain_unless_beaten, preference), targets, simpler, results)]
         for target, (front, history) in zip(targets, results, strict=True):
-            if training.gates is not None:
-                front = front_of_population(training, target, allowed_here, preference, front)
+            if self.search == "refined":
+                named = front_of_population(training, target, allowed_here, preference, front)
+                if named is front:
+                    named = front_with_aggregate(
+                        training, target, preference, front, progress.at(0.95)
+                    )
+                front = named
             model = MOG3PMIModel.of_search(info, target, front, history, preference)
-            if not training.for_scores:
+            if not training.for_scores and model.rule.only_counts:
                 others = alternatives_to(
                     model.rule, index.problem, target.values, preference, progress
                 )
                 model = model.beside(others)
-            models.append(model)
+            is_refined = self.search == "refined"
+            models.append(model.restated(training, target) if is_refined else model)
         return Fitted(models, notes=[_shortfall_note(m) for m in models if not m.demand_met])
+
+    def prepare(self, training: Training, progress: Progress) -> Training:
+        """Where there are derived features, the plain ones get a search of their own."""
+        from orangecontrib.mil.search.index.build import build_index
+
+        training = super().prepare(training, progress)
+        problem = training.prepared.problem
+        derived = {var.name for var in training.features if derived_name(var)}
+        names = frozenset(problem.steering.features or problem.names.values())
+        if names & derived and names - derived:
+            with suppress(MILError):  # none of them varies
+                steering = replace(problem.steering, features=names - derived)
+                return replace(
+                    training, plain=build_index(replace(problem, steering=steering), progress.at(1))
+                )
+        return training
 
     def _never(self, info: TrainingInfo, target: Label) -> MOG3PMIModel:
         found = [Found(Rule(Constant(False)), 0, 0, 0, 0)]
@@ -487,6 +550,13 @@ def _evolve(
     return refined.search(
         index, positive, settings, stream, progress, preference, only_choice, job[2]
     )
+
+
+def _plain_unless_beaten(wanted: Preference, target: Label, plain: Any, derived: Any) -> Any:
+    """Each is a front and its history. Derived features are many, and fit noise more easily."""
+    own, other = (wanted.chosen_of(front, target.values) for front, _ in (plain, derived))
+    lead = own.expected_fn + own.expected_fp - other.expected_fn - other.expected_fp
+    return derived if lead > DERIVED_HANDICAP * len(target.y) ** 0.5 else plain
 
 
 def _weighed(

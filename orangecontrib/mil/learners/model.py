@@ -20,16 +20,18 @@ from Orange.data import (
 
 from orangecontrib.mil.bags.alignment import MOST_ROWS, Landmarks, Shift, aligned_bags, shifts_in
 from orangecontrib.mil.bags.annotating import bag_table, carrying_instances, with_metas
-from orangecontrib.mil.bags.features import bags_lacking, read_columns
+from orangecontrib.mil.bags.features import bags_lacking, derived_name, read_columns
 from orangecontrib.mil.bags.labels import label_complaint, label_for, label_of
 from orangecontrib.mil.bags.labels.base import AddedColumns, Label
 from orangecontrib.mil.bags.labels.classes import spelled_as
 from orangecontrib.mil.bags.table import (
+    are_empty,
     bag_cells,
     bag_sizes,
     instance_table,
     require_table,
     sampled_bags,
+    without_blanks,
 )
 from orangecontrib.mil.errors import MILError, warn
 from orangecontrib.mil.files.arcsinh import cofactor_of
@@ -81,13 +83,15 @@ class TrainingInfo:
                 v.name: json.loads(v.attributes.get(SHEET_ID, "[]"))
                 for v in marked(self.features, COVARIATE)
             },
+            {name: name for name in map(derived_name, self.features) if name},
+            self.provenance.recipe.listed_by if self.provenance else (),
         )
 
     def needed(self, names: Iterable[str]) -> list[Variable]:
         """Those of these features that a bag must have: no words, and none that training bags
         often lacked."""
-        own = (self.by_name[name] for name in names if name in self.by_name)
-        return [v for v in own if v.name not in self.known.optional and WORD not in v.attributes]
+        own = (self.by_name[name] for name in self.known.needed(names) if name in self.by_name)
+        return [var for var in own if WORD not in var.attributes]
 
     def columns(self, bags: Table, names: Iterable[str], words: Collection[str] = ()) -> BagColumns:
         """The instances' values in these features. One of `words` that the bags lack is all 0."""
@@ -196,7 +200,7 @@ class BagModel(Stored, Model):
                 figures[ContinuousVariable(f"Score{suffix}")] = scores
                 matches = np.array([0.0, 1.0], object)[member.matches_among(scores).astype(np.intp)]
                 figures[DiscreteVariable(f"Match{suffix}", ("0", "1"))] = matches
-        return with_metas(carrying_instances(bags), figures)
+        return without_blanks(with_metas(carrying_instances(bags), figures))
 
     def align(self, bags: Table) -> Table:
         """The bags, with the features of each batch moved to where they lay in training.
@@ -218,7 +222,7 @@ class BagModel(Stored, Model):
         if (lacks := (reasons := self.unanswered(bags)) != "").any():
             figures = {var: np.where(lacks, np.nan, column) for var, column in figures.items()}
             figures[StringVariable(REASON)] = reasons
-        figures[ContinuousVariable("Instances", 0)] = sizes.astype(float)
+        figures[ContinuousVariable("Instances", 0)] = 1.0 * sizes - are_empty(bags)
         for suffix, member in self._by_suffix().items():
             if (counts := member.match_counts(bags)) is not None:
                 matches, totals = counts
@@ -231,7 +235,9 @@ class BagModel(Stored, Model):
         that the model needs would pass for clear. One that is held out is scored all the same."""
         reasons = np.full(len(bags), "", object)
         for member in self.members.values():
-            for name, lacks in bags_lacking(bags, member.info.needed(member.used_features)).items():
+            for name, lacks in bags_lacking(
+                bags, member.info.needed(member.needed_features)
+            ).items():
                 reasons[lacks & ~member._is_settled(bags)] = f'"{name}" is empty in this bag.'
         if self.study and (reasons != "").any():
             reasons[self.study.held_out(bags)] = ""
@@ -258,6 +264,11 @@ class BagModel(Stored, Model):
     def used_features(self) -> tuple[str, ...]:
         """The names of the features that the answers depend on."""
         return tuple(self.info.by_name)
+
+    @property
+    def needed_features(self) -> Iterable[str]:
+        """Those of them that a new bag must have, unless the training bags often lacked them."""
+        return self.used_features
 
     @property
     def decisive_rules(self) -> Any:

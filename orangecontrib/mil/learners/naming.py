@@ -20,6 +20,7 @@ from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.rules.conditions import BagColumns, Node, Within
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.rules.sums import SHARE, Term
+from orangecontrib.mil.search.aggregates import values_of
 from orangecontrib.mil.search.finishing.thresholds import Goal, best_quantifier, positives
 from orangecontrib.mil.search.problem import (
     ACCURACY,
@@ -41,6 +42,7 @@ SIGNIFICANT, DOUBTFUL = 0.05, 0.5  # p-values. Beyond the second, the pool has n
 SHUFFLES = 199
 # In nats: what each condition of a searched rule can gain by luck, and what a parent has to add.
 CONDITION_COST, PARENT_COST = 6.5, 6.0
+AGGREGATE_COST = 4  # conditions. A mean follows a population's share, and does not name it
 MOST_LISTED = 5
 
 
@@ -54,7 +56,7 @@ class Candidate(NamedTuple):
     @classmethod
     def of(cls, antecedent: Node, instances: BagColumns) -> Self:
         totals = instances.totals(Rule(antecedent).parent)
-        return cls(antecedent, instances.count(antecedent.holds(instances)), totals)
+        return cls(antecedent, instances.count(instances.matches(antecedent)), totals)
 
     def logs(self, target: Label) -> np.ndarray:
         """Each bag's log share, within the design."""
@@ -113,9 +115,12 @@ def better_than(training: Training, target: Label, rivals: Sequence[Rule]) -> li
     n_free = (len(groups) - target.blocks.max() - 1) * _independent(target, groups)
     residuals = target.centred(target.residuals)
 
-    def evidence(candidate: Candidate) -> float:
-        fit = correlations(candidate.logs(target)[:, None], residuals)[0]
+    def evidence_of(values: np.ndarray) -> float:
+        fit = correlations(values[:, None], residuals)[0]
         return -n_free / 2 * float(np.log1p(-min(fit**2, 0.9999)))
+
+    def evidence(candidate: Candidate) -> float:
+        return evidence_of(candidate.logs(target))
 
     test = shuffle_test(gates, target, groups, SHUFFLES)
     least = float(test.p_values.min())
@@ -128,7 +133,10 @@ def better_than(training: Training, target: Label, rivals: Sequence[Rule]) -> li
         if (ratio := evidence(candidate) - PARENT_COST) > max(own, CONDITION_COST):
             found, own = [candidate], ratio
     searched = (
-        evidence(Candidate.of(rule.antecedent, instances))
+        evidence_of(target.centred(np.nan_to_num(values_of(rule, instances))))
+        - CONDITION_COST * (rule.n_conditions + AGGREGATE_COST)
+        if rule.aggregate
+        else evidence(Candidate.of(rule.antecedent, instances))
         - CONDITION_COST * (rule.n_conditions - rule.n_of_parent)
         for rule in rivals
     )

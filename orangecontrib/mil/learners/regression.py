@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import field
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from Orange.data import Table
@@ -23,8 +23,9 @@ from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.rules import sums
 from orangecontrib.mil.rules.conditions import Node
 from orangecontrib.mil.rules.export.sql import Tables
+from orangecontrib.mil.rules.quantifiers import Aggregate
 from orangecontrib.mil.rules.rule import Rule
-from orangecontrib.mil.rules.sums import COUNT, SHARE, Term
+from orangecontrib.mil.rules.sums import COUNT, SHARE, VALUE, Term
 
 OPTIMISTIC = "The hazard ratios are optimistic, as the rules were chosen on the same bags."
 
@@ -40,7 +41,8 @@ class RuleRegressionModel(WeightedRules):
     @property
     def forms(self) -> tuple[str, ...]:
         """What each of the `weights` is added for: if the rule "fires", for each match ("count"),
-        or for each per cent of the bag's instances that match ("share")."""
+        or for each per cent of the bag's instances that match ("share"), or for each unit of its
+        sum or mean ("value")."""
         return self._own("forms")
 
     @cached_property
@@ -65,6 +67,10 @@ class RuleRegressionModel(WeightedRules):
                 self._stack, self.forms, instances
             ):
                 each = weights[places, None] * term_values / np.maximum(counts, 1)
+                for row, place in enumerate(places):
+                    if self.forms[place] == VALUE:
+                        test, each[row] = cast(Aggregate, self.rules[place].quantifier), 0
+                        scores += weights[place] * test.parts(matches[row], instances)
                 scores += np.einsum("ri,ri->i", np.repeat(each, instances.sizes, axis=1), matches)
             parts.append(scores)
         return np.concatenate(parts)
@@ -145,7 +151,7 @@ class RuleRegressionLearner(WeighingLearner):
     that it matches, or for each per cent of the bag that it matches.
 
     A small `max_rules` gives a scorecard to add up by hand, and None the most accurate ensemble.
-    `quantifiers` holds any of "any", "count" and "share". The other options are those of
+    `quantifiers` holds any of "any", "count", "share" and "sum". The other options are those of
     `RuleEnsembleLearner`. For a time to an event, the sum is the log relative hazard of a Cox
     model.
     """

@@ -23,14 +23,16 @@ from orangecontrib.mil.learners.model import TrainingInfo
 from orangecontrib.mil.learners.naming import terms_of_populations
 from orangecontrib.mil.learners.ridge import RidgeData, ridge
 from orangecontrib.mil.learners.rule_based import rule_columns
+from orangecontrib.mil.learners.steering import restater_for
 from orangecontrib.mil.learners.training import Training
+from orangecontrib.mil.learners.weighing import without_twins
 from orangecontrib.mil.learners.weighted import require_room, training_chunks
 from orangecontrib.mil.metrics import centred_within
 from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.rules.conditions import conditions_of
 from orangecontrib.mil.rules.stack import Stack
-from orangecontrib.mil.rules.sums import COUNT, FIRES, SHARE, Term, values_of_terms
-from orangecontrib.mil.search.finishing.terms import TermTuner, weighed
+from orangecontrib.mil.rules.sums import COUNT, FIRES, SHARE, VALUE, Term, values_of_terms
+from orangecontrib.mil.search.finishing.terms import LUCK, TermTuner, weighed
 from orangecontrib.mil.search.index.build import Index
 from orangecontrib.mil.search.problem import searched_kinds
 from orangecontrib.mil.search.refined.blind import Neighbourhoods, neighbourhoods, word_rules
@@ -41,9 +43,11 @@ MIXED_TERMS = 8
 MOST_BLIND = 1_800  # SQLite takes 2,000 sums in one query
 SURPLUS, FEW_BAGS, FEW_INSTANCES = 3, 2_000, 50_000  # small data gets more rules to choose among
 BLIND_FORMS = (("any", FIRES), ("count", COUNT), ("any", FIRES), ("share", SHARE))
-LEAST_SPREAD = {FIRES: 1.0, COUNT: 0.05, SHARE: 0.2}  # added to each term's own, for its scale
+# Added to each term's own, for its scale.
+LEAST_SPREAD = {FIRES: 1.0, COUNT: 0.05, SHARE: 0.2, VALUE: 0.0}
 SEARCHED_BAGS, SEARCHED_INSTANCES = (500, 4_000), 200_000  # of large data, a sample is searched
 ROUNDING = 0.03  # a scorecard's weights are rounded to this share of the labels' spread, or finer
+STEPS = 0.15, 0.4, 0.6, 0.85  # the quantiles at which sums and means get a step
 DIGITS = 4  # of the weights of a full ensemble
 
 SUM_NEIGHBOURHOODS = Neighbourhoods(1_800, (2, 5, 8, 10), (0.3, 0.6))
@@ -70,11 +74,10 @@ def fit_sum(
         if n_rules is None:
             fitted, held_out = fitter.full(progress)
         else:
-            request = fitter.request(n_rules, SUM_SEARCH, 0)
-            terms = fitter.search(request, progress.part(0, 0.9))
-            fitted = fitter.finished(terms, request.seen, progress.part(0.9, 1))
+            fitted = fitter.scorecard(n_rules, progress)
             if named := terms_of_populations(training, fitter.quantifiers, fitted.terms):
                 fitted = fitter.weighed(named[:n_rules], progress.at(1))
+            fitted = fitter.restated(fitted, progress.at(1))
         if not isinstance(label, Numbers):
             return _as_hazards(fitted, cast(Survival, label), held_out), None
         learned = _in_own_unit(fitted, label, is_scorecard=n_rules is not None)
@@ -98,6 +101,24 @@ class _Fitter:
         seeds = (*self.seeds, number)
         return SumRequest(self.y, self.sample & seen, n_terms, self.quantifiers, how, seeds)
 
+    def scorecard(self, n_terms: int, progress: Progress) -> Sum:
+        """A mean that was taken first can hide the steps or counts that it only follows. So one
+        with sums or means has to beat one that was sought without them."""
+        request, found = self.request(n_terms, SUM_SEARCH, 0), []
+        for measures in (self.training.measures, replace(self.training.measures, functions=())):
+            step = progress.at(1) if found else progress
+            terms = search_sum(self.index, measures, request, step.part(0, 0.9))
+            found.append(self.finished(terms, request.seen, step.part(0.9, 1)))
+            if all(term.form != VALUE for term in terms):
+                break
+        return min(found, key=self._loss)
+
+    def _loss(self, fitted: Sum) -> float:
+        """In units of χ²."""
+        left = self.y - self.within_batches(fitted.term_values) @ fitted.weights
+        n_choices = sum(1 + rule.n_conditions + (form == VALUE) for rule, form in fitted.terms)
+        return len(left) * np.log(left.var() + 1e-12) + LUCK * n_choices
+
     def finished(self, terms: list[Term], seen: np.ndarray, progress: Progress) -> Sum:
         within = self.index.problem.steering.within
         n_fixed = len([*conditions_of(within)]) if within else 0
@@ -109,6 +130,16 @@ class _Fitter:
         term_values = self.term_values(terms, progress)
         weights, _ = weighed(terms, self.within_batches(term_values), self.y)
         return Sum(terms, term_values, weights, float(-term_values.mean(axis=0) @ weights))
+
+    def restated(self, fitted: Sum, progress: Progress) -> Sum:
+        """An attribute outside has a say in empty bags too, so the terms are weighed anew."""
+        restate = restater_for(self.training, self.index.problem)
+        kept = without_twins([term.rule for term in fitted.terms], fitted.term_values)
+        terms = [
+            Term(restate(rule) if form == FIRES else restate.inside(rule), form)
+            for rule, form in (fitted.terms[i] for i in kept)
+        ]
+        return self.weighed(terms, progress)
 
     def within_batches(self, term_values: np.ndarray) -> np.ndarray:
         """As if all batches had the same means."""
@@ -153,7 +184,7 @@ class _Fitter:
         return whole, held_out @ shares
 
     def search(self, request: SumRequest, progress: Progress) -> list[Term]:
-        return search_sum(self.index, request, progress)
+        return search_sum(self.index, self.training.measures, request, progress)
 
     def blind(
         self, hidden: list[np.ndarray], plan: Neighbourhoods, progress: Progress
@@ -167,6 +198,9 @@ class _Fitter:
         boxes = neighbourhoods(self.index, rng, plan)
         forms = cycle(form for needed, form in BLIND_FORMS if needed in self.quantifiers)
         terms = [*dict.fromkeys(map(Term, [*words, *boxes], forms))][: max(plan.n, MOST_BLIND)]
+        summed = self.training.measures.blind_rules
+        terms += [Term(rule, VALUE) for rule in summed()]
+        terms += [Term(rule, FIRES) for rule in summed(STEPS) if "any" in self.quantifiers]
         term_values = self.term_values(terms, progress.part(0, 0.6))
         form_of, centres = np.array([term.form for term in terms], str), term_values.mean(axis=0)
         factors, spreads = np.zeros(len(terms)), term_values.std(axis=0)
@@ -191,6 +225,8 @@ class _Fitter:
         rules, forms = [term.rule for term in terms], [term.form for term in terms]
         require_room(len(self.y), len(terms))
         stack, parts = Stack(rules, self.info.scales), training_chunks(self.index.problem, rules)
+        if any(rule.outside for rule in rules):  # the search has no attributes of empty bags
+            parts = iter([(slice(None), rule_columns(self.info, self.training.bags, rules))])
         return np.vstack([values_of_terms(stack, forms, own, progress) for _, own in parts])
 
 

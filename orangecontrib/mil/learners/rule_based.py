@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from Orange.data import Table
 
+from orangecontrib.mil.bags.features import derived_name
 from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.learners.base import BagLearner, Fitted
 from orangecontrib.mil.learners.model import BagModel, TrainingInfo
@@ -18,9 +19,11 @@ from orangecontrib.mil.learners.training import Training
 from orangecontrib.mil.marks import ARCSINH
 from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.rules.conditions import BagColumns, Contains, named_categories
-from orangecontrib.mil.rules.quantifiers import ONE_DECIDES, Share
+from orangecontrib.mil.rules.derived import FROM_END
+from orangecontrib.mil.rules.quantifiers import MEAN, ONE_DECIDES, SUM, Share
 from orangecontrib.mil.rules.rule import Rule
-from orangecontrib.mil.search.problem import Breeding
+from orangecontrib.mil.search.aggregates import Measures
+from orangecontrib.mil.search.problem import SUMS, Breeding
 from orangecontrib.mil.wording import listed
 
 if TYPE_CHECKING:
@@ -44,6 +47,7 @@ class RuleLearner(SteeringOptions, BagLearner):
         from orangecontrib.mil.search.index.build import build_index
 
         index = build_index(problem := steered(training, self.params), progress.part(0, 0.3))
+        unsummed = {var.name for var in training.features if var.is_time or var.is_discrete}
         sizes = np.diff(problem.offsets)
         wanted = self.names_populations and are_few_and_large(len(sizes), float(np.median(sizes)))
         gates = (
@@ -51,7 +55,16 @@ class RuleLearner(SteeringOptions, BagLearner):
             if wanted
             else None
         )
-        return replace(training, prepared=index, gates=gates)
+        derived = filter(None, map(derived_name, training.features))
+        from_end = next(("".join(name) for name in derived if name.function == FROM_END), "")
+        functions = (SUM, MEAN) if problem.steering.counts else (MEAN,)
+        measures = Measures(problem, functions * (SUMS in self.allowed), unsummed, from_end)
+        return replace(training, prepared=index, gates=gates, measures=measures)
+
+    @property
+    def allowed(self) -> tuple[str, ...]:
+        """The names of the quantifiers in force."""
+        raise NotImplementedError
 
     @property
     def names_populations(self) -> bool:
@@ -105,6 +118,10 @@ class RuleModel(BagModel):
         return tuple(dict.fromkeys(name for rule in self._all_rules() for name in rule.features))
 
     @property
+    def needed_features(self) -> Iterable[str]:
+        return dict.fromkeys(name for rule in self._all_rules() for name in rule.needs)
+
+    @property
     def counts_instances(self) -> bool:
         return any(map(counts_instances, self._all_rules()))
 
@@ -147,6 +164,8 @@ def scale_note(rules: Iterable[Rule]) -> str:
 
 def counts_instances(rule: Rule) -> bool:
     """Whether it rests on a number of matches, and not on a share or on a single one."""
+    if rule.aggregate:
+        return rule.aggregate.function == SUM
     return not isinstance(rule.quantifier, Share) and rule.quantifier not in ONE_DECIDES
 
 
@@ -157,7 +176,7 @@ def rule_columns(info: TrainingInfo, bags: Table, rules: Iterable[Rule]) -> BagC
 
 def feature_names(rules: Iterable[Rule]) -> tuple[list[str], set[str]]:
     """Those that the rules read, and those of them that are only looked for as words."""
-    conditions = [condition for rule in rules for condition in rule.conditions]
+    conditions = [each for rule in rules for each in (*rule.conditions, rule.aggregate) if each]
     names = dict.fromkeys(condition.feature for condition in conditions)
     words = set(names) - {c.feature for c in conditions if not isinstance(c, Contains)}
     return list(names), words

@@ -10,14 +10,29 @@ from Orange.data import Variable
 from orangecontrib.mil.bags.features import read_columns
 from orangecontrib.mil.bags.table import instance_domains
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.learners.options import CommonOptions, OneOf, flag, option, with_options
+from orangecontrib.mil.learners.options import (
+    CommonOptions,
+    OneOf,
+    SomeOf,
+    flag,
+    option,
+    with_options,
+)
 from orangecontrib.mil.learners.training import Training
-from orangecontrib.mil.marks import BAG_ID, UNCOUNTED, marked
+from orangecontrib.mil.marks import BAG_ID, COVARIATE, DERIVED, UNCOUNTED, marked
 from orangecontrib.mil.rules.conditions import named_categories
 from orangecontrib.mil.rules.parser import unknown_feature_message
 from orangecontrib.mil.rules.quantifiers import ANY
+from orangecontrib.mil.rules.restating import Restater
 from orangecontrib.mil.rules.rule import Rule
-from orangecontrib.mil.search.problem import DIRECTIONS, Problem, Steering
+from orangecontrib.mil.search.problem import (
+    DIRECTIONS,
+    QUANTIFIER_NAMES,
+    SUMS,
+    Problem,
+    Steering,
+    problem_columns,
+)
 from orangecontrib.mil.wording import listed
 
 
@@ -78,6 +93,12 @@ class SteeringOptions(CommonOptions):
     negations: bool = option(True, flag)
 
 
+def some_quantifiers(name: str, value: Any) -> tuple[str, ...]:
+    if (names := SomeOf(QUANTIFIER_NAMES)(name, value)) == (SUMS,):
+        raise MILError("Sums and means are sought beside other rules. Allow one more quantifier.")
+    return names
+
+
 def steered(training: Training, plain: Mapping[str, Any]) -> Problem:
     """The problem under these checked options, of which each name has to be a feature."""
     by_name = {var.name: var for var in training.features}
@@ -98,7 +119,24 @@ def steered(training: Training, plain: Mapping[str, Any]) -> Problem:
         parent = Rule.parse(plain["within"])
         inside = _inside(parent, training, by_name)
         steering = replace(steering, within=parent.antecedent, inside=inside)
-    return replace(training.problem, steering=steering)
+    plain_ones = {name for name in features or by_name if DERIVED not in by_name[name].attributes}
+    problem = replace(training.problem, steering=steering)
+    return (
+        problem
+        if plain.get("search") == "published"
+        else problem.with_gaps(plain_ones - {*directions})
+    )
+
+
+def restater_for(training: Training, problem: Problem) -> Restater:
+    """`problem` is that of the training bags, as it is steered."""
+    features, within = training.features, problem.steering.within
+    return Restater(
+        problem_columns(problem, problem.rows, np.diff(problem.offsets)),
+        {var.name for var in features if var.is_time},
+        {var.name for var in marked(features, COVARIATE)},
+        Rule(within).n_conditions if within else 0,
+    )
 
 
 def require_some_inside(problem: Problem, positive: np.ndarray, target: str) -> None:

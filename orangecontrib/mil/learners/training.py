@@ -43,6 +43,8 @@ class Training:
     notes: tuple[str, ...] = ()
     prepared: Any = None
     gates: Any = None  # the same for the pool of populations, if the bags are few and large
+    plain: Any = None  # and for a search without the derived features, if there are any
+    measures: Any = None  # and for the search for sums and means
     for_scores: bool = False
 
     @cached_property
@@ -57,7 +59,15 @@ class Training:
         sizes = np.diff(self.problem.offsets)
         rows, offsets = self.problem.rows[np.repeat(kept, sizes)], offsets_of(sizes[kept])
         problem = replace(self.problem, rows=rows, offsets=offsets)
-        return replace(self, bags=self.bags[kept], problem=problem, prepared=None, gates=None)
+        return replace(
+            self,
+            bags=self.bags[kept],
+            problem=problem,
+            prepared=None,
+            gates=None,
+            plain=None,
+            measures=None,
+        )
 
     def columns(self) -> BagColumns:
         """The features by name, as `TrainingInfo.columns` will give them for new bags."""
@@ -89,6 +99,8 @@ def training_of(bags: Table, preprocessors: Sequence[Callable], kinds: Kinds) ->
         categories={i: tuple(var.values) for i, var in columns.items() if var.is_discrete},
         words=frozenset(i for i, var in columns.items() if var.attributes.get(WORD)),
     )
+    if (blank := instances.table.ids[instances.rows] < 0).any():
+        problem = problem.with_blanks(blank)
     return Training(bags, problem, features, (*notes, *_unused_notes(bags)))
 
 

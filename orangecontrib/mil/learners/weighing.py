@@ -6,6 +6,7 @@ If a fit is `balanced`, the two classes weigh the same in it, whatever their num
 """
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +14,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from orangecontrib.mil.bags.design import matched_weights
-from orangecontrib.mil.metrics import logistic_fit
+from orangecontrib.mil.metrics import correlations, logistic_fit
 from orangecontrib.mil.progress import SILENT, Progress
+from orangecontrib.mil.rules.rule import Rule
 
 KIND_SHARES = np.array([0.1, 0.3, 0.3, 0.3])  # of the variance that the linear model sees
 FULL_C, SCORECARD_C = 100.0, 1.3  # of scikit-learn's logistic regression: higher shrinks less
@@ -25,6 +27,9 @@ ERRORS_PER_CONDITION = 0.25  # what a condition has to save, in training bags
 MAX_ITERATIONS = 200
 MOST_FOR_NEWTON = 120  # bags or inputs
 CELLS_PER_ROUND = 500_000_000
+# The correlation from which two rules are one: if they have the same conditions, and if they differ
+# only in thresholds.
+SAME_CONDITIONS, SAME_TESTS = 0.75, 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,3 +198,22 @@ def _by_newton(
     roots = np.sqrt(np.maximum(values, 1e-9))
     along, intercept = logistic_fit(vectors * roots, positive, weights, c)
     return vectors / roots @ along @ x, intercept
+
+
+def without_twins(rules: Sequence[Rule], values: np.ndarray) -> list[int]:
+    """The places of those that say more than an earlier one. `values` is (bags, rules). Twins give
+    the same, or test the same things and give nearly the same."""
+
+    def are_twins(i: int, j: int) -> bool:
+        first, second = (
+            {(c.feature, getattr(c, "operator", c)) for c in rules[k].conditions} for k in (i, j)
+        )
+        is_alike = first == second and rules[i].features == rules[j].features
+        fit = abs(correlations(values[:, [i]], values[:, j])[0]) if np.ptp(values[:, [i, j]]) else 1
+        is_same = is_alike and {*rules[i].conditions} == {*rules[j].conditions}
+        return fit >= (SAME_CONDITIONS if is_same else SAME_TESTS if is_alike else 1 - 1e-6)
+
+    kept: list[int] = []
+    for place in range(len(rules)):
+        kept += [place] * (not any(are_twins(place, other) for other in kept))
+    return kept

@@ -15,9 +15,9 @@ from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.bags.table import bag_sizes, instance_table, require_table
 from orangecontrib.mil.learners.base import Fitted
 from orangecontrib.mil.learners.model import TrainingInfo
-from orangecontrib.mil.learners.options import Between, SomeOf, allowed, option, with_options
+from orangecontrib.mil.learners.options import Between, allowed, option, with_options
 from orangecontrib.mil.learners.rule_based import RuleLearner, RuleModel, feature_names
-from orangecontrib.mil.learners.steering import SteeringOptions
+from orangecontrib.mil.learners.steering import SteeringOptions, some_quantifiers
 from orangecontrib.mil.learners.training import Training
 from orangecontrib.mil.memory import require_memory
 from orangecontrib.mil.metrics import Figures
@@ -25,7 +25,7 @@ from orangecontrib.mil.progress import SILENT, Progress
 from orangecontrib.mil.rules.conditions import BagColumns
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.rules.stack import EVIDENCE_KINDS, Stack
-from orangecontrib.mil.search.problem import KINDS, QUANTIFIER_NAMES, Problem, problem_columns
+from orangecontrib.mil.search.problem import KINDS, SUMS, Problem, problem_columns
 
 MAX_RULES = 50
 ENOUGH_BAGS, ENOUGH_OF_A_CLASS = 12_000, 2_000
@@ -38,7 +38,7 @@ BAGS_PER_CHUNK = 2000
 @with_options
 class WeighingOptions(SteeringOptions):
     max_rules: int | None = option(None, Between(1, MAX_RULES))
-    quantifiers: Collection[str] | None = option(None, SomeOf(QUANTIFIER_NAMES))
+    quantifiers: Collection[str] | None = option(None, some_quantifiers)
 
 
 @with_options
@@ -47,8 +47,7 @@ class WeighingLearner(WeighingOptions, RuleLearner):
 
     @property
     def allowed(self) -> tuple[str, ...]:
-        """The names of the quantifiers in force."""
-        return self.params["quantifiers"] or KINDS
+        return self.params["quantifiers"] or (*KINDS, SUMS)
 
     @property
     def is_readable(self) -> bool:
@@ -175,7 +174,7 @@ def scored_instances(bags: Table, scores: np.ndarray) -> Table:
 
 def chunks(sizes: np.ndarray, rules: Sequence[Rule]) -> list[slice]:
     """Runs of bags whose columns, for all these rules, take little memory. At least one."""
-    n_features = len({each.feature for rule in rules for each in rule.conditions})
+    n_features = len(feature_names(rules)[0])
     rows = np.cumsum(sizes) // (CELLS_PER_CHUNK // max(n_features, 200))
     starts = np.flatnonzero(np.diff(rows + np.arange(len(rows)) // BAGS_PER_CHUNK)) + 1
     return [slice(*ends) for ends in pairwise([0, *starts.tolist(), len(sizes)])]

@@ -88,7 +88,7 @@ class BagSet:
         self.ids = [str(cell) for cell in bag_cells(bags)]
         first = rule_columns(model.info, bags, rules)
         self._read = dict(first.columns)
-        self.offsets, self.sizes = first.offsets, first.sizes
+        self.offsets, self.sizes, self.blank = first.offsets, first.sizes, first.blank
         is_labelled = not model.label_complaint(bags.domain)
         self.label = (
             model.label_of(bags)
@@ -132,22 +132,26 @@ class BagSet:
             self._read |= unknown_words | dict(
                 rule_columns(self.model.info, self.bags, [rule]).columns
             )
-        return BagColumns(self._read, self.offsets)
+        return BagColumns(self._read, self.offsets, self.blank)
 
     def features(self, names: Sequence[str]) -> BagColumns:
         """Features of the model that the rule at hand may not use."""
         if unread := [name for name in names if name not in self._read]:
             self._read |= self.model.info.columns(self.bags, unread).columns
-        return BagColumns(self._read, self.offsets)
+        return BagColumns(self._read, self.offsets, self.blank)
 
     def verdicts(self, rule: Rule) -> Verdicts:
         columns = self.columns(rule)
         matching = columns.count(rule.matches(columns))
         totals, lacks = columns.totals(rule.parent), np.zeros(len(self.ids), bool)
-        fires = rule.quantifier.is_met(matching, totals)
-        for var in () if self.labelled.all() else self.model.info.needed(rule.features):
-            lacks |= is_empty_in(columns, var.name)
-        judged = self.judge(fires, matching, lacks & (fires == rule.quantifier.on_absence))
+        fires = (
+            rule.quantifier.is_met(matching, totals) if rule.only_counts else rule.fires(columns)
+        )
+        info = self.model.info
+        for var in () if self.labelled.all() else info.needed(rule.knowing(info.known).needs):
+            lacks |= is_empty_in(self.features([var.name]), var.name)
+        is_open = (fires == rule.quantifier.on_absence) | (not rule.only_counts)
+        judged = self.judge(fires, matching, lacks & is_open)
         return replace(judged, totals=totals)
 
     def judge(self, flagged: np.ndarray, evidence: np.ndarray, lacks: Any = False) -> Verdicts:
@@ -160,7 +164,8 @@ class BagSet:
         """One bag's instances, in the features of the rule."""
         rows, columns = slice(*self.offsets[bag : bag + 2]), self.columns(rule).columns
         own = {name: _rows_of(columns[name], rows) for name in rule.features}
-        return BagColumns(own, np.array([0, self.sizes[bag]]))
+        blank = None if self.blank is None else self.blank[rows]
+        return BagColumns(own, np.array([0, self.sizes[bag]]), blank)
 
 
 def short_digest(literals: object) -> str:

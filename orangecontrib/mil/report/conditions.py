@@ -18,6 +18,7 @@ from orangecontrib.mil.rules.conditions import (
     Contains,
     Junction,
     Membership,
+    Missing,
     Node,
     Within,
     named_categories,
@@ -69,6 +70,9 @@ def lines_of(rule: Rule) -> list[Line]:
         lines = [*_lines(node.terms[0], "WITHIN"), *_lines(node.terms[1], ":")]
     else:
         lines = [*_lines(node)]
+    if rule.outside:
+        outside = _lines(rule.outside.node, "" if rule.is_all_outside else rule.outside.joint)
+        lines += [replace(line, text=f"{line.text} (of the bag)") for line in outside]
     return [line for line in lines if not isinstance(line.node, Constant)]
 
 
@@ -126,6 +130,8 @@ def _binned(
     """Each instance's bin, yet to be rounded down, or NaN; the labels; the threshold's place."""
     if isinstance(condition, Contains):
         return np.abs(np.sign(numbers(columns, condition.feature))), ("absent", "present"), None
+    if isinstance(condition, Missing):
+        return 1.0 * Missing(condition.feature).holds(columns), ("known", "missing"), None
     column = columns.columns[condition.feature]
     if isinstance(column, Categories):
         return *_category_bins(column, set(named_categories(condition))), None

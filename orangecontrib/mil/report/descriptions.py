@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -19,7 +19,9 @@ from orangecontrib.mil.report.rule_listings import (
     weight_listing,
 )
 from orangecontrib.mil.report.wording import BAGS_OF, quantity
-from orangecontrib.mil.rules.sums import FIRES, FOR_EACH
+from orangecontrib.mil.rules.quantifiers import Aggregate
+from orangecontrib.mil.rules.rule import Rule
+from orangecontrib.mil.rules.sums import FIRES, FOR_EACH, VALUE
 from orangecontrib.mil.rules.text import number_text
 from orangecontrib.mil.search.problem import Generation
 from orangecontrib.mil.wording import counted, listed
@@ -180,7 +182,7 @@ class EnsembleDescription(Description):
 
     @property
     def export_formats(self) -> tuple[str, ...]:
-        return ("text", "JSON", "SQL") if self._member.is_scorecard else ("text", "JSON")
+        return ("text", "JSON", "SQL", "pandas") if self._member.is_scorecard else ("text", "JSON")
 
     def rule_listing(self, rules: Sequence[ScoredRule]) -> Listing:
         return weight_listing(rules, f'"{self.review.target}"', partial(points, self._member))
@@ -231,6 +233,8 @@ class SumDescription(EnsembleDescription):
         if not self.review.rules:
             return "No rule helped, so every bag has the starting value."
         form, adds = self._member.forms[scored.number], _signed(scored.weight)
+        if form == VALUE:
+            return f"Rule {scored.number + 1} adds {adds} times {_aggregate(scored.rule)}"
         if form == FIRES:
             return f"Rule {scored.number + 1} adds {adds} if {quantity(scored.rule)}"
         which = ", whatever its values." if not scored.rule.conditions else " meeting this:"
@@ -292,6 +296,11 @@ def description_of(review: Review) -> Description:
 
 def points(ensemble: Any, weight: float) -> str:
     return f"{weight:+.{2 if ensemble.is_scorecard else 4}f}"
+
+
+def _aggregate(rule: Rule) -> str:
+    over = "the instances that meet this:" if rule.conditions else "all instances."
+    return f"{cast(Aggregate, rule.quantifier).name} over {over}"
 
 
 def _signed(weight: float) -> str:

@@ -194,7 +194,7 @@ class SumExplainer(EnsembleExplainer):
         subject = self._subject(bags.ids[bag], scored)
         story = bag_story(subject, found)
         if self.review.rules and self._member.forms[scored.number] != FIRES:
-            story = f"{match_summary(subject, found)}."
+            story = f"{match_summary(subject, found)}{found.remark}."
         return Explanation(story, Listing(items, [number, adds, *columns]))
 
     def _score_story(self, bags: BagSet, bag: int, parts: dict[int, float]) -> str:

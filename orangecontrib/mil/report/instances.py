@@ -50,6 +50,7 @@ class BagUnderRule:
     order: list[int]
     nearest: int | None
     failed: tuple[Condition, ...]
+    remark: str = ""  # on what else than the number of matches decides
 
     def numbers(self, condition: Condition) -> np.ndarray:
         """The values of the condition's feature or, for categories, their codes."""
@@ -77,8 +78,9 @@ def explain_bag(bags: BagSet, bag: int, rule: Rule) -> BagUnderRule:
     columns, scales = bags.of_bag(bag, rule), bags.model.info.scales
     matches = rule.matches(columns)
     totals = columns.totals(rule.parent)
-    needed = int(rule.quantifier.needed(totals)[0])
+    needed = 0 if rule.aggregate else int(rule.quantifier.needed(totals)[0])
     order = np.lexsort((-instance_margins(rule.antecedent, columns, scales), ~matches)).tolist()
+    order = [] if columns.blank is not None and columns.blank.any() else order
     holds = {condition: condition.holds(columns) for condition in rule.conditions}
 
     def obstacles(node: Node, instance: int) -> list[Condition]:
@@ -110,7 +112,19 @@ def explain_bag(bags: BagSet, bag: int, rule: Rule) -> BagUnderRule:
         order,
         nearest,
         tuple(failed),
+        _remark(rule, columns),
     )
+
+
+def _remark(rule: Rule, columns: BagColumns) -> str:
+    remarks = []
+    if test := rule.aggregate:
+        (value,) = test.values(rule.matches(columns), columns)
+        remarks.append(f"{test.name} is {'not defined' if np.isnan(value) else f'{value:.6g}'}")
+    if rule.outside:
+        holds = rule.outside.node.holds(columns).any()
+        remarks.append(f"{rule.outside.node} is {str(holds).lower()}")
+    return "".join(f", and {remark}" for remark in remarks)
 
 
 def deciding_instances(bags: BagSet, bag: int, rule: Rule) -> str:
@@ -119,6 +133,10 @@ def deciding_instances(bags: BagSet, bag: int, rule: Rule) -> str:
     found, fires = np.flatnonzero(rule.matches(columns)), rule.fires(columns)[0]
     more = f" and {len(found) - MOST_NAMED:,} more" if len(found) > MOST_NAMED else ""
     named = ", ".join(f"#{i + 1}" for i in found[:MOST_NAMED]) + more
+    if not rule.only_counts:
+        return ("fires" if fires else "does not fire") + _remark(rule, columns).replace(
+            ", and", ":", 1
+        )
     if not rule.quantifier.on_absence:
         return named if fires else "does not fire"
     if not fires:
@@ -235,7 +253,7 @@ def _on_two_lines(condition: Condition) -> str:
 
 
 def match_summary(subject: str, found: BagUnderRule) -> str:
-    n, size = int(found.matches.sum()), counted(len(found.matches), "instance")
+    n, size = int(found.matches.sum()), counted(len(found.order), "instance")
     if found.of_parent is not None:
         size = f"the parent's {counted(found.of_parent, 'instance')}"
     return f"{subject}: {f'{n:,}' if n else 'none'} of {size} {'matches' if n == 1 else 'match'}"
@@ -249,6 +267,7 @@ def bag_story(subject: str, found: BagUnderRule) -> str:
         )
     elif found.needed > 1:
         story += f", with {found.needed:,} needed"
+    story += found.remark
     story += ", so the rule fires." if found.fires else ", so the rule does not fire."
     if found.nearest is not None and found.failed:
         failures = " and ".join(_failure(found, condition) for condition in found.failed[:3])

@@ -6,6 +6,7 @@ from Orange.data import ContinuousVariable, DiscreteVariable, Table
 from Orange.data.util import get_unique_names
 
 from orangecontrib.mil.bags.annotating import carrying_instances, with_metas
+from orangecontrib.mil.bags.table import without_blanks
 from orangecontrib.mil.evaluation.populations import SHUFFLES, Population
 from orangecontrib.mil.report.bag_sets import BagSet
 from orangecontrib.mil.report.listing import ListColumn, Listing
@@ -73,4 +74,4 @@ def with_populations(bags: Table, found: Sequence[Population]) -> Table:
         DiscreteVariable(each.name, ("0", "1")): 1.0 * each.rule.matches(each.columns(bags))
         for each in found
     }
-    return with_metas(carrying_instances(bags), flags)
+    return without_blanks(with_metas(carrying_instances(bags), flags))

@@ -167,6 +167,12 @@ class Review:
         """For each bag, a number that is higher the more it seems to be of the target."""
         return self.verdicts(bags, rule).evidence
 
+    def clearest_bag(self, bags: BagSet, scored: ScoredRule) -> int:
+        """The one with the largest share of matches, or the highest score."""
+        if scored.is_rule:
+            return int(np.argmax(bags.verdicts(scored.rule).evidence / bags.sizes))
+        return int(self.verdicts(bags, scored.rule).evidence.argmax())
+
     def used_features(self, scored: ScoredRule) -> tuple[str, ...]:
         if not scored.is_rule and self.is_learned:
             return self.member.used_features
@@ -284,7 +290,7 @@ class FrontReview(Review):
         return bags.verdicts(rule)
 
     def ranking(self, bags: BagSet, rule: Rule) -> np.ndarray:
-        if rule.quantifier in ONE_DECIDES:
+        if rule.quantifier in ONE_DECIDES or not rule.only_counts:
             return bag_margins(rule, bags.columns(rule), self.member.info.scales)
         verdicts = bags.verdicts(rule)
         totals = verdicts.totals.clip(1) if isinstance(rule.quantifier, Share) else 1

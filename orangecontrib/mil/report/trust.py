@@ -38,7 +38,7 @@ def fold_rules(result: CrossValidation | None) -> Listing:
 
 def _unordered(rule: Rule) -> object:
     node = rule.antecedent
-    return rule.quantifier, frozenset(node.terms) if type(node) is And else node
+    return rule.quantifier, rule.outside, frozenset(node.terms) if type(node) is And else node
 
 
 def other_populations(review: Review, scored: ScoredRule, result: CrossValidation | None) -> str:

@@ -146,6 +146,11 @@ def recurring_heading(review: Review, validation: Any) -> str:
 
 def quantity(rule: Rule) -> str:
     """Follows an "if", and leads into the list of conditions."""
+    if rule.is_all_outside:
+        return "it meets this:"
+    if rule.aggregate:
+        over = "the instances that meet this:" if rule.conditions else "all its instances."
+        return f"{rule.aggregate}, over {over}"
     if not rule.n_conditions:
         return _without_conditions(rule)
     if rule.parent:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.rules.derived import Derived
 from orangecontrib.mil.rules.text import number_text, quote, quote_name
 
 
@@ -27,11 +28,14 @@ Column = np.ndarray | Categories
 class BagColumns:
     """Instances by feature name, bag after bag: bag i owns rows offsets[i] to offsets[i + 1].
 
-    A numeric column is a float array with NaN where missing. No bag is empty.
+    A numeric column is a float array with NaN where missing. A bag without instances has one
+    *blank* row, which has its attributes and matches nothing. `blank` flags those, if there are
+    any.
     """
 
     columns: Mapping[str, Column]
     offsets: np.ndarray
+    blank: np.ndarray | None = None
 
     @property
     def n_instances(self) -> int:
@@ -41,10 +45,13 @@ class BagColumns:
     def sizes(self) -> np.ndarray:
         return np.diff(self.offsets)
 
+    def matches(self, node: "Node") -> np.ndarray:
+        return node.holds(self) if self.blank is None else node.holds(self) & ~self.blank
+
     def totals(self, parent: "Node | None") -> np.ndarray:
         """For each bag, the instances that a share is of: all, or those of the parent."""
         if parent not in self._totals and parent is not None:
-            self._totals[parent] = self.count(parent.holds(self))
+            self._totals[parent] = self.count(self.matches(parent))
         return self._totals.get(parent, self.sizes)
 
     @cached_property
@@ -60,6 +67,7 @@ class BagColumns:
 
 ORDERS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 MAX_VALUES = 1000
 
 
@@ -70,7 +78,7 @@ class Comparison:
     threshold: float
 
     def __post_init__(self) -> None:
-        _require_finite(self.threshold)
+        require_finite(self.threshold)
 
     @property
     def is_lower_bound(self) -> bool:
@@ -80,7 +88,11 @@ class Comparison:
         return ORDERS[self.operator](numbers(instances, self.feature), self.threshold)
 
     def __str__(self) -> str:
-        return f"{quote_name(self.feature)} {self.operator} {number_text(self.threshold)}"
+        return f"{quote_name(self.feature)} {self.operator} {self.number}"
+
+    @property
+    def number(self) -> str:
+        return number_text(self.threshold) + _unit(self.feature)
 
 
 @dataclass(frozen=True)
@@ -97,7 +109,7 @@ class Equality:
 
     def __post_init__(self) -> None:
         if not isinstance(self.value, str):
-            _require_finite(self.value)
+            require_finite(self.value)
 
     def holds(self, instances: BagColumns) -> np.ndarray:
         if isinstance(self.value, str):
@@ -108,6 +120,7 @@ class Equality:
 
     def __str__(self) -> str:
         value = quote(self.value) if isinstance(self.value, str) else number_text(self.value)
+        value += _unit(self.feature)
         return f"{quote_name(self.feature)} {'!=' if self.negated else '='} {value}"
 
 
@@ -152,7 +165,34 @@ class Contains:
         return f"{'NOT ' * self.negated}CONTAINS {quote(self.feature)}"
 
 
-Condition = Comparison | Equality | Membership | Contains
+@dataclass(frozen=True)
+class Missing:
+    """`like` is a value of the feature's type, where a model has told that. Only exports care."""
+
+    feature: str
+    negated: bool = False
+    like: str | float = field(default="", compare=False, repr=False)
+
+    def holds(self, instances: BagColumns) -> np.ndarray:
+        column = _column(instances, self.feature)
+        return np.isnan(column.codes if isinstance(column, Categories) else column) != self.negated
+
+    def __str__(self) -> str:
+        return f"{quote_name(self.feature)} IS {'NOT ' * self.negated}MISSING"
+
+
+Condition = Comparison | Equality | Membership | Contains | Missing
+
+
+def opposite(condition: Condition) -> Condition:
+    """Where the value is missing, neither of the two holds, unless they ask about that."""
+    if isinstance(condition, Comparison):
+        return replace(condition, operator=OPPOSITE[condition.operator])
+    return replace(condition, negated=not condition.negated)
+
+
+def _unit(feature: str) -> str:
+    return "%" * (isinstance(feature, Derived) and feature.value is not None)
 
 
 def named_categories(condition: object) -> tuple[str, ...]:
@@ -196,7 +236,7 @@ def _equal(values: np.ndarray, value: float, negated: bool) -> np.ndarray:
     return (values != value) & ~np.isnan(values) if negated else values == value
 
 
-def _require_finite(number: float) -> None:
+def require_finite(number: float) -> None:
     if not math.isfinite(number):
         raise MILError("A number in a rule must lie between -1e308 and 1e308.")
 
@@ -270,6 +310,13 @@ class Within(And):
 Node = Condition | Constant | Junction
 
 
+class Outside(NamedTuple):
+    """Conditions on the bag's own attributes, and the keyword that joins them to the quantifier."""
+
+    node: Node
+    joint: str
+
+
 def _parts(junction: Junction) -> list[str]:
     """The texts between the keywords: intervals as one, and every mix of AND and OR bracketed."""
     parts: list[str] = []
@@ -292,7 +339,7 @@ def _interval(low: Node | None, high: Node) -> str | None:
         return None
     if low.feature != high.feature or not low.is_lower_bound or high.is_lower_bound:
         return None
-    return f"{number_text(low.threshold)} {MIRRORED[low.operator]} {high}"
+    return f"{low.number} {MIRRORED[low.operator]} {high}"
 
 
 def conditions_of(node: Node) -> Iterator[Condition]:

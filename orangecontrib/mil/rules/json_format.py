@@ -13,44 +13,52 @@ from orangecontrib.mil.rules.conditions import (
     Equality,
     Junction,
     Membership,
+    Missing,
     Node,
     Or,
+    Outside,
     Within,
-    conditions_of,
     nesting_error,
 )
+from orangecontrib.mil.rules.derived import FUNCTIONS, Derived
 from orangecontrib.mil.rules.quantifiers import (
+    MEAN,
+    SUM,
+    Aggregate,
     AtLeast,
     AtLeastShare,
     AtMost,
     AtMostShare,
+    Parts,
     Quantifier,
     Share,
 )
+from orangecontrib.mil.rules.statement import Statement
 from orangecontrib.mil.rules.text import Arcsinh, Time
 from orangecontrib.mil.storage import newer_release_error
 
 FORMAT = "orange3-mil rule"
-VERSION = 3  # 2 adds AT MOST and IN, and 3 WITHIN
+VERSION = 4  # 2 adds AT MOST and IN; 3 WITHIN; 4 sums, the outside, IS MISSING and derived features
 MAX_JSON_LENGTH = 1_000_000
 
 
-def version_of(antecedent: Node, quantifier: Quantifier) -> int:
+def version_of(rule: Statement) -> int:
     """The oldest that can say it, so that older releases read all they can."""
-    has_list = any(isinstance(each, Membership) for each in conditions_of(antecedent))
-    return 3 if isinstance(antecedent, Within) else 2 if has_list or quantifier.on_absence else 1
+    kinds = {type(each) for each in (*rule.conditions, *rule.features)}
+    if not rule.only_counts or kinds & {Missing, Derived}:
+        return 4
+    return 3 if rule.parent else 2 if Membership in kinds or rule.quantifier.on_absence else 1
 
 
-def document(antecedent: Node, quantifier: Quantifier) -> dict[str, Any]:
-    version = version_of(antecedent, quantifier)
-    return {"format": FORMAT, "version": version, **to_plain(antecedent, quantifier)}
+def document(rule: Statement) -> dict[str, Any]:
+    return {"format": FORMAT, "version": version_of(rule), **to_plain(rule)}
 
 
-def write(antecedent: Node, quantifier: Quantifier) -> str:
-    return json.dumps(document(antecedent, quantifier), indent=2, ensure_ascii=False)
+def write(rule: Statement) -> str:
+    return json.dumps(document(rule), indent=2, ensure_ascii=False)
 
 
-def read(text: str) -> tuple[Node, Quantifier]:
+def read(text: str) -> Parts:
     if not isinstance(text, str):
         raise _foreign(f"it is {type(text).__name__}, not text")
     if len(text) > MAX_JSON_LENGTH:
@@ -70,23 +78,45 @@ def read(text: str) -> tuple[Node, Quantifier]:
     raise _foreign(f'it lacks "format": "{FORMAT}" or a "version"')
 
 
-def to_plain(antecedent: Node, quantifier: Quantifier) -> dict[str, Any]:
+def to_plain(rule: Statement) -> dict[str, Any]:
+    antecedent, quantifier = rule.antecedent, rule.quantifier
     key = "at_most" if quantifier.on_absence else "at_least"
     nodes = {"antecedent": _plain_node(antecedent)}
     if isinstance(antecedent, Within):
         nodes = dict(zip(("within", "antecedent"), map(_plain_node, antecedent.terms), strict=True))
+    if rule.outside:
+        nodes |= {f"bag_{rule.outside.joint.lower()}": _plain_node(rule.outside.node)}
+    if isinstance(quantifier, Aggregate):
+        test = _plain_node(
+            Comparison(quantifier.feature, quantifier.operator, quantifier.threshold)
+        )
+        known = {"spread": quantifier.spread, "cofactor": quantifier.cofactor}
+        return {quantifier.function.lower(): test | {k: v for k, v in known.items() if v}, **nodes}
     if isinstance(quantifier, Share):
         return {key: {"percent": float(quantifier.percent)}, **nodes}
     return {key: {"count": int(quantifier.count)}, **nodes}
 
 
-def from_plain(plain: dict[str, Any]) -> tuple[Node, Quantifier]:
+def from_plain(plain: dict[str, Any]) -> Parts:
     parents = [_node(plain["within"])] if "within" in plain else []
-    return Within.of([*parents, _node(plain.get("antecedent"))]), _quantifier(plain)
+    joints = [joint for joint in (And.keyword, Or.keyword) if f"bag_{joint.lower()}" in plain]
+    if joints[1:]:
+        raise _foreign('it has both "bag_and" and "bag_or"')
+    outside = next((Outside(_node(plain[f"bag_{j.lower()}"]), j) for j in joints), None)
+    return Within.of([*parents, _node(plain.get("antecedent"))]), _quantifier(plain), outside
 
 
 def _plain_node(node: Node) -> Any:
+    plain, name = _plain_test(node), getattr(node, "feature", "")
+    if not isinstance(name, Derived):
+        return plain
+    return plain | {"feature": "".join(name), "derived": vars(name) | {"along": [*name.along]}}
+
+
+def _plain_test(node: Node) -> Any:
     match node:
+        case Missing(feature, negated):
+            return {"feature": feature, "operator": f"is {'not ' * negated}missing"}
         case Junction(terms):
             return {node.keyword.lower(): [_plain_node(term) for term in terms]}
         case Comparison(feature, operator, threshold):
@@ -114,6 +144,10 @@ def _plain_number(number: float) -> dict[str, Any]:
 
 def _node(plain: Any) -> Node:
     match plain:
+        case {"derived": derived, **rest}:
+            return _node(rest | {"feature": _derived(derived)})
+        case {"feature": str(feature), "operator": "is missing" | "is not missing" as operator}:
+            return Missing(feature, operator != "is missing")
         case bool():
             return Constant(plain)
         case {"and": [_, *_] as terms} if len(plain) == 1:
@@ -145,7 +179,28 @@ def _node(plain: Any) -> Node:
     raise _foreign(f"{json.dumps(plain)[:80]} is not a condition")
 
 
+def _derived(plain: Any) -> Derived:
+    match plain:
+        case {
+            "function": str(function),
+            "source": str(source),
+            "value": str() | None as value,
+            "along": [*along],
+            "by_time": bool(by_time),
+            "cofactor": float() | int() as cofactor,
+        } if function in FUNCTIONS and all(isinstance(each, str) for each in along):
+            return Derived.of(function, source, value, along, by_time, cofactor)
+    raise _foreign(f"{json.dumps(plain)[:80]} is not a derived feature")
+
+
 def _quantifier(rule: dict[str, Any]) -> Quantifier:
+    for function in (name for name in (SUM, MEAN) if name.lower() in rule):
+        match _node(plain := rule[function.lower()]):
+            case Comparison(feature, operator, threshold):
+                known = (plain.get(key, 0.0) for key in ("spread", "cofactor"))
+                spread, cofactor = (n if isinstance(n, float) and n > 0 else 0.0 for n in known)
+                return Aggregate(function, feature, operator, threshold, spread, cofactor)
+        raise _foreign(f'"{function.lower()}" needs a comparison')
     at_most = "at_most" in rule
     if at_most and "at_least" in rule:
         raise _foreign('it has both "at_least" and "at_most"')

@@ -1,12 +1,13 @@
 """How far inside or outside a rule an instance or a bag lies, in each feature's scale."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
 from orangecontrib.mil.rules.conditions import And, BagColumns, Comparison, Junction, Node, numbers
-from orangecontrib.mil.rules.quantifiers import ONE_DECIDES
+from orangecontrib.mil.rules.quantifiers import ONE_DECIDES, SUM, Aggregate
 from orangecontrib.mil.rules.rule import Rule
 
 FIXED_DISTANCE = 1.0  # of a category, a word or a missing value
@@ -35,7 +36,19 @@ def bag_margins(rule: Rule, instances: BagColumns, scales: Mapping[str, float]) 
     the matches that a bag has to spare, or lacks, as a share of k. A rule that fires on absence
     has the opposite margin of the rule that it denies.
     """
+    if rule.outside:
+        inside = bag_margins(Rule(rule.antecedent, rule.quantifier), instances, scales)
+        own = bag_margins(Rule(rule.outside.node), replace(instances, blank=None), scales)
+        join = np.minimum if rule.outside.joint == And.keyword else np.maximum
+        return own if rule.is_all_outside else join(inside, own)
+    if isinstance(test := rule.quantifier, Aggregate):
+        unit = scales.get(test.feature, 1.0) + abs(test.threshold) / 2 * (test.function == SUM)
+        lead = test.values(rule.matches(instances), instances) - test.threshold
+        lead /= (test.spread or unit or 1.0) * (1 if test.is_lower_bound else -1)
+        return np.nan_to_num(lead, nan=-FIXED_DISTANCE)
     margins = instance_margins(rule.antecedent, instances, scales)
+    if instances.blank is not None:
+        margins[instances.blank] = -FARTHEST
     starts, sizes = instances.offsets[:-1], instances.sizes
     sign = rule.quantifier.sign
     if rule.quantifier in ONE_DECIDES:

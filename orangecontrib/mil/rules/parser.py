@@ -1,10 +1,10 @@
 """From a rule's text to its antecedent and quantifier, or to the place of the mistake."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from difflib import get_close_matches
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, partial
+from typing import Any, NamedTuple, TypeVar
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 from lark.exceptions import VisitError
@@ -18,18 +18,24 @@ from orangecontrib.mil.rules.conditions import (
     Constant,
     Contains,
     Equality,
+    Junction,
     Membership,
+    Missing,
     Node,
     Or,
+    Outside,
     Within,
 )
+from orangecontrib.mil.rules.derived import FUNCTIONS, NEAR, Derived
 from orangecontrib.mil.rules.quantifiers import (
     ANY,
     NO,
+    Aggregate,
     AtLeast,
     AtLeastShare,
     AtMost,
     AtMostShare,
+    Parts,
     Quantifier,
 )
 from orangecontrib.mil.rules.text import NAME, TIME, Time, quote_name
@@ -37,12 +43,15 @@ from orangecontrib.mil.rules.text import NAME, TIME, Time, quote_name
 MAX_TEXT_LENGTH = 100_000
 
 _WORD_END = r"(?!\w|\.[^\W\d])"  # "not.done" is a name
-_OPERATOR = rf"\s*[<>=!≤≥≠]|\s+(not\s+)?in{_WORD_END}"  # before one, "never" is a name
+_OPERATOR = rf"\s*[<>=!≤≥≠]|\s+((not\s+)?in|is){_WORD_END}"  # before one, "never" is a name
 # IN, NO, MOST and WITHIN are keywords only where no name can stand, so features may be named so.
 # Beside what we print, it takes the signs that word processors and programmers put in.
 _GRAMMAR = rf"""
-    start: [quantifier [_WITHIN any_of] _COLON] any_of
+    start: any_of
+        | _THE_BAG_HAS any_of            -> all_outside
+    clause: quantifier [_WITHIN any_of] _COLON any_of
         | _BAG_HAS NUMBER _INSTANCES     -> size
+        | AGGREGATE name _CLOSE ORDER value [_OVER _COLON any_of] -> aggregate
     quantifier: _ANY                     -> any
         | _AT_LEAST NUMBER _INSTANCES    -> count
         | _AT_LEAST NUMBER _PERCENT      -> share
@@ -58,8 +67,12 @@ _GRAMMAR = rf"""
         | name [NOT] IN _OPEN STRING (_COMMA STRING)* _CLOSE -> membership
         | [NOT] _CONTAINS STRING         -> contains
         | CONSTANT                       -> constant
+        | name MISSING                   -> missing
+        | clause
     ?name: NAME | STRING
+        | FUNCTION name [EQUALS STRING] _CLOSE -> derived
     ?value: NUMBER | TIME
+        | NUMBER _SIGN_OF_PERCENT        -> percent
 
     _ANY.2: /any\s+instances?\b/i
     _AT_LEAST.2: /at\s+least\b/i
@@ -68,6 +81,12 @@ _GRAMMAR = rf"""
     _INSTANCES: /instances?\b/i
     _PERCENT: /%\s*of\s+instances\b/i
     _BAG_HAS.2: /the\s+bag\s+has\s+at\s+least\b/i
+    _THE_BAG_HAS.2: /the\s+bag\s+has\b(?!\s+at\s+least\b)/i
+    AGGREGATE.2: /(sum|mean)\s*\(/i
+    FUNCTION.2: /({"|".join(FUNCTIONS)})\s*\(/i
+    MISSING.2: /is\s+(not\s+)?missing\b/i
+    _OVER.2: /over\s+instances?\b/i
+    _SIGN_OF_PERCENT: /%(?!\s*of\b)/i
     _WITHIN.2: /within{_WORD_END}/i
     _AND.2: /and{_WORD_END}/i
     _OR.2: /or{_WORD_END}/i
@@ -99,6 +118,7 @@ _EXPECTED = {
     "_INSTANCES": "instances",
     "_PERCENT": "% of instances",
     "_WITHIN": "WITHIN",
+    "_OVER": "OVER instances",
     "_COLON": "a colon",
     "_AND": "AND",
     "_OR": "OR",
@@ -125,7 +145,7 @@ class RuleError(MILError):
         self.length = length
 
 
-def parse_parts(text: str, features: Collection[str] | None = None) -> tuple[Node, Quantifier]:
+def parse_parts(text: str, features: Collection[str] | None = None) -> Parts:
     """With `features`, any other name is a mistake too. Words are never checked."""
     if not isinstance(text, str):
         raise RuleError(f"A rule is read from text, not from {type(text).__name__}.")
@@ -143,6 +163,9 @@ def parse_parts(text: str, features: Collection[str] | None = None) -> tuple[Nod
 def unknown_feature_message(name: str, features: Collection[str]) -> str:
     by_lower_case = {feature.lower(): feature for feature in features}
     close = get_close_matches(name.lower(), by_lower_case, n=1)
+    if isinstance(name, Derived) and name.source in features:
+        role = "position" if name.function == NEAR else "order"
+        return f"There is no feature {name}. Name the {role} in MIL Data or in make_bags."
     cure = f"Did you mean {quote_name(by_lower_case[close[0]])}?" if close else "Check its name."
     return f"There is no feature {quote_name(name)}. {cure}"
 
@@ -220,6 +243,38 @@ def _order(token: Token) -> str:
     return {"≤": "<=", "≥": ">="}.get(token, str(token))
 
 
+class _Clause(NamedTuple):
+    """A quantifier with its conditions."""
+
+    antecedent: Node
+    quantifier: Quantifier
+    outside: Outside | None = None
+
+
+def _plain(node: Node | _Clause) -> Node:
+    if isinstance(node, _Clause):
+        raise RuleError("A rule has only one quantifier, sum or mean. A scorecard can have more.")
+    return node
+
+
+def _joined(junction: type[Junction], terms: Sequence[Any]) -> Node | _Clause:
+    clause = next((term for term in terms if isinstance(term, _Clause)), None)
+    others = [_plain(term) for term in terms if term is not clause]
+    if clause is None:
+        return junction.of(others)
+    if clause.outside and clause.outside.joint != junction.keyword:
+        raise RuleError("Put the conditions that stand outside the quantifier in one bracket.")
+    node = junction.of([*others, *(clause.outside or ())[:1]])
+    return clause._replace(outside=Outside(node, junction.keyword))
+
+
+def _require_unit(feature: str, number: Token) -> None:
+    is_share = isinstance(feature, Derived) and feature.value is not None
+    if is_share != (number.type == "PERCENT"):
+        cure = "Write it in percent, as 30%." if is_share else "Leave out the %."
+        raise _mistake(number, "Unusable number", cure)
+
+
 @v_args(inline=True)
 class _Builder(Transformer_NonRecursive):
     """One method for each production of the grammar."""
@@ -229,7 +284,7 @@ class _Builder(Transformer_NonRecursive):
         self._features = features
 
     def _feature(self, token: Token) -> str:
-        name = _unquoted(token)
+        name = token.value if token.type == "DERIVED" else _unquoted(token)
         if self._features is not None and name not in self._features:
             message = unknown_feature_message(name, self._features)
             raise RuleError(message, token.start_pos or 0, len(token))
@@ -237,15 +292,25 @@ class _Builder(Transformer_NonRecursive):
 
     def _compare(self, name: Token, order: str, number: Token) -> Comparison:
         feature = self._feature(name)
+        _require_unit(feature, number)
         return _with_number(number, lambda threshold: Comparison(feature, order, threshold))
 
-    def start(
-        self, quantifier: Quantifier | None, parent: Node | None, own: Node
-    ) -> tuple[Node, Quantifier]:
-        return Within.of([parent, own] if parent else [own]), quantifier or ANY
+    def start(self, whole: Node | _Clause) -> Parts:
+        return whole if isinstance(whole, _Clause) else (whole, ANY, None)
 
-    def size(self, number: Token) -> tuple[Node, Quantifier]:
-        return Constant(True), self.count(number)
+    def all_outside(self, node: Node) -> Parts:
+        return Constant(False), ANY, Outside(_plain(node), Or.keyword)
+
+    def clause(self, quantifier: Quantifier, parent: Node | None, own: Node) -> _Clause:
+        return _Clause(Within.of(map(_plain, [parent, own] if parent else [own])), quantifier)
+
+    def aggregate(self, word: Token, name: Token, order: Token, number: Token, own: Any) -> _Clause:
+        function, feature = word[:-1].strip().upper(), self._feature(name)
+        test = _with_number(number, partial(Aggregate, function, feature, _order(order)))
+        return _Clause(_plain(own or Constant(True)), test)
+
+    def size(self, number: Token) -> _Clause:
+        return _Clause(Constant(True), self.count(number))
 
     def any(self) -> Quantifier:
         return ANY
@@ -265,11 +330,11 @@ class _Builder(Transformer_NonRecursive):
     def most_share(self, number: Token) -> Quantifier:
         return _with_number(number, lambda percent: AtMostShare(percent + 0.0))  # not -0.0
 
-    def any_of(self, *terms: Node) -> Node:
-        return Or.of(terms)
+    def any_of(self, *terms: Any) -> Node | _Clause:
+        return _joined(Or, terms)
 
-    def all_of(self, *terms: Node) -> Node:
-        return And.of(terms)
+    def all_of(self, *terms: Any) -> Node | _Clause:
+        return _joined(And, terms)
 
     def comparison(self, name: Token, order: Token, number: Token) -> Node:
         return self._compare(name, _order(order), number)
@@ -283,6 +348,7 @@ class _Builder(Transformer_NonRecursive):
         feature, negated = self._feature(name), not sign.startswith("=")
         if value.type == "STRING":
             return Equality(feature, _unquoted(value), negated)
+        _require_unit(feature, value)
         return _with_number(value, lambda number: Equality(feature, number, negated))
 
     def membership(self, name: Token, negation: Any, keyword: Token, *values: Token) -> Node:
@@ -294,6 +360,20 @@ class _Builder(Transformer_NonRecursive):
 
     def contains(self, negation: Any, word: Token) -> Node:
         return Contains(_unquoted(word), negation is not None)
+
+    def missing(self, name: Token, words: Token) -> Node:
+        return Missing(self._feature(name), "not" in words.lower())
+
+    def percent(self, number: Token) -> Token:
+        return number.update(type="PERCENT")
+
+    def derived(self, word: Token, source: Token, sign: Token | None, value: Token | None) -> Token:
+        function = word[:-1].strip().lower()
+        if source.type == "DERIVED" or (sign and (function != NEAR or sign[0] != "=")):
+            cure = 'Write such as change(level), near(CD8) or near(type = "T").'
+            raise _mistake(word, f"Unusable {word})", cure)
+        name = Derived.of(function, _unquoted(source), value and _unquoted(value))
+        return word.update("DERIVED", name)
 
     def constant(self, token: Token) -> Node:
         return Constant(token.lower() in ("true", "always"))

@@ -1,9 +1,9 @@
-"""How many of a bag's instances must match, or may, for a rule to fire.
+"""What a rule asks of a bag's matches: how many they are, or what they add up to.
 
 AT MOST n is the denial of AT LEAST n + 1, and is graded as its mirror image everywhere.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import ClassVar
@@ -11,7 +11,8 @@ from typing import ClassVar
 import numpy as np
 
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.rules.text import number_text
+from orangecontrib.mil.rules.conditions import BagColumns, Node, Outside, numbers, require_finite
+from orangecontrib.mil.rules.text import number_text, quote_name
 
 MAX_COUNT = 10**9
 SHARE_DECIMALS = 6  # keeps the exact arithmetic within 64 bits, here and in SQL
@@ -122,7 +123,61 @@ class AtMostShare(Share):
         return f"AT MOST {number_text(self.percent)}% of instances"
 
 
-Quantifier = AtLeast | AtLeastShare | AtMost | AtMostShare
+SUM, MEAN = "SUM", "MEAN"
+
+
+@dataclass(frozen=True)
+class Aggregate(_Quantifier):
+    """A test of the sum or the mean of the matches' known values. A mean of none fails it.
+
+    Scores go by the distance from the threshold in units of `spread`, if that is known. `cofactor`
+    is that of the feature's arcsinh scale, for exports.
+    """
+
+    function: str
+    feature: str
+    operator: str = ">="
+    threshold: float = 0.0
+    spread: float = field(default=0.0, compare=False)
+    cofactor: float = field(default=0.0, compare=False)
+
+    def __post_init__(self) -> None:
+        require_finite(self.threshold)
+
+    @property
+    def name(self) -> str:
+        return f"{self.function}({quote_name(self.feature)})"
+
+    @property
+    def is_lower_bound(self) -> bool:
+        return self.operator in (">", ">=")
+
+    def parts(self, matches: np.ndarray, instances: BagColumns) -> np.ndarray:
+        """What each instance adds to its bag's value."""
+        own = numbers(instances, self.feature)
+        counted = matches & ~np.isnan(own)
+        parts = np.where(counted, own, 0)
+        if self.function == MEAN:
+            parts /= instances.count(counted).clip(1).repeat(instances.sizes)
+        return parts
+
+    def values(self, matches: np.ndarray, instances: BagColumns) -> np.ndarray:
+        """For each bag."""
+        own = numbers(instances, self.feature)
+        counted = matches & ~np.isnan(own)
+        sums = np.add.reduceat(np.where(counted, own, 0), instances.offsets[:-1])
+        if self.function == SUM:
+            return sums
+        return sums / np.where(counts := instances.count(counted), counts, np.nan)
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.operator} {number_text(self.threshold)}"
+
+
+Quantifier = AtLeast | AtLeastShare | AtMost | AtMostShare | Aggregate
 ANY = AtLeast(1)
 NO = AtMost(0)
 ONE_DECIDES = (ANY, NO)  # one match settles the answer
+
+
+Parts = tuple[Node, Quantifier, Outside | None]  # of a rule

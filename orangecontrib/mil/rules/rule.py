@@ -1,6 +1,6 @@
 """A rule: it fires on a bag when enough of its instances match the antecedent, or few enough."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
@@ -10,6 +10,7 @@ import numpy as np
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.rules import json_format, parser
 from orangecontrib.mil.rules.conditions import (
+    ORDERS,
     And,
     BagColumns,
     Comparison,
@@ -17,16 +18,20 @@ from orangecontrib.mil.rules.conditions import (
     Constant,
     Contains,
     Equality,
+    Junction,
     Membership,
+    Missing,
     Node,
     Or,
     Within,
-    conditions_of,
     filtered,
     mapped,
 )
+from orangecontrib.mil.rules.derived import SIGNALS, Derived
 from orangecontrib.mil.rules.export import frames, sql
-from orangecontrib.mil.rules.quantifiers import ANY, AtLeast, Quantifier, Share
+from orangecontrib.mil.rules.export.common import SheetUse
+from orangecontrib.mil.rules.quantifiers import ANY, Aggregate, AtLeast, Share
+from orangecontrib.mil.rules.statement import Statement
 from orangecontrib.mil.rules.text import Arcsinh, Time
 from orangecontrib.mil.storage import Stored
 
@@ -34,20 +39,22 @@ MAX_CONDITIONS = 500
 
 
 @dataclass(frozen=True, repr=False)
-class Rule(Stored):
+class Rule(Statement, Stored):
     """Make one with `Rule.parse`. What is printed is what runs: `Rule.parse(str(rule)) == rule`."""
 
-    antecedent: Node
-    quantifier: Quantifier = ANY
     # The features without which its model gives a bag no answer. Only exports care.
     needs: tuple[str, ...] = field(default=(), compare=False)
     # Those that come from the sample sheet, each with that sheet's id columns. The same holds.
     covariates: Mapping[str, Sequence[str]] = field(default_factory=dict, compare=False)
+    # The sheet's id columns, if each of its rows is a bag, even without instances. The same holds.
+    sheet_ids: Sequence[str] = field(default=(), compare=False)
 
     stored_kind = "rule"
     format_version = json_format.VERSION
 
     def __post_init__(self) -> None:
+        if self.aggregate and self.parent:
+            raise MILError("A sum or a mean takes no WITHIN. Join its conditions with AND.")
         if self.n_conditions > MAX_CONDITIONS:
             raise MILError(
                 f"The rule has {self.n_conditions:,} conditions. "
@@ -64,30 +71,6 @@ class Rule(Stored):
         """Read what `to_json` wrote."""
         return cls(*json_format.read(text))
 
-    @cached_property
-    def conditions(self) -> tuple[Condition, ...]:
-        """The conditions in printed order. An interval is two."""
-        return tuple(conditions_of(self.antecedent))
-
-    @property
-    def n_conditions(self) -> int:
-        return len(self.conditions)
-
-    @property
-    def features(self) -> tuple[str, ...]:
-        """The names of the features that the rule reads, each once."""
-        return tuple(dict.fromkeys(condition.feature for condition in self.conditions))
-
-    @property
-    def parent(self) -> Node | None:
-        """What follows WITHIN."""
-        return self.antecedent.terms[0] if isinstance(self.antecedent, Within) else None
-
-    @property
-    def n_of_parent(self) -> int:
-        """How many of the first `conditions` are the parent's."""
-        return len([*conditions_of(self.parent)]) if self.parent else 0
-
     def plainest(self) -> "Rule":
         """Without a WITHIN that says no more than AND, as it does but for a share."""
         if not isinstance(self.antecedent, Within) or isinstance(self.quantifier, Share):
@@ -98,14 +81,22 @@ class Rule(Stored):
     def without(self, position: int) -> "Rule":
         """The rule that lacks `conditions[position]`."""
         positions = count()
-        rest = filtered(self.antecedent, lambda _: next(positions) != position)
-        return Rule(rest or Constant(True), self.quantifier)
+        rest, node = (
+            tree and filtered(tree, lambda _: next(positions) != position)
+            for tree in (self.antecedent, self.outside and self.outside.node)
+        )
+        outside = self.outside._replace(node=node) if self.outside and node else None
+        return Rule(rest or Constant(True), self.quantifier, outside)
 
     def replacing(self, position: int, new: Node) -> "Rule":
         """The rule with `new` in the place of `conditions[position]`."""
         positions = count()
-        tree = mapped(self.antecedent, lambda old: new if next(positions) == position else old)
-        return Rule(tree, self.quantifier)
+        return self.mapped(lambda old: new if next(positions) == position else old)
+
+    def mapped(self, change: Callable[[Condition], Node]) -> "Rule":
+        tree, outside = mapped(self.antecedent, change), self.outside
+        outside = outside and outside._replace(node=mapped(outside.node, change))
+        return Rule(tree, self.quantifier, outside)
 
     def knowing(self, known: "Known") -> "Rule":
         """An equal rule that writes times as times, and whose exports answer as the model does."""
@@ -117,7 +108,12 @@ class Rule(Stored):
             return value if isinstance(value, Time) else Arcsinh.of(value, cofactor)
 
         def informed(condition: Condition) -> Condition:
+            if condition.feature in known.derived:
+                condition = replace(condition, feature=known.derived[condition.feature])
             match condition:
+                case Missing(feature):
+                    like = Time(0) if feature in known.times else 0.0
+                    return replace(condition, like="" if feature in known.categories else like)
                 case Comparison(feature, _, threshold):
                     return replace(condition, threshold=number(feature, threshold))
                 case Equality(feature, str()) | Membership(feature) if feature in known.categories:
@@ -127,12 +123,19 @@ class Rule(Stored):
             return condition
 
         is_plain = known.special.isdisjoint(self.features) and not self.cofactors
-        needs = tuple(name for name in self.features if name not in known.optional)
+        is_plain = is_plain and not any(isinstance(each, Missing) for each in self.conditions)
+        rule, quantifier = self if is_plain else self.mapped(informed), self.quantifier
+        if isinstance(quantifier, Aggregate):
+            name = known.derived.get(quantifier.feature, quantifier.feature)
+            quantifier = replace(quantifier, feature=name, cofactor=known.cofactors.get(name, 0))
+        asked = {each.feature for each in self.conditions if isinstance(each, Missing)}
         return Rule(
-            self.antecedent if is_plain else mapped(self.antecedent, informed),
-            self.quantifier,
-            needs,
+            rule.antecedent,
+            quantifier,
+            rule.outside,
+            known.needed(name for name in self.features if name not in asked),
             {name: known.covariates[name] for name in self.features if name in known.covariates},
+            known.sheet_ids,
         )
 
     @property
@@ -141,7 +144,10 @@ class Rule(Stored):
         numbers = (
             (c.feature, getattr(c, "threshold", getattr(c, "value", 0))) for c in self.conditions
         )
-        return {name: each.cofactor for name, each in numbers if isinstance(each, Arcsinh)}
+        found = {name: each.cofactor for name, each in numbers if isinstance(each, Arcsinh)}
+        found |= {n: n.cofactor for n in self.features if isinstance(n, Derived) and n.cofactor}
+        own = self.aggregate
+        return found | {own.feature: own.cofactor} if own and own.cofactor else found
 
     def matches(self, instances: BagColumns) -> np.ndarray:
         """For each instance, whether it satisfies the antecedent."""
@@ -150,38 +156,60 @@ class Rule(Stored):
                 f"A rule alone cannot read a {type(instances).__name__}. For a table of bags, call "
                 "model.with_rule(rule)(bags); for a data frame, evaluate rule.to_pandas(bag=...)."
             )
-        return self.antecedent.holds(instances)
+        return instances.matches(self.antecedent)
 
     def fires(self, instances: BagColumns) -> np.ndarray:
         """For each bag, whether its matches meet the quantifier."""
         matches = self.matches(instances)
-        return self.quantifier.is_met(instances.count(matches), instances.totals(self.parent))
+        if own := self.aggregate:
+            met = ORDERS[own.operator](own.values(matches, instances), own.threshold)
+        else:
+            met = self.quantifier.is_met(instances.count(matches), instances.totals(self.parent))
+        if self.outside is None:
+            return met
+        holds = instances.count(self.outside.node.holds(instances)) > 0
+        return met & holds if self.outside.joint == And.keyword else met | holds
 
     def to_json(self) -> str:
-        return json_format.write(self.antecedent, self.quantifier)
+        return json_format.write(self)
 
     def to_sql(self, *, table: str, bag: str | Sequence[str], sheet: str | None = "sheet") -> str:
         """Standard SQL for the ids of the positive bags, from a table of instances. Covariates
         come from the table `sheet` or, if that is None, from the instances."""
-        query = sql.Query(sql.Tables(table, bag, sheet), self.covariates)
-        return query.having(query.fires(self.antecedent, self.quantifier), self._required)
+        query = sql.Query(sql.Tables(table, bag, sheet), sheet_of([self]))
+        return query.having(query.fires(self), self._required)
 
     def to_pandas(self, *, bag: str | Sequence[str]) -> str:
         """Python source of an expression over `df`: the list of the positive bags' ids."""
-        code = frames.positive_ids(self.antecedent, self.quantifier, bag, self._required)
-        return frames.with_sheet(code, bag, self.covariates)
+        return frames.Expression(bag, sheet_of([self])).positive_ids(self, self._required)
 
     @property
     def _required(self) -> list[Node]:
         """Any other rule fires only on values that are there."""
-        return has_values([self]) if self.quantifier.on_absence else []
+        return has_values([self]) if self.quantifier.on_absence or not self.only_counts else []
 
     @property
     def is_constant(self) -> bool:
         """Whether it is just "always" or "never"."""
-        return isinstance(self.antecedent, Constant) and self.quantifier == ANY
+        return isinstance(self.antecedent, Constant) and self.quantifier == ANY and not self.outside
+
+    @property
+    def is_all_outside(self) -> bool:
+        has_no_say = (self.antecedent, self.quantifier) == (Constant(False), ANY)
+        return has_no_say and self.outside is not None and self.outside.joint == Or.keyword
 
     def __str__(self) -> str:
+        if self.outside:
+            node, joint = self.outside
+            if self.is_all_outside:
+                return f"the bag has {node}"
+            is_mixed = isinstance(node, Junction) and node.keyword != joint
+            inside = str(Rule(self.antecedent, self.quantifier))
+            if inside in ("always", "never"):
+                inside = f"{ANY}: {inside}"
+            return f"{f'({node})' if is_mixed else node} {joint} {inside}"
+        if self.aggregate:
+            return f"{self.quantifier}{self.over}"
         if not isinstance(self.antecedent, Constant):
             return f"{self.quantifier}{self.after_quantifier}"
         word = "always" if self.antecedent.value else "never"
@@ -190,6 +218,11 @@ class Rule(Stored):
         if self.antecedent.value and isinstance(self.quantifier, AtLeast):
             return f"the bag has at least {self.quantifier.count} instances"
         return f"{self.quantifier}: {word}"
+
+    @property
+    def over(self) -> str:
+        """What follows a sum or a mean."""
+        return f" OVER instances: {self.antecedent}" * (self.antecedent != Constant(True))
 
     @property
     def after_quantifier(self) -> str:
@@ -201,7 +234,7 @@ class Rule(Stored):
         return f"Rule.parse({str(self)!r})"
 
     def _state(self) -> dict:
-        return json_format.to_plain(self.antecedent, self.quantifier)
+        return json_format.to_plain(self)
 
     @classmethod
     def _from_state(cls, state: dict, version: int) -> "Rule":
@@ -217,14 +250,25 @@ class Known:
     cofactors: Mapping[str, float]
     optional: Collection[str]
     covariates: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    derived: Mapping[str, Derived] = field(default_factory=dict)
+    sheet_ids: Sequence[str] = ()
+
+    def needed(self, names: Iterable[str]) -> tuple[str, ...]:
+        """Of a derived feature, which short bags lack, its source is needed if that is a number."""
+        own = (self.derived.get(name, name) for name in names)
+        plain = (
+            n if not isinstance(n, Derived) else n.source * (n.function in SIGNALS) for n in own
+        )
+        return tuple(dict.fromkeys(name for name in plain if name and name not in self.optional))
 
     @cached_property
     def special(self) -> set[str]:
-        return {*self.times, *self.categories, *self.cofactors}
+        return {*self.times, *self.categories, *self.cofactors, *self.derived}
 
 
-def covariates_of(rules: Iterable[Rule]) -> dict[str, Sequence[str]]:
-    return {name: keys for rule in rules for name, keys in rule.covariates.items()}
+def sheet_of(rules: Sequence[Rule]) -> SheetUse:
+    covariates = {name: keys for rule in rules for name, keys in rule.covariates.items()}
+    return SheetUse(covariates, rules[0].sheet_ids if rules else ())
 
 
 def has_values(rules: Iterable[Rule]) -> list[Node]:
@@ -232,13 +276,17 @@ def has_values(rules: Iterable[Rule]) -> list[Node]:
     nodes: dict[str, Node] = {}
     for rule in rules:
         for each in rule.conditions:
-            if each.feature not in rule.needs or isinstance(each, Contains):
+            if each.feature not in rule.needs or isinstance(each, Contains | Missing):
                 continue
             if isinstance(each, Comparison):
                 sides: list[Node] = [replace(each, operator=order) for order in (">=", "<")]
             else:
                 sides = [replace(each, negated=negated) for negated in (False, True)]
             nodes.setdefault(each.feature, Or.of(sides))
+        tested = {each.feature for each in rule.conditions}
+        nodes |= {
+            n: Missing(n, True, 0.0) for n in rule.needs if n not in tested and n not in nodes
+        }
     return list(nodes.values())
 
 

@@ -1,4 +1,4 @@
-"""Weighted rules as points to add up, and as text, JSON and SQL."""
+"""Weighted rules as points to add up, and as text, JSON, SQL and pandas."""
 
 import json
 from collections.abc import Sequence
@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from orangecontrib.mil.rules import json_format
+from orangecontrib.mil.rules.export.frames import ABOVE_ZERO, Expression
 from orangecontrib.mil.rules.export.sql import Query, Tables
-from orangecontrib.mil.rules.rule import Rule, covariates_of, has_values
+from orangecontrib.mil.rules.rule import Rule, has_values, sheet_of
 from orangecontrib.mil.rules.stack import EVIDENCE_KINDS
 
 FORMAT = "orange3-mil ensemble"
@@ -57,7 +58,7 @@ def to_json(
         {
             "weight": float(weight),
             "text": str(rule),
-            "rule": json_format.document(rule.antecedent, rule.quantifier),
+            "rule": json_format.document(rule),
         }
         for rule, weight in zip(rules, weights, strict=True)
     ]
@@ -83,10 +84,18 @@ def to_sql(
     weights: np.ndarray,
     tables: Tables,
 ) -> str:
-    query = Query(tables, covariates_of(rules))
+    query = Query(tables, sheet_of(rules))
     terms = [f"{intercept:.2f}"] + [
-        f"CASE WHEN {query.fires(rule.antecedent, rule.quantifier)} THEN {weight:.1f} ELSE 0 END"
+        f"CASE WHEN {query.fires(rule)} THEN {weight:.1f} ELSE 0 END"
         for rule, weight in zip(rules, weights, strict=True)
     ]
     total = "\n    + ".join(terms)
     return query.having(f"{total} > 0", has_values(rules))
+
+
+def to_pandas(
+    intercept: float, rules: Sequence[Rule], weights: np.ndarray, bag: str | Sequence[str]
+) -> str:
+    code = Expression(bag, sheet_of(rules))
+    addends = [f"{w:.1f} * {code.fires(rule)}" for rule, w in zip(rules, weights, strict=True)]
+    return code.sums(f"{intercept:.2f}", addends, has_values(rules)) + ABOVE_ZERO

@@ -12,8 +12,8 @@ import numpy as np
 
 from orangecontrib.mil.progress import SILENT, Progress
 from orangecontrib.mil.rules.conditions import And, BagColumns, Comparison, Junction, Node, numbers
-from orangecontrib.mil.rules.margins import FIXED_DISTANCE, instance_margins
-from orangecontrib.mil.rules.quantifiers import ONE_DECIDES, Quantifier
+from orangecontrib.mil.rules.margins import FIXED_DISTANCE, bag_margins, instance_margins
+from orangecontrib.mil.rules.quantifiers import ANY, MAX_COUNT, ONE_DECIDES, Quantifier
 from orangecontrib.mil.rules.rule import Rule
 
 CELLS_PER_BLOCK = 1 << 17  # rules by instances: they stay in the processor's cache
@@ -77,14 +77,27 @@ class Stack:
                 matches = margins > 0
                 for i in np.flatnonzero((margins == 0).any(axis=1)):
                     matches[i] = self.rules[places[some][i]].matches(instances)
+                if instances.blank is not None:
+                    matches[:, instances.blank] = False
+                    margins[:, instances.blank] = -FIXED_DISTANCE
                 yield Block(places[some], margins, matches)
 
     def needed(self, places: np.ndarray, instances: BagColumns) -> np.ndarray:
-        """(rules, bags), as `Quantifier.needed` gives it."""
+        """(rules, bags), as `Quantifier.needed` gives it; 0 or out of reach where more than the
+        count decides."""
         rows: dict[tuple[Quantifier, Node | None], int] = {}
         rules = [self.rules[place] for place in places]
-        own = [rows.setdefault((rule.quantifier, rule.parent), len(rows)) for rule in rules]
-        return np.array([q.needed(instances.totals(parent)) for q, parent in rows], np.int32)[own]
+        keys = ((r.quantifier, r.parent) if r.only_counts else (ANY, None) for r in rules)
+        own = [rows.setdefault(key, len(rows)) for key in keys]
+        needed = np.array([q.needed(instances.totals(parent)) for q, parent in rows], np.int32)[own]
+        for row, rule in enumerate(rules):
+            if not rule.only_counts:
+                needed[row] = (rule.fires(instances) == rule.quantifier.on_absence) * MAX_COUNT
+        return needed
+
+    def margins(self, place: int, instances: BagColumns) -> np.ndarray:
+        """(bags,) of one rule."""
+        return bag_margins(self.rules[place], instances, self._scales)
 
     def _term(self, node: Node) -> tuple[int, float]:
         """Its source's number, and its cut."""
@@ -136,14 +149,17 @@ def evidence(stack: Stack, instances: BagColumns, progress: Progress = SILENT) -
     seen = np.empty((len(stack.rules), len(EVIDENCE_KINDS), len(sizes)), np.float32)
     signs = np.array([rule.quantifier.sign for rule in stack.rules], np.float32)[:, None]
     one_decides = np.array([rule.quantifier in ONE_DECIDES for rule in stack.rules], bool)
+    are_graded = np.array([not rule.only_counts for rule in stack.rules], bool)
     for places, margins, flags in stack.blocks(instances):
         progress()
         matches = np.add.reduceat(flags.view(np.uint8), starts, axis=1, dtype=np.int32)
         needed = stack.needed(places, instances)
-        lead = ((matches - needed).astype(np.float32) + 0.5) / needed.astype(np.float32)
+        lead = ((matches - needed).astype(np.float32) + 0.5) / needed.clip(1).astype(np.float32)
         seen[places, 0] = lead * signs[places] > 0
         if (by_margin := one_decides[places]).any():
             lead[by_margin] = np.maximum.reduceat(margins[by_margin], starts, axis=1)
+        for row in np.flatnonzero(are_graded[places]):
+            lead[row] = signs[places[row]] * stack.margins(places[row], instances) / 3
         seen[places, 1] = np.tanh(3 * signs[places] * lead)
         margins *= 2
         seen[places, 2] = np.add.reduceat(np.tanh(margins, out=margins), starts, axis=1) / sizes

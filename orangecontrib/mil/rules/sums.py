@@ -3,30 +3,31 @@
 import json
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from orangecontrib.mil.progress import SILENT, Progress
 from orangecontrib.mil.rules import json_format
 from orangecontrib.mil.rules.conditions import BagColumns
-from orangecontrib.mil.rules.export import frames
-from orangecontrib.mil.rules.export.common import is_met
+from orangecontrib.mil.rules.export.frames import Expression
 from orangecontrib.mil.rules.export.sql import Query, Tables
-from orangecontrib.mil.rules.rule import Rule, covariates_of, has_values
+from orangecontrib.mil.rules.quantifiers import Aggregate
+from orangecontrib.mil.rules.rule import Rule, has_values, sheet_of
 from orangecontrib.mil.rules.stack import Stack
 from orangecontrib.mil.rules.text import number_text
 
 FORMAT = "orange3-mil sum"
 # What a weight is added for: that the rule fires, each match, or each per cent of the bag that
-# matches. The names are a stored format.
-FIRES, COUNT, SHARE = "fires", "count", "share"
+# matches, or each unit of a sum or a mean. The names are a stored format.
+FIRES, COUNT, SHARE, VALUE = "fires", "count", "share", "value"
 FOR_EACH = {COUNT: "for each instance", SHARE: "for each 1% of instances"}
 TERMS_PER_BRACKET = 40  # databases limit the depth of an expression
 
 
 class Term(NamedTuple):
-    """The rule's quantifier is ANY, unless the `form` is FIRES. None fires on absence."""
+    """The rule's quantifier is ANY for a COUNT or a SHARE, and for a VALUE the sum or the mean,
+    whose threshold has no say. None fires on absence."""
 
     rule: Rule
     form: str
@@ -34,6 +35,8 @@ class Term(NamedTuple):
     def __str__(self) -> str:
         if self.form == FIRES:
             return f"if {self.rule}"
+        if self.rule.aggregate:
+            return f"times {self.rule.aggregate.name}{self.rule.over}"
         return FOR_EACH[self.form] + self.rule.after_quantifier * bool(self.rule.conditions)
 
 
@@ -48,6 +51,9 @@ def tallies(
         term_values, own = counts.astype(float), form_of[places]
         for row in np.flatnonzero(own == SHARE):
             term_values[row] *= 100 / instances.totals(stack.rules[places[row]].parent).clip(1)
+        for row in np.flatnonzero(own == VALUE):
+            test = cast(Aggregate, stack.rules[places[row]].quantifier)
+            term_values[row] = np.nan_to_num(test.values(matches[row], instances))
         if (fires := own == FIRES).any():
             term_values[fires] = counts[fires] >= stack.needed(places[fires], instances)
         yield places, matches, counts, term_values
@@ -84,11 +90,11 @@ def to_json(label: str, intercept: float, terms: Sequence[Term], weights: np.nda
             "weight": weight,
             "form": form,
             "text": str(Term(rule, form)),
-            "rule": json_format.document(rule.antecedent, rule.quantifier),
+            "rule": json_format.document(rule),
         }
         for (rule, form), weight in zip(terms, weights.tolist(), strict=True)
     ]
-    version = 1 + any(term.rule.parent for term in terms)
+    version = max([1, *(json_format.version_of(term.rule) - 1 for term in terms)])
     document = {"format": FORMAT, "version": version, "label": label, "intercept": intercept}
     return json.dumps(document | {"rules": entries}, indent=2, ensure_ascii=False)
 
@@ -99,12 +105,13 @@ def to_sql(
     weights: np.ndarray,
     tables: Tables,
 ) -> str:
-    query = Query(tables, covariates_of(term.rule for term in terms))
+    query = Query(tables, sheet_of([term.rule for term in terms]))
 
     def addend(term: Term, weight: float) -> str:
         if term.form == FIRES:
-            fires = query.fires(term.rule.antecedent, term.rule.quantifier)
-            return f"CASE WHEN {fires} THEN {_double(weight)} ELSE 0 END"
+            return f"CASE WHEN {query.fires(term.rule)} THEN {_double(weight)} ELSE 0 END"
+        if term.form == VALUE:
+            return f"{_double(weight)} * COALESCE({query.value(term.rule)}, 0)"
         per_cent = f" * 100 / {query.total(term.rule.antecedent)}" * (term.form == SHARE)
         return f"{_double(weight)} * {query.matches(term.rule.antecedent)}{per_cent}"
 
@@ -117,18 +124,16 @@ def to_sql(
 def to_pandas(
     intercept: float, terms: Sequence[Term], weights: np.ndarray, bag: str | Sequence[str]
 ) -> str:
-    def amount(term: Term) -> str:
-        if term.form == FIRES:
-            return f"({is_met(term.rule.quantifier, 'n', 'size')})"
-        return "n" if term.form == COUNT else "100 * n / size"
+    rules = [term.rule for term in terms]
+    code = Expression(bag, sheet_of(rules))
 
-    addends = [
-        (f"{number_text(weight)} * {amount(term)}", term.rule.antecedent)
-        for term, weight in zip(terms, weights, strict=True)
-    ]
-    addends += [("0 * n.where(n > 0)", node) for node in has_values(term.rule for term in terms)]
-    code = frames.bag_sums(number_text(intercept), addends, bag)
-    return frames.with_sheet(code, bag, covariates_of(term.rule for term in terms))
+    def amount(rule: Rule, form: str) -> str:
+        if form in (FIRES, VALUE):
+            return code.fires(rule) if form == FIRES else f"({code.value(rule)}).fillna(0)"
+        return code.matches(rule.antecedent) + f" * 100 / {code.total(rule)}" * (form == SHARE)
+
+    addends = [f"{number_text(w)} * {amount(*t)}" for t, w in zip(terms, weights, strict=True)]
+    return code.sums(number_text(intercept), addends, has_values(rules))
 
 
 def _double(number: float) -> str:

@@ -21,6 +21,7 @@ def quote(text: str) -> str:
 def quote_name(name: str) -> str:
     """A feature's name as it is typed in a rule."""
     bare = re.fullmatch(IDENTIFIER, name) and not _RESERVED.fullmatch(name)
+    bare = bare or hasattr(name, "function")  # a derived feature's name is its formula
     return name if bare else quote(name)
 
 

@@ -1,7 +1,7 @@
 """What a search is given and what it gives back. Free of numba."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import hypot
 from typing import Any, NamedTuple
@@ -10,11 +10,19 @@ import numpy as np
 import scipy.sparse as sp
 
 from orangecontrib.mil.metrics import Rates
-from orangecontrib.mil.rules.conditions import BagColumns, Categories, Column, Node
+from orangecontrib.mil.rules.conditions import (
+    BagColumns,
+    Categories,
+    Column,
+    Contains,
+    Missing,
+    Node,
+)
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.storage import StoredRecord
-from orangecontrib.mil.tables import offsets_of
+from orangecontrib.mil.tables import offsets_of, one_below_another
 
+MOST_COPIED, GLANCE, OFTEN_MISSING = 20_000_000, 5_000, 0.01  # cells; instances; their share
 DIRECTIONS = ("high", "low")
 
 
@@ -30,7 +38,8 @@ class Steering:
     counts: bool = True  # whether the number of a bag's instances was measured
 
     def allowed(self, quantifiers: tuple[str, ...]) -> tuple[str, ...]:
-        """Those of a learner's quantifiers that suit the bags, unless it has no others."""
+        """Those of a learner's quantifiers to breed: all that suit the bags, if any does."""
+        quantifiers = tuple(name for name in quantifiers if name != SUMS)
         if self.counts or not {"any", "share"} & {*quantifiers}:
             return quantifiers
         others = tuple(name for name in quantifiers if name != "count")
@@ -62,6 +71,39 @@ class Problem:
     categories: dict[int, tuple[str, ...]]
     words: frozenset[int]
     steering: Steering = field(default_factory=Steering)
+    blank_row: int | None = None  # that stands for each empty bag, and has no value at all
+    gaps: dict[int, str] = field(default_factory=dict)  # the words that say a feature is missing
+
+    def with_blanks(self, blank: np.ndarray) -> "Problem":
+        """`blank` has a flag for each instance."""
+        last = np.full((1, self.X.shape[1]), 0 if sp.issparse(self.X) else np.nan)
+        x = one_below_another([self.X, sp.csr_matrix(last) if sp.issparse(self.X) else last])
+        row = x.shape[0] - 1
+        return replace(self, X=x, rows=np.where(blank, row, self.rows), blank_row=row)
+
+    def with_gaps(self, names: Collection[str]) -> "Problem":
+        """With a word for each of these features that is often missing, and not nearly always."""
+        if sp.issparse(self.X) or self.X.size > MOST_COPIED:
+            return self
+        some = self.rows[:: 1 + len(self.rows) // GLANCE]
+        shares = np.isnan(self.X[some[some != self.blank_row]]).mean(axis=0)
+        often = np.flatnonzero(np.minimum(shares, 1 - shares) >= OFTEN_MISSING).tolist()
+        if not (places := [place for place in often if self.names.get(place) in names]):
+            return self
+        flags = np.isnan(self.X[:, places]) & (np.arange(len(self.X)) != self.blank_row)[:, None]
+        gaps = {new: self.names[place] for new, place in enumerate(places, self.X.shape[1])}
+        added, steering = {new: f"{name} IS MISSING" for new, name in gaps.items()}, self.steering
+        if steering.features is not None:
+            steering = replace(steering, features=steering.features | {*added.values()})
+        x, words = np.hstack([self.X, flags]), self.words | {*gaps}
+        return replace(
+            self, X=x, names=self.names | added, words=words, gaps=gaps, steering=steering
+        )
+
+    def presence(self, column: int, negated: bool = False) -> Contains | Missing:
+        if column in self.gaps:
+            return Missing(self.gaps[column], negated)
+        return Contains(self.names[column], negated)
 
 
 class Gate(NamedTuple):
@@ -108,7 +150,8 @@ class Generation(StoredRecord):
 
 KINDS = ("any", "count", "share")  # of the quantifiers that ask for matches
 AT_MOST = "at most"  # the denial of each of them: NO, and AT MOST a count or a share
-QUANTIFIER_NAMES = (*KINDS, AT_MOST)
+SUMS = "sum"  # and means. They are sought beside the others, and never bred
+QUANTIFIER_NAMES = (*KINDS, AT_MOST, SUMS)
 NO_COUNTS = "no counts"  # beside AT_MOST, it rules out AT MOST a count
 
 
@@ -260,4 +303,5 @@ class _LazyColumns(dict[str, Column]):
 
 
 def problem_columns(problem: Problem, rows: np.ndarray, sizes: np.ndarray) -> BagColumns:
-    return BagColumns(_LazyColumns(problem, rows), offsets_of(sizes))
+    blank = None if problem.blank_row is None else rows == problem.blank_row
+    return BagColumns(_LazyColumns(problem, rows), offsets_of(sizes), blank)

@@ -4,7 +4,7 @@ from html import escape
 from typing import Any
 
 from AnyQt.QtCore import QSize, Qt
-from AnyQt.QtWidgets import QComboBox, QFormLayout, QLabel
+from AnyQt.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLabel
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
@@ -12,6 +12,7 @@ from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from orangecontrib.mil.bags.building.column_roles import ColumnRole, Role
+from orangecontrib.mil.bags.building.empty import EMPTY_BAGS
 from orangecontrib.mil.bags.building.roles import ROLE_FINDINGS
 from orangecontrib.mil.texts import SEPARATOR
 from orangecontrib.mil.widgets.common.answers import AnswerButtons
@@ -113,6 +114,12 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         form.addRow(self.id_hint)
         form.addRow(self.sheet_id_title, self.sheet_id_chooser)
         form.addRow(self.sheet_id_hint)
+        self.empty_box = QCheckBox("Keep bags with no rows")
+        self.empty_box.setToolTip(
+            "An id that only Labels has, such as a student who sent in nothing."
+        )
+        self.empty_box.clicked.connect(lambda is_on: self._choose(keep_empty=is_on))
+        form.addRow(self.empty_box)
 
     def _build_label_box(self) -> None:
         self.label_combo = ColumnCombo("(none)")
@@ -257,6 +264,9 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         self.sheet_id_chooser.offer(sheet or [], choices.labels_by, len(choices.by))
         self.sheet_id_title.setVisible(sheet is not None)
         self.sheet_id_chooser.setVisible(sheet is not None)
+        has_more = any(each.kind in ("unused-labels", EMPTY_BAGS) for each in product.findings)
+        self.empty_box.setVisible(has_more or (choices.keep_empty and sheet is not None))
+        self.empty_box.setChecked(choices.keep_empty)
         doubts = set(product.doubts) & set(choices.guessed)
         self.id_hint.setVisible("by" in doubts)
         self.sheet_id_hint.setVisible("labels_by" in doubts and sheet is not None)
@@ -323,7 +333,15 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
             if self.labels is not None:
                 items["Bag id in Labels"] = SEPARATOR.join(choices.labels_by)
             items["Mixed labels"] = POLICY_NAMES[self.mixed_labels]
-            for role in (Role.EVENT, Role.GROUP, Role.BATCH, Role.ATTRIBUTE, Role.CARRIED):
+            for role in (
+                Role.EVENT,
+                Role.GROUP,
+                Role.BATCH,
+                Role.ORDER,
+                Role.POSITION,
+                Role.ATTRIBUTE,
+                Role.CARRIED,
+            ):
                 items[str(role)] = ", ".join(c.name for c in product.roles if c.role == role)
         self.report_items([(key, escape(value)) for key, value in items.items() if value])
         self.report_paragraph(self.legend.text())

@@ -61,7 +61,7 @@ def outline(rule):
 
 
 @settings(max_examples=20)
-@given(RULES, LABELLED, PREFERENCES)
+@given(RULES.filter(lambda rule: rule.only_counts), LABELLED, PREFERENCES)
 def test_any_rule_keeps_its_conditions_and_no_move_of_one_threshold_does_better(rule, data, wanted):
     bags, positive = data
     found = refitted(

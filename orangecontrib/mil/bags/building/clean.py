@@ -53,6 +53,9 @@ class Request:
     at_least: float | None = None
     event: Name | Literal[False] | None = None
     event_value: object = None
+    order: Name | None = None
+    position: Names = ()
+    keep_empty: bool = False
 
 
 DATA, SHEET = "The data", "The table of labels"
@@ -107,7 +110,7 @@ def clean(request: Request) -> Cleaned:
     group, batch = (_read_group(request, name) for name in (request.group, request.batch))
     named = [each.name for each in (group, batch) if each]
     aside = [var.name for var in _columns(rows, _without_size(request.ignore, rows), DATA)]
-    aside += named + ([event.name] if event else [])
+    aside += [*named, *([event.name] if event else []), *map(str, _as_list(request.position))]
 
     ids, notes = leave_out_strays(
         rows, keys, read_ids(rows, keys), classes if sheet is None else {}
@@ -154,6 +157,16 @@ def _checked(request: Request) -> Request:
         )
     check_request(request.numeric, request.at_least, request.target_class)
     check_folds(request.folds)
+    if request.keep_empty and sheet is None:
+        raise MILError(
+            "keep_empty makes a bag of each row of a table of labels. Give it as labels."
+        )
+    order, position = (
+        [v.name for v in _columns(rows, n, DATA)] for n in (request.order, request.position)
+    )
+    if len(order) > 1 or len(position) > 3:
+        raise MILError("The order is one column, and the position up to three, such as x and y.")
+    request = replace(request, order=next(iter(order), None), position=position)
     use, ignore = ([str(name) for name in _as_list(each)] for each in (request.use, request.ignore))
     of_sheet = [n for n in use if sheet is not None and n in sheet.domain and n not in rows.domain]
     request = replace(

@@ -13,6 +13,8 @@ class Role(StrEnum):
     EVENT = "Event"
     GROUP = "Group"
     BATCH = "Batch"
+    ORDER = "Order"
+    POSITION = "Position"
     CARRIED = "Carried"
     ATTRIBUTE = "Bag attribute"
     FEATURE = "Feature"

@@ -1,5 +1,6 @@
 """The table of instances that bags point into: the features in X, and all else as metas."""
 
+import json
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ from Orange.data import Domain, Table, Variable
 from orangecontrib.mil.bags.building.label import Labelled
 from orangecontrib.mil.bags.table import Instances
 from orangecontrib.mil.files.arcsinh import as_in_file, cofactor_of
-from orangecontrib.mil.marks import BAG_ID, ROLE, UNCOUNTED, marked, with_role
+from orangecontrib.mil.marks import BAG_ID, LISTED_BY, ROLE, UNCOUNTED, marked, with_role
 from orangecontrib.mil.memory import require_memory
 from orangecontrib.mil.tables import Filled, Matrix, assemble, offsets_of, side_by_side
 
@@ -27,6 +28,10 @@ def instances_from(labelled: Labelled, *, is_counted: bool) -> Instances:
     table = _origin_table(rows.table, rows.bags.keys, rows.aside, label, filled)
     for var in marked(table.domain, BAG_ID):
         var.attributes.pop(UNCOUNTED, None)
+        var.attributes.pop(LISTED_BY, None)
+        var.attributes.update(
+            {LISTED_BY: json.dumps(labelled.listed_by)} if labelled.listed_by else {}
+        )
         var.attributes.update({} if is_counted else {UNCOUNTED: True})
     return Instances(table, ids.rows_by_value(), offsets_of(ids.counts()))
 

@@ -10,6 +10,7 @@ from Orange.data import Variable
 
 from orangecontrib.mil.bags.building.clean import DATA, SHEET, Cleaned, Request, Rows, Sheet
 from orangecontrib.mil.bags.building.column_roles import ColumnRole, Group, Role
+from orangecontrib.mil.bags.building.empty import with_empty_bags
 from orangecontrib.mil.bags.building.events import settle_events
 from orangecontrib.mil.bags.building.ids import constant_columns, id_notes
 from orangecontrib.mil.bags.building.label_values import cut_numbers, settle_labels, settle_numbers
@@ -42,6 +43,7 @@ class Labelled:
     carried: list[Filled]  # the sheet's other columns
     dropped: list[str]  # those of them that differ between the rows of one bag
     covariates: list[Filled]
+    listed_by: list[str]  # the sheet's id columns, if each of its rows is a bag
     notes: tuple[Finding, ...]
 
     @property
@@ -50,6 +52,11 @@ class Labelled:
 
 
 def label(cleaned: Cleaned) -> Labelled:
+    listed_by: list[str] = []
+    if cleaned.request.keep_empty and cleaned.sheet is not None:
+        keys, owned = _sheet_owners(cleaned.sheet, cleaned.rows.bags)[0]
+        own = next(each.ids for each in cleaned.sheet.candidates if each.keys == keys)
+        cleaned, listed_by = with_empty_bags(cleaned, own, owned), [var.name for var in keys]
     request, rows, sheet = cleaned.request, cleaned.rows, cleaned.sheet
     notes = [*cleaned.notes, *id_notes(rows.bags.keys, rows.bags.ids.values)]
     owners = rows.bags  # of the rows that have the labels
@@ -102,6 +109,7 @@ def label(cleaned: Cleaned) -> Labelled:
         carried,
         dropped,
         covariates,
+        listed_by,
         tuple(notes),
     )
 

@@ -22,6 +22,7 @@ from orangecontrib.mil.bags.table import (
     labelled_instances,
     new_cells,
     unseen_columns,
+    without_blanks,
 )
 from orangecontrib.mil.errors import warn
 from orangecontrib.mil.files.findings import UNUSED, Finding, unused_columns
@@ -51,6 +52,9 @@ def make_bags(
     at_least: float | None = None,
     event: Name | Literal[False] | None = None,
     event_value: object = None,
+    order: Name | None = None,
+    position: Names = (),
+    keep_empty: bool = False,
 ) -> Table:
     """Group a table of instances into a table with a row for each bag, in order of id.
 
@@ -70,6 +74,9 @@ def make_bags(
     use: columns that rules may use, though they would be set aside: what is no measurement, or
         gives the label away. "bag size" stands for the number of a bag's instances.
     ignore: columns to keep from the rules. They stay with the instances, as metas.
+    order: the column, such as a time, by which each signal gets its change, trend and the like.
+    position: the columns, such as x and y, by which each instance gets its neighbours.
+    keep_empty: an id of the sheet that has no rows is a bag too.
     summaries: some of "mean", "min" and "max"; by default all, or the mean for sparse data.
     group: the column whose bags are held out together; by default a patient, donor or machine that
         repeats, and with False none. A stratified column "fold" keeps each in one of the `folds`.
@@ -98,6 +105,9 @@ def make_bags(
         at_least=at_least,
         event=event,
         event_value=event_value,
+        order=order,
+        position=position,
+        keep_empty=keep_empty,
     )
     bags, _ = build_bags(request)
     origin = bags.metas[0, 0].origin.table
@@ -117,7 +127,8 @@ def unpack_bags(bags: Table) -> Table:
     own = bag_columns(bags)
     attach = [var for var in bags.domain.metas if var not in own] + added
     instances = instances_of(bags)
-    return labelled_instances(bags, instances, np.argsort(instances.rows, kind="stable"), attach)
+    order = np.argsort(instances.rows, kind="stable")
+    return without_blanks(labelled_instances(bags, instances, order, attach))
 
 
 def build_bags(request: Request) -> tuple[Table, list[ColumnRole]]:

@@ -8,12 +8,14 @@ carried along and not learned from.
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from Orange.data import Variable
 
 from orangecontrib.mil.bags.building.clean import SIZE
 from orangecontrib.mil.bags.building.column_roles import ColumnRole, Role
+from orangecontrib.mil.bags.building.context import with_context
 from orangecontrib.mil.bags.building.design_roles import (
     batch_notes,
     guessed_batch,
@@ -75,11 +77,13 @@ def assign_roles(labelled: Labelled) -> Assigned:
     instances = instances_from(labelled, is_counted=size.role != Role.CARRIED)
     kept = {*labelled.request.use, *(var.name for var, _ in labelled.covariates)}
     features = [var for var in instances.table.domain.attributes if WORD not in var.attributes]
-    free, counters = [var for var in features if var.name not in kept], counters_of(instances)
-    attributes = bag_attributes(instances, features, np.zeros(len(known), int))
-    carried = no_measurements(instances, free, attributes, counters)
+    is_full = instances.table.ids[instances.rows[instances.offsets[:-1]]] >= 0
+    full = instances if is_full.all() else instances.of_bags(np.flatnonzero(is_full))
+    free, counters = [var for var in features if var.name not in kept], counters_of(full)
+    attributes = bag_attributes(full, features, np.zeros(is_full.sum(), int))
+    carried = no_measurements(full, free, attributes, counters)
     if label:
-        carried |= _giveaways(instances, [v for v in free if v.name not in carried], label)
+        carried |= _giveaways(full, [v for v in free if v.name not in carried], label[is_full])
 
     group, why = labelled.group, _CHOSEN
     if group is None and labelled.request.group is None and known.any():
@@ -120,6 +124,14 @@ def assign_roles(labelled: Labelled) -> Assigned:
             batch.name, Role.BATCH, why, not labelled.batch, batch.in_sheet
         )
     roles |= {labelled.event.name: labelled.event} if labelled.event else {}
+    order, position = cast(tuple, (labelled.request.order, labelled.request.position))
+    roles |= {
+        name: ColumnRole(name, Role.POSITION, "It gives each row neighbours.") for name in position
+    }
+    roles |= (
+        {order: ColumnRole(order, Role.ORDER, "It gives each signal its changes.")} if order else {}
+    )
+    instances = with_context(instances, order, position, attributes)
     found = [*roles.values(), size]
     return Assigned(settled, instances, found, (*notes, *_notes(found, bool(known.any()))))
 

@@ -1,9 +1,11 @@
 """Moving one threshold of a rule, and recounting at a cost that follows the move, not the data."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from orangecontrib.mil.metrics import Counts
 from orangecontrib.mil.report.bag_sets import BagSet
 from orangecontrib.mil.report.review import Review, ScoredRule
 from orangecontrib.mil.rules.conditions import Comparison, Constant, numbers
@@ -29,8 +31,13 @@ class Drag:
     def to(self, threshold: float) -> ScoredRule:
         threshold = type(self._condition.threshold)(threshold)  # a time stays one
         rule = self._rule.replacing(self._place, replace(self._condition, threshold=threshold))
-        counts = {}
+        counts: dict[Any, Counts] = {}
         for source, bags in self._review.bag_sets.items():
+            if not rule.only_counts or bags.blank is not None:
+                verdicts = bags.verdicts(rule)
+                self._tallies[bags].matches, self._totals[bags] = verdicts.evidence, verdicts.totals
+                counts |= {source: verdicts.counts} if source in self._review.sources else {}
+                continue
             matches = self._tallies[bags].move(threshold)
             if bags in self._parents:
                 self._totals[bags] = self._parents[bags].move(threshold)

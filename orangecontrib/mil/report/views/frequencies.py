@@ -10,7 +10,7 @@ from orangecontrib.mil.bags.labels import label_of
 from orangecontrib.mil.marks import BATCH
 from orangecontrib.mil.report.bag_sets import BagSet
 from orangecontrib.mil.report.views.scales import in_natural_order
-from orangecontrib.mil.rules.quantifiers import ONE_DECIDES, Share
+from orangecontrib.mil.rules.quantifiers import ANY, ONE_DECIDES, Share
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.texts import Texts
 from orangecontrib.mil.wording import counted
@@ -41,9 +41,34 @@ class Frequencies:
     def shares(self) -> np.ndarray:
         return self.matches / self.totals.clip(1)
 
+    @cached_property
+    def heights(self) -> np.ndarray:
+        """What is drawn: the shares in percent, or the rule's sum or mean. A mean of none is at the
+        foot."""
+        if not (test := self.rule.aggregate):
+            return 100 * self.shares
+        columns = self.bags.columns(self.rule)
+        values = test.values(self.rule.matches(columns), columns)
+        return np.nan_to_num(values, nan=np.fmin.reduce(values, initial=test.threshold))
+
+    @property
+    def line(self) -> float | None:
+        """The height at which the answer turns, if it is one for all bags."""
+        if self.rule.aggregate:
+            return self.rule.aggregate.threshold
+        return None if self.threshold is None else 100 * self.threshold
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """Of the heights that the picture has to hold."""
+        if not (test := self.rule.aggregate):
+            return 0.0, 100 * self.top
+        low, high = min(self.heights.min(), test.threshold), max(self.heights.max(), test.threshold)
+        return low, high if high > low else low + 1
+
     @property
     def fires(self) -> np.ndarray:
-        return self.rule.quantifier.is_met(self.matches, self.totals) | (not self.decides)
+        return self.rule.fires(self.bags.columns(self.rule)) | (not self.decides)
 
     @property
     def decides(self) -> bool:
@@ -52,6 +77,8 @@ class Frequencies:
 
     @property
     def measure(self) -> str:
+        if self.rule.aggregate:
+            return self.rule.aggregate.name
         return "Share of the parent (%)" if self.rule.parent else "Instances that match (%)"
 
     @cached_property
@@ -83,11 +110,14 @@ class Frequencies:
         return fires * self.decides + "Bars are medians."
 
     def medians(self) -> list[float]:
-        return [float(np.median(self.shares[self.class_of == i])) for i in range(len(self.classes))]
+        return [
+            float(np.median(self.heights[self.class_of == i])) for i in range(len(self.classes))
+        ]
 
     def places(self) -> np.ndarray:
         """Across the picture: the number of the bag's class, and a step aside from its peers."""
-        level = np.round(self.shares / self.top * LEVELS).astype(np.intp)
+        low, high = self.span
+        level = np.round((self.heights - low) / (high - low) * LEVELS).astype(np.intp)
         row = self.class_of * (LEVELS + 1) + level
         order, peers = np.argsort(row, kind="stable"), np.bincount(row)
         rank = np.empty(len(row))
@@ -97,12 +127,15 @@ class Frequencies:
 
     def about(self, bag: int) -> str:
         found = f"{self.matches[bag]:,} of {counted(self.totals[bag], 'instance')}"
-        return f"{self.bags.ids[bag]}\n{found}, {100 * self.shares[bag]:.3g}%"
+        height = f"{self.heights[bag]:.3g}%"
+        if self.rule.aggregate:
+            height = f"{self.measure} = {self.heights[bag]:.6g}"
+        return f"{self.bags.ids[bag]}\n{found}, {height}"
 
 
 def frequencies_of(bags: BagSet, rule: Rule) -> Frequencies:
     classes, class_of = _classes(bags)
-    quantifier, verdicts = rule.quantifier, bags.verdicts(rule)
+    quantifier, verdicts = ANY if rule.aggregate else rule.quantifier, bags.verdicts(rule)
     needed = (quantifier.needed(verdicts.totals) - quantifier.on_absence) / verdicts.totals.clip(1)
     threshold: float | None
     if isinstance(quantifier, Share):

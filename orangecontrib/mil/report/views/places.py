@@ -6,9 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from Orange.data import Table
 
+from orangecontrib.mil.bags.features import derived_name
 from orangecontrib.mil.bags.table import instance_table
+from orangecontrib.mil.files.cells import read_texts
 from orangecontrib.mil.report.bag_sets import BagSet
-from orangecontrib.mil.report.views.scales import Cloud, NumberScale, cloud_of
+from orangecontrib.mil.report.views.frequencies import MOST_COLOURS
+from orangecontrib.mil.report.views.scales import Cloud, Coordinates, NumberScale, cloud_of
+from orangecontrib.mil.rules.derived import NEAR
 from orangecontrib.mil.wording import counted
 
 MOST_POINTS = 20_000
@@ -23,6 +27,7 @@ class Map:
     scales: list[NumberScale]
     aspect: float
     cloud: Cloud
+    layers: dict[str, Coordinates]  # in place of the matches, the instances by a column's values
 
 
 class BagPlaces:
@@ -32,6 +37,9 @@ class BagPlaces:
         self._bags, self._bag = bags, bag
         self._table: Table = instance_table(bags.bags[bag : bag + 1])
         domain = self._table.domain
+        self.colourings = [var.name for var in (*domain.attributes, *domain.metas)]
+        derived = filter(None, map(derived_name, domain.attributes))
+        self._position = next((name.along for name in derived if name.function == NEAR), ())
         self.columns = [v.name for v in (*domain.metas, *domain.attributes) if v.is_continuous]
 
     def axes(self, wanted: Sequence[str]) -> list[str]:
@@ -39,6 +47,8 @@ class BagPlaces:
         names = set(self.columns)
         if len(wanted) == 2 and set(wanted) <= names:
             return list(wanted)
+        if len(self._position) > 1:
+            return list(self._position[:2])
         pairs = [
             [name, partner]
             for name in self.columns
@@ -48,7 +58,8 @@ class BagPlaces:
         ]
         return min(pairs, key=lambda pair: _doubt(pair[0]), default=[])
 
-    def map_of(self, matches: np.ndarray, axes: Sequence[str]) -> Map:
+    def map_of(self, matches: np.ndarray, axes: Sequence[str], colour_by: str = "") -> Map:
+        matches = matches[: len(self._table)]  # an empty bag has no row
         values = [self._table.get_column(name) for name in axes]
         x, y = (np.where(np.isfinite(column), column, np.nan) for column in values)
         across, up = _whole_scale(x), _whole_scale(y)
@@ -56,12 +67,37 @@ class BagPlaces:
             f" ({self._bags.bags[self._bag].get_class()})" if self._bags.labelled[self._bag] else ""
         )
         found = f"{matches.sum():,} of {counted(len(matches), 'instance')} match"
+        places = Coordinates(across.places(x), up.places(y))
         return Map(
             f"{self._bags.ids[self._bag]}{label}: {found}",
             [across, up],
             (across.high - across.low) / (up.high - up.low),
-            cloud_of(across.places(x), up.places(y), matches, MOST_POINTS),
+            cloud_of(*places, matches & (not colour_by), MOST_POINTS),
+            self._layers(colour_by, places) if colour_by else {},
         )
+
+    def _layers(self, name: str, places: Coordinates) -> dict[str, Coordinates]:
+        """The commonest categories, or the quarters of a number."""
+        var, step = self._table.domain[name], 1 + len(self._table) // MOST_POINTS
+        if var.is_continuous:
+            values = self._table.get_column(var).astype(float)
+            known = values[np.isfinite(values)]
+            starts = (
+                np.unique(np.quantile(known, [0, 0.25, 0.5, 0.75], method="lower"))
+                if len(known)
+                else known
+            )
+            codes = np.where(np.isfinite(values), starts.searchsorted(values, "right") - 1, -1)
+            names = {code: f"from {start:.3g}" for code, start in enumerate(starts)}
+        else:
+            codes, texts = (own := read_texts(self._table, var).used()).codes, own.values
+            common = np.sort(np.argsort(-own.counts(), kind="stable")[:MOST_COLOURS])
+            names = {code: texts[code] for code in common}
+        shown = ~np.isnan(places.x + places.y) & (np.arange(len(codes)) % step == 0)
+        return {
+            text: Coordinates(*(p[shown & (codes == code)] for p in places))
+            for code, text in names.items()
+        }
 
 
 def _doubt(name: str) -> tuple[bool, int]:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.rules.quantifiers import Quantifier, Share
+from orangecontrib.mil.rules.quantifiers import Aggregate, Quantifier, Share
 from orangecontrib.mil.rules.text import Arcsinh, number_text
 
 # The usual spellings of a missing category or id. Among numbers, any text without a digit at its
@@ -23,7 +24,10 @@ def bag_keys(bag: str | Sequence[str]) -> list[str]:
 
 
 def is_met(quantifier: Quantifier, matches: str, size: str) -> str:
-    """A comparison that reads the same in SQL and in Python. `size` is at least 1."""
+    """A comparison that reads the same in SQL and in Python. `size` is at least 1. For a sum or a
+    mean, `matches` is that."""
+    if isinstance(quantifier, Aggregate):
+        return f"{matches} {quantifier.operator} {number_text(float(quantifier.threshold))}"
     order = "<=" if quantifier.on_absence else ">="
     if not isinstance(quantifier, Share):
         return f"{matches} {order} {quantifier.count}"
@@ -56,7 +60,14 @@ def spellings(category: str, categories: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([category, *(text for text in others if text.lower() not in taken)]))
 
 
-def sheet_keys(covariates: Mapping[str, Sequence[str]], ids: Sequence[str]) -> Sequence[str]:
-    """The sheet's columns for these `ids`: those by which the model read it, or their namesakes."""
-    keys = next(iter(covariates.values()))
-    return keys if len(keys) == len(ids) else ids
+class SheetUse(NamedTuple):
+    """`covariates` come from the sample sheet, each with that sheet's id columns. `ids` are those
+    columns if each of its rows is a bag, even without instances."""
+
+    covariates: Mapping[str, Sequence[str]]
+    ids: Sequence[str]
+
+    def keys(self, bag: Sequence[str]) -> Sequence[str]:
+        """The sheet's columns for this bag id: those by which the model read it, or namesakes."""
+        keys = next(iter(self.covariates.values()), self.ids)
+        return keys if len(keys) == len(bag) else bag

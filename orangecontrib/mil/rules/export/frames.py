@@ -1,6 +1,7 @@
 """A rule as a pandas expression over `df`, which needs no other name and no import."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from typing import cast
 
 from orangecontrib.mil.rules.conditions import (
     And,
@@ -10,20 +11,22 @@ from orangecontrib.mil.rules.conditions import (
     Equality,
     Junction,
     Membership,
+    Missing,
     Node,
-    Within,
     named_categories,
 )
+from orangecontrib.mil.rules.derived import FROM_END, NEAR, NEIGHBOURS, WINDOW, Derived
 from orangecontrib.mil.rules.export.common import (
     MISSING,
+    SheetUse,
     bag_keys,
     is_met,
     number_of,
     on_scale,
-    sheet_keys,
     spellings,
 )
-from orangecontrib.mil.rules.quantifiers import ANY, Quantifier, Share
+from orangecontrib.mil.rules.quantifiers import SUM, Aggregate
+from orangecontrib.mil.rules.statement import Statement
 from orangecontrib.mil.rules.text import Arcsinh, Time, number_text
 
 _STRIPPED = "column.astype('string').str.strip()"
@@ -54,76 +57,21 @@ _READERS = {
 }
 
 
-def positive_ids(
-    antecedent: Node,
-    quantifier: Quantifier,
-    bag: str | Sequence[str],
-    required: Sequence[Node] = (),
-) -> str:
-    """Each of the `required` has to have a match in a bag too."""
-    if required:
-        having = (f"set({positive_ids(node, ANY, bag)})" for node in required)
-        parts = ",\n".join([positive_ids(antecedent, quantifier, bag), *having])
-        return (
-            f"(lambda ids, *others: [i for i in ids if all(i in o for o in others)])(\n{parts}\n)"
-        )
-    if isinstance(antecedent, Within) and isinstance(quantifier, Share):
-        sums = bag_sums("0", [(f"({is_met(quantifier, 'n', 'size')})", antecedent)], bag)
-        return f"{sums}.loc[lambda fires: fires > 0].index.tolist()"
-    writer = _Writer()
-    matches = writer.holds(antecedent)
-    keys, readers = writer.keys(bag), writer.definitions()
-    fires = is_met(quantifier, "bags['sum']", "bags['size']")
-    return (
-        "(\n    df.reset_index(drop=True).pipe(\n"
-        f"        lambda df, {', '.join(writer.readers)}: ({matches})\n"
-        f"            .groupby([{keys}], observed=True),\n"
-        f"{readers}    )\n"
-        "    .agg(['sum', 'size'])\n"
-        f"    .loc[lambda bags: {fires}]\n"
-        "    .index.tolist()\n)"
-    )
-
-
-def bag_sums(start: str, addends: Sequence[tuple[str, Node]], bag: str | Sequence[str]) -> str:
-    """Each addend is a formula in a bag's `size`, or its parent's, and its number `n` of the node's
-    matches."""
-    writer = _Writer()
-
-    def line(formula: str, node: Node) -> str:
-        if not isinstance(node, Within):
-            return f"(lambda n: {formula})(count({writer.holds(node)}))"
-        total = f"count({writer.holds(node.terms[0])}).clip(lower=1)"
-        return f"(lambda n, size: {formula})(count({writer.holds(node)}), {total})"
-
-    lines = "".join(f"                {line(*addend)},\n" for addend in addends)
-    keys, readers = writer.keys(bag), writer.definitions()
-    return (
-        "(\n    df.reset_index(drop=True).pipe(\n"
-        f"        lambda df, {', '.join(writer.readers)}: (\n"
-        f"            lambda count: (lambda size: {start} + 0.0 * size + sum([\n{lines}"
-        "            ]))(count(df.assign(constant=True)['constant']))\n"
-        f"        )(lambda matches, keys=[{keys}]:\n"
-        "            matches.fillna(False).astype(float).groupby(keys, observed=True).sum()),\n"
-        f"{readers}    )\n"
-        "    .rename('prediction')\n)"
-    )
-
-
-def with_sheet(code: str, bag: str | Sequence[str], covariates: Mapping[str, Sequence[str]]) -> str:
-    """The `covariates` come from a frame `sheet`, unless `df` has them."""
-    if not covariates:
-        return code
-    ids, names = _plain(bag_keys(bag)), _plain(covariates)
-    keys = _plain(sheet_keys(covariates, ids))
-    return (
-        f"(lambda df: {code})(\n"
-        f"    df if set({names}) <= set(df) else df.assign(**(\n"
-        f"        sheet.set_index([{_ids('sheet', keys)}])[{names}]\n"
-        f"        .groupby(level=list(range({len(keys)}))).first()\n"
-        f"        .reindex(df.set_index([{_ids('df', ids)}]).index)\n"
-        "        .set_axis(df.index)\n    ))\n)"
-    )
+_LAST = f"x.rolling({WINDOW}, min_periods=1)"
+# Of one bag's values `x`, in their order.
+_DERIVED = {
+    "change": "x.diff()",
+    "trend": f"x.diff({WINDOW})",
+    "rise": f"({_LAST}.mean() - x.iloc[:{WINDOW}].mean()) * (x.notna().cumsum() > {WINDOW})",
+    "rolling_mean": f"{_LAST}.mean()",
+    "rolling_spread": f"{_LAST}.max() - {_LAST}.min()",
+    "from_end": "x.rank(method='min', ascending=False) - 1",
+    "near": f"[x[(d <= d[d.argsort()[:{NEIGHBOURS + 1}][-1]]) & (x.index != row)].mean()"
+    " for p in [w.loc[x.index, PLACES].to_numpy()] for row, own in zip(x.index, p)"
+    " for d in [((p - own) ** 2).sum(axis=1)]]",
+}
+HAS_ROW = "has a row"
+ABOVE_ZERO = ".loc[lambda total: total > 0].index.tolist()"
 
 
 def _ids(frame: str, names: Sequence[str]) -> str:
@@ -135,21 +83,112 @@ def _plain(texts: Iterable[str]) -> list[str]:
     return [str(text) for text in texts]
 
 
-class _Writer:
-    def __init__(self) -> None:
+class Expression:
+    """Ask it for each rule's part, which is a Series by bag, and then for the `sums` of those."""
+
+    def __init__(self, bag: str | Sequence[str], use: SheetUse) -> None:
+        self._bag, self._use = _plain(bag_keys(bag)), use
         self.readers: list[str] = []
 
-    def keys(self, bag: str | Sequence[str]) -> str:
-        ids = (
-            f"df[{name!r}].where({self.read('text', name)}.notna())"
-            for name in _plain(bag_keys(bag))
-        )
-        return ", ".join(ids)
+    def positive_ids(self, rule: Statement, required: Sequence[Node]) -> str:
+        return self.sums("0", [self.fires(rule)], required) + ABOVE_ZERO
 
-    def definitions(self) -> str:
-        """Of the readers that have been used so far, as keyword arguments."""
+    def sums(self, start: str, addends: Sequence[str], required: Sequence[Node]) -> str:
+        """A bag in which one of the `required` has no match gets none."""
+        empty = f" | ({self.matches(Constant(True))} == 0)" if self._use.ids else ""
+        checks = (f"0 * size.where(({self.matches(node)} > 0){empty})" for node in required)
+        lines = "".join(f"                {each},\n" for each in (*addends, *checks))
+        keys = ", ".join(self._keys())
         bodies = {name: _READERS[name].replace("\n", "\n" + " " * 12) for name in self.readers}
-        return "".join(f"        {name}=lambda column: {body},\n" for name, body in bodies.items())
+        readers = "".join(
+            f"        {name}=lambda column: {body},\n" for name, body in bodies.items()
+        )
+        return self._with_sheet(
+            "(\n    df.reset_index(drop=True).pipe(\n"
+            f"        lambda df, {', '.join(self.readers)}: (\n"
+            f"            lambda count: (lambda size: {start} + 0.0 * size + sum([\n{lines}"
+            "            ]))(count(df.assign(constant=True)['constant']))\n"
+            f"        )(lambda values, keys=[{keys}]:\n"
+            "            values.astype(float).groupby(keys, observed=True).sum()),\n"
+            f"{readers}    )\n"
+            "    .rename('prediction')\n)"
+        )
+
+    def fires(self, rule: Statement) -> str:
+        own = self.value(rule) if rule.aggregate else self.matches(rule.antecedent)
+        met = f"({is_met(rule.quantifier, own, self.total(rule))})"
+        if rule.outside is None:
+            return met
+        sign = "&" if rule.outside.joint == And.keyword else "|"
+        return f"((count(({self.holds(rule.outside.node)}).fillna(False)) > 0) {sign} {met})"
+
+    def matches(self, node: Node) -> str:
+        return f"count({self._is_match(node)})"
+
+    def total(self, rule: Statement) -> str:
+        return f"{self.matches(rule.parent)}.clip(lower=1)" if rule.parent else "size"
+
+    def value(self, rule: Statement) -> str:
+        """The rule's sum or mean."""
+        test = cast(Aggregate, rule.quantifier)
+        own = (
+            f"{self._scaled(test.feature, test.cofactor)}.where({self._is_match(rule.antecedent)})"
+        )
+        return f"count({own})" + f" / count({own}.notna())" * (test.function != SUM)
+
+    def _is_match(self, node: Node) -> str:
+        holds = f"({self.holds(node)}).fillna(False).astype(bool)"
+        return f"df[{HAS_ROW!r}].notna() & {holds}" if self._use.ids else holds
+
+    def _keys(self) -> list[str]:
+        return [f"df[{name!r}].where({self.read('text', name)}.notna())" for name in self._bag]
+
+    def _with_sheet(self, code: str) -> str:
+        """The covariates come from a frame `sheet`, unless `df` has them. So do any empty bags."""
+        ids, names = self._bag, _plain(self._use.covariates)
+        keys = _plain(self._use.keys(ids))
+        if names:
+            code = (
+                f"(lambda df: {code})(\n"
+                f"    df if set({names}) <= set(df) else df.assign(**(\n"
+                f"        sheet.set_index([{_ids('sheet', keys)}])[{names}]\n"
+                f"        .groupby(level=list(range({len(keys)}))).first()\n"
+                f"        .reindex(df.set_index([{_ids('df', ids)}]).index)\n"
+                "        .set_axis(df.index)\n    ))\n)"
+            )
+        if not self._use.ids:
+            return code
+        listed = f"sheet[{keys}].drop_duplicates().set_axis({ids}, axis=1)"
+        whole = f"df.assign(**{{{HAS_ROW!r}: 1}}).merge({listed}, how='outer')"
+        return f"(lambda df: {code})(\n    {whole}\n)"
+
+    def _scaled(self, feature: str, cofactor: float) -> str:
+        """On the model's scale."""
+        values = self._values(feature, 0.0)
+        return f"({values} / {cofactor:g}).map(__import__('math').asinh)" if cofactor else values
+
+    def _derived(self, name: Derived) -> str:
+        """Of a frame `w` with the bag's id in b0, b1, the order or the position in p0, p1, and
+        x."""
+        along = [self.read("seconds" if name.by_time else "number", each) for each in name.columns]
+        if name.value is not None:
+            is_it = self._is_among(name.source, [name.value], False, ())
+            x = f"(100.0 * ({is_it})).where({self.read('text', name.source)}.notna()).astype(float)"
+        else:
+            x = along[0] if name.function == FROM_END else self._scaled(name.source, name.cofactor)
+        keys = {f"b{i}": key for i, key in enumerate(self._keys())}
+        places = {f"p{i}": each for i, each in enumerate(along)}
+        columns = ", ".join(f"{key}={code}" for key, code in (keys | places | {"x": x}).items())
+        rows = (
+            f".dropna(subset={[*places]})"
+            if name.function == NEAR
+            else ".dropna().sort_values(['p0', 'x'])"
+        )
+        own = _DERIVED[name.function].replace("PLACES", str([*places]))
+        return (
+            f"df[[]].assign({columns}){rows}.pipe(\n{' ' * 20}lambda w: w.groupby({[*keys]}, "
+            f"observed=True)['x'].transform(lambda x: {own})).reindex(df.index)"
+        )
 
     def read(self, reader: str, feature: str, frame: str = "df") -> str:
         if reader not in self.readers:
@@ -170,10 +209,16 @@ class _Writer:
             case Contains(feature, negated):
                 frame = f"df.reindex(columns=[{str(feature)!r}], fill_value=0)"
                 return _equal(self.read("number", feature, frame), "0", not negated)
+            case Missing(feature, negated, like):
+                is_text = isinstance(like, str) and not isinstance(feature, Derived)
+                own = self.read("text", feature) if is_text else self._values(feature, like)
+                return f"{own}.{'notna' if negated else 'isna'}()"
             case Constant(truth):
                 return f"df.assign(constant={truth})['constant']"
 
     def _values(self, feature: str, number: float | str) -> str:
+        if isinstance(feature, Derived):
+            return self._derived(feature)
         return self.read("seconds" if isinstance(number, Time) else "number", feature)
 
     def _is_among(

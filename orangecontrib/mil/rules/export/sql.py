@@ -7,9 +7,9 @@ session's time zone. But each casts its dates and times to ISO 8601 text, and SQ
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from orangecontrib.mil.rules.conditions import (
     Comparison,
@@ -18,20 +18,23 @@ from orangecontrib.mil.rules.conditions import (
     Equality,
     Junction,
     Membership,
+    Missing,
     Node,
     Within,
     named_categories,
 )
+from orangecontrib.mil.rules.derived import FROM_END, NEAR, NEIGHBOURS, RISE, WINDOW, Derived
 from orangecontrib.mil.rules.export.common import (
     MISSING,
+    SheetUse,
     bag_keys,
     is_met,
     number_of,
     on_scale,
-    sheet_keys,
     spellings,
 )
-from orangecontrib.mil.rules.quantifiers import Quantifier
+from orangecontrib.mil.rules.quantifiers import SUM, Aggregate
+from orangecontrib.mil.rules.statement import Statement
 from orangecontrib.mil.rules.text import Arcsinh, Time, number_text, quote
 
 
@@ -88,6 +91,17 @@ TIME_STEPS = (
 )
 
 
+_LAST = f"OVER ({{by}} ROWS {WINDOW - 1} PRECEDING)"
+WINDOWS = {
+    "change": "{x} - LAG({x}) OVER ({by})",
+    "trend": f"{{x}} - LAG({{x}}, {WINDOW}) OVER ({{by}})",
+    "rise": f"COALESCE({{mean}} - NTH_VALUE({{mean}}, {WINDOW})"
+    " OVER ({by} ROWS UNBOUNDED PRECEDING), 0)",
+    "rolling_mean": f"AVG({{x}}) {_LAST}",
+    "rolling_spread": f"MAX({{x}}) {_LAST} - MIN({{x}}) {_LAST}",
+    "from_end": "RANK() OVER ({back}) - 1",
+}
+
 # --- The query
 
 TEXT_LENGTH = 255  # CHAR is the only text type that all four cast to, and it needs a length
@@ -104,22 +118,45 @@ class Tables(NamedTuple):
 class Query:
     """Ask `fires` for each rule, and then `having` or `selecting` for the whole query."""
 
-    def __init__(self, tables: Tables, covariates: Mapping[str, Sequence[str]]) -> None:
-        """`covariates` are the features that come from the sheet, each with the sheet's ids."""
+    def __init__(self, tables: Tables, use: SheetUse) -> None:
         table, bag, sheet = tables
         self._table, self._sheet = quote(table), quote(sheet or "")
-        self._covariates = covariates if sheet else {}
+        self._covariates, self._lists_bags = (
+            use.covariates if sheet else {},
+            bool(use.ids and sheet),
+        )
+        self._keys = dict(zip(bag_keys(bag), use.keys(bag_keys(bag)), strict=True))
         self._aliases: dict[tuple[str, str], str] = {}
-        # The columns that each SELECT adds, from the innermost outwards.
-        self._steps: list[dict[str, str]] = [{} for _ in range(1 + len(TIME_STEPS))]
-        self._ids = {name: self._cell(name) for name in bag_keys(bag)}
+        # The columns that each SELECT adds, from the innermost outwards. The last two have the
+        # windows.
+        self._steps: list[dict[str, str]] = [{} for _ in range(3 + len(TIME_STEPS))]
+        self._near: dict[str, str] = {}  # the neighbours' means, and what each is the mean of
+        self._places: list[str] = []
+        self._ids = [
+            self._define(0, name, "cell", f"{self._sheet}.{quote(key)}")
+            if self._lists_bags
+            else self._cell(name)
+            for name, key in self._keys.items()
+        ]
 
-    def fires(self, antecedent: Node, quantifier: Quantifier) -> str:
+    def fires(self, rule: Statement) -> str:
         """An aggregate condition that is true for the bags on which the rule fires."""
-        return is_met(quantifier, self.matches(antecedent), self.total(antecedent))
+        own = self.value(rule) if rule.aggregate else self.matches(rule.antecedent)
+        met = is_met(rule.quantifier, own, self.total(rule.antecedent))
+        if rule.outside is None:
+            return met
+        holds = f"SUM(CASE WHEN {self._holds(rule.outside.node)} THEN 1 ELSE 0 END) > 0"
+        return f"({holds} {rule.outside.joint} {met})"
+
+    def value(self, rule: Statement) -> str:
+        """The rule's sum or mean."""
+        test = cast(Aggregate, rule.quantifier)
+        value = self._scaled(test.feature, test.cofactor)
+        own = f"CASE WHEN {self._is_match(rule.antecedent)} THEN {value} END"
+        return f"COALESCE(SUM({own}), 0)" if test.function == SUM else f"AVG({own})"
 
     def matches(self, antecedent: Node) -> str:
-        return f"SUM(CASE WHEN {self._holds(antecedent)} THEN 1 ELSE 0 END)"
+        return f"SUM(CASE WHEN {self._is_match(antecedent)} THEN 1 ELSE 0 END)"
 
     def total(self, antecedent: Node) -> str:
         """The instances that a share is of. An empty parent counts as one, which does not match."""
@@ -139,32 +176,74 @@ class Query:
         return self._by_bag(f",\n  {value} AS {quote(name)}")
 
     def _has_match(self, node: Node) -> str:
-        return f"{self.matches(node)} > 0"
+        found = f"{self.matches(node)} > 0"
+        return f"({found} OR MAX({self._has_row()}) = 0)" if self._lists_bags else found
 
-    def _join(self) -> str:
-        """The sheet may list a bag several times. Ids of any type are compared as text."""
-        if not self._covariates:
-            return ""
-        keys = sheet_keys(self._covariates, list(self._ids))
-        columns = ", ".join(
-            f"{self._sheet}.{quote(n)}" for n in dict.fromkeys([*keys, *self._covariates])
+    def _is_match(self, node: Node) -> str:
+        return (
+            f"{self._has_row()} = 1 AND {self._holds(node)}"
+            if self._lists_bags
+            else self._holds(node)
         )
+
+    def _has_row(self) -> str:
+        own = f"{self._table}.{quote(next(iter(self._keys)))}"
+        return self._define(0, "bag", "row", f"CASE WHEN {own} IS NULL THEN 0 ELSE 1 END")
+
+    def _source(self) -> str:
+        """The sheet may list a bag several times. Ids of any type are compared as text."""
+        if not (self._covariates or self._lists_bags):
+            return self._table
+        names = dict.fromkeys([*self._keys.values(), *self._covariates])
+        columns = ", ".join(f"{self._sheet}.{quote(name)}" for name in names)
         same = " AND ".join(
             f"{_text(f'{self._sheet}.{quote(key)}')} = {_text(f'{self._table}.{quote(own)}')}"
-            for key, own in zip(keys, self._ids, strict=True)
+            for own, key in self._keys.items()
         )
-        rows = f"(SELECT DISTINCT {columns} FROM {self._sheet})"
-        return f"\nLEFT JOIN {rows} AS {self._sheet}\n  ON {same}"
+        sides = [self._table, f"(SELECT DISTINCT {columns} FROM {self._sheet}) AS {self._sheet}"]
+        return "\nLEFT JOIN ".join(sides[::-1] if self._lists_bags else sides) + f"\n  ON {same}"
+
+    def _with_neighbours(self, source: str) -> tuple[str, str]:
+        """The start of the query, and the source with the neighbours' means. Each place has the
+        sums over all that are near it, from which an instance then takes its own value."""
+        keys, placed = [*self._ids, *self._places], f'"placed {self._table[1:]}'
+        names = [f"k{i}" for i in range(len(keys))]
+        own = ", ".join(f"a.{key}" for key in keys)
+        distance = " + ".join(f"(a.{p} - b.{p}) * (a.{p} - b.{p})" for p in self._places)
+        one_bag = " AND ".join(f"a.{key} = b.{key}" for key in self._ids)
+        pairs = (
+            f"SELECT {', '.join(map('a.{} AS {}'.format, keys, names))}, "
+            + ", ".join(f"b.{value} AS v{i}" for i, value in enumerate(self._near.values()))
+            + f",\n    RANK() OVER (PARTITION BY {own} ORDER BY {distance}) AS place\n"
+            f"  FROM (SELECT DISTINCT {', '.join(keys)} FROM {placed}) AS a JOIN {placed} AS b\n"
+            f"    ON {one_bag} AND {distance} IS NOT NULL"
+        )
+        sums = ", ".join(f"SUM(v{i}) AS s{i}, COUNT(v{i}) AS n{i}" for i in range(len(self._near)))
+        around = (
+            f"SELECT {', '.join(names)}, {sums} FROM (\n  {pairs}\n) AS pairs\n"
+            f"WHERE place <= {NEIGHBOURS + 1} GROUP BY {', '.join(names)}"
+        )
+        means = ",\n  ".join(
+            f"(b.s{i} - COALESCE(a.{value}, 0))"
+            f" / NULLIF(b.n{i} - CASE WHEN a.{value} IS NULL THEN 0 ELSE 1 END, 0) AS {name}"
+            for i, (name, value) in enumerate(self._near.items())
+        )
+        same = " AND ".join(f"a.{key} = b.{name}" for key, name in zip(keys, names, strict=True))
+        joined = (
+            f"SELECT a.*,\n  {means}\nFROM {placed} AS a LEFT JOIN (\n{around}\n) AS b ON {same}"
+        )
+        return f"WITH {placed} AS (SELECT * FROM {source})\n", f"(\n{joined}\n) AS {self._table}"
 
     def _by_bag(self, beside_ids: str) -> str:
-        source = self._table + self._join()
+        source = self._source()
         for depth, step in enumerate(filter(None, self._steps)):
             columns = ["*"] * bool(depth) + [f"{value} AS {name}" for name, value in step.items()]
             select = "SELECT " + ",\n  ".join(columns) + f"\nFROM {source}"
             source = f"(\n{select}\n) AS {self._table}"
-        ids = ", ".join(self._ids.values())
-        known = " AND ".join(f"{_text(id_)} NOT IN {_list(MISSING)}" for id_ in self._ids.values())
-        return f"SELECT {ids}{beside_ids}\nFROM {source}\nWHERE {known}\nGROUP BY {ids}"
+        start, source = self._with_neighbours(source) if self._near else ("", source)
+        ids = ", ".join(self._ids)
+        known = " AND ".join(f"{_text(id_)} NOT IN {_list(MISSING)}" for id_ in self._ids)
+        return f"{start}SELECT {ids}{beside_ids}\nFROM {source}\nWHERE {known}\nGROUP BY {ids}"
 
     def _holds(self, node: Node) -> str:
         """NULL needs no care: nothing negates a term, so unknown ends up as false."""
@@ -180,6 +259,12 @@ class Query:
                 return self._compared(feature, "<>" if negated else "=", value)
             case Contains(feature, negated):
                 return self._compared(feature, "=" if negated else "<>", 0)
+            case Missing(feature, negated, like):
+                if not isinstance(like, str) or isinstance(feature, Derived):
+                    read = self._seconds if isinstance(like, Time) else self._number
+                    return f"{read(feature)} IS {'NOT ' * negated}NULL"
+                text = f"COALESCE({_text(self._cell(feature))}, '')"
+                return f"{text} {'NOT ' * negated}IN {_list(MISSING)}"
             case Constant(truth):
                 return f"1 = {truth:d}"
 
@@ -194,7 +279,38 @@ class Query:
     def _cell(self, feature: str) -> str:
         return self._define(0, feature, "cell", self._stored(feature))
 
+    def _scaled(self, feature: str, cofactor: float) -> str:
+        """On the model's scale."""
+        if not cofactor:
+            return self._number(feature)
+        x = f"{self._number(feature)} / {cofactor:g}e0"
+        return self._define(1, feature, "arcsinh", f"LN({x} + SQRT({x} * {x} + 1))")
+
+    def _derived(self, name: Derived) -> str:
+        along = [(self._seconds if name.by_time else self._number)(each) for each in name.columns]
+        if name.value is not None:
+            cell = self._cell(name.source)
+            is_it, is_not = (_is_among(cell, [name.value], each, ()) for each in (False, True))
+            share = f"CASE WHEN {is_it} THEN 100e0 WHEN {is_not} THEN 0e0 END"
+            x = self._define(1, name, "share", share)
+        else:
+            x = along[0] if name.function == FROM_END else self._scaled(name.source, name.cofactor)
+        if name.function == NEAR:
+            self._places, self._near[self._alias(name, "number")] = along, x
+            return self._alias(name, "number")
+        known = f"{x} IS NOT NULL AND {along[0]} IS NOT NULL"
+        window = (
+            f"PARTITION BY {', '.join(self._ids)}, CASE WHEN {known} THEN 1 END ORDER BY {along[0]}"
+        )
+        parts = {"x": x, "by": f"{window}, {x}", "back": f"{window} DESC"}
+        if name.function == RISE:
+            parts["mean"] = self._define(-2, name, "mean", WINDOWS["rolling_mean"].format(**parts))
+        value = WINDOWS[name.function].format(**parts)
+        return self._define(-1, name, "number", f"CASE WHEN {known} THEN {value} END")
+
     def _number(self, feature: str) -> str:
+        if isinstance(feature, Derived):
+            return self._derived(feature)
         column = self._stored(feature)
         return self._define(
             0,
@@ -217,14 +333,16 @@ class Query:
 
     def _define(self, depth: int, feature: str, part: str, value: str) -> str:
         """The name under which the outer SELECTs find `value`."""
+        self._steps[depth][alias := self._alias(feature, part)] = value
+        return alias
+
+    def _alias(self, feature: str, part: str) -> str:
         if (feature, part) not in self._aliases:
             wish = feature if part in ("cell", "number") else f"{part} of {feature}"
             taken = {alias.casefold() for alias in self._aliases.values()}
             names = (quote(f"{n} {wish}" if n > 1 else wish) for n in count(1))
             self._aliases[feature, part] = next(n for n in names if n.casefold() not in taken)
-        alias = self._aliases[feature, part]
-        self._steps[depth][alias] = value
-        return alias
+        return self._aliases[feature, part]
 
 
 def _is_among(cell: str, named: Sequence[str], negated: bool, categories: Sequence[str]) -> str:

@@ -15,7 +15,6 @@ from orangecontrib.mil.rules.conditions import (
     Comparison,
     Condition,
     Constant,
-    Contains,
     Equality,
     Membership,
     Node,
@@ -254,7 +253,7 @@ def _by_order(
     if not problem.steering.sides(name, is_ordered=not is_word)[not is_high]:
         return None
     if is_word:
-        return Contains(name, negated=not is_high)
+        return problem.presence(place, negated=not is_high)
     if not len(known := np.sort(values[~np.isnan(values)])) or known[0] == known[-1]:
         return None
     below, leeway = (1 - share if is_high else share) * len(known), LEEWAY * min(share, 1 - share)

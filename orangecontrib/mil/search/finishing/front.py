@@ -1,14 +1,13 @@
 """From the last archive to the front: finished rules, and the errors to expect of them."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from orangecontrib.mil.progress import Progress
-from orangecontrib.mil.rules.conditions import Comparison, Condition, Constant
+from orangecontrib.mil.rules.conditions import Constant, opposite
 from orangecontrib.mil.rules.quantifiers import (
     ANY,
     NO,
@@ -235,13 +234,7 @@ def _by_the_rest(
     )
     plainest = ANY if share.on_absence else NO
     is_same = np.array_equal(plainest.is_met(n_matches, sizes), rest.is_met(n_matches, sizes))
-    antecedent = to_antecedent(chain, [*map(_opposite, rule.conditions)])
+    antecedent = to_antecedent(chain, [*map(opposite, rule.conditions)])
     return Rule(antecedent, plainest if is_same and "any" in kinds else rest), Gate(
         chain, n_matches
     )
-
-
-def _opposite(condition: Condition) -> Condition:
-    if isinstance(condition, Comparison):
-        return replace(condition, operator="<" if condition.is_lower_bound else ">=")
-    return replace(condition, negated=not condition.negated)

@@ -25,9 +25,9 @@ from orangecontrib.mil.rules.conditions import (
     mapped,
     numbers,
 )
-from orangecontrib.mil.rules.quantifiers import Quantifier
+from orangecontrib.mil.rules.quantifiers import Aggregate, Quantifier
 from orangecontrib.mil.rules.rule import Rule
-from orangecontrib.mil.rules.text import Time
+from orangecontrib.mil.rules.text import Time, short_decimal
 from orangecontrib.mil.search.finishing.thresholds import (
     PLAINEST_FIRST,
     Goal,
@@ -265,3 +265,46 @@ def _at(condition: Comparison, signed: float) -> Comparison:
     threshold = float(_sign(condition) * signed) + 0.0
     is_time = isinstance(condition.threshold, Time)
     return replace(condition, threshold=Time(threshold) if is_time else threshold)
+
+
+# --- A rule with a sum, a mean, or conditions outside, whose thresholds are simply tried in turn
+
+TRIED, ROUNDS = 60, 3  # values of each number; passes over the numbers
+
+
+def tuned_in_turn(rule: Rule, instances: BagColumns, goal: Goal, progress: Progress) -> Rule:
+    for _ in range(ROUNDS):
+        for place in range(rule.n_conditions + 1):
+            ranks = {}
+            for rival in (rule, *_variants(rule, place, instances)):
+                progress()
+                ranks[rival] = goal.rank_of(rival.fires(instances))
+            best = [rival for rival, rank in ranks.items() if rank == min(ranks.values())]
+            rule = rule if rule in best else best[len(best) // 2]
+    return rule
+
+
+def _variants(rule: Rule, place: int, instances: BagColumns) -> list[Rule]:
+    """With other thresholds in one condition or, after the last, in the quantifier."""
+    own, matches = (*rule.conditions, rule.quantifier)[place], rule.matches(instances)
+    if isinstance(own, Comparison):
+        cuts = _cuts(numbers(instances, own.feature), TRIED)
+        return [rule.replacing(place, replace(own, threshold=cut)) for cut in cuts]
+    if isinstance(own, Aggregate):
+        cuts = _cuts(own.values(matches, instances), 10 * TRIED)
+        return [replace(rule, quantifier=replace(own, threshold=cut)) for cut in cuts]
+    if place < rule.n_conditions or (kind := kind_of(rule.quantifier)) == "any":
+        return []
+    amounts = instances.count(matches) / (
+        instances.totals(rule.parent).clip(1) / 100 if kind == "share" else 1
+    )
+    on_absence = rule.quantifier.on_absence
+    return [
+        replace(rule, quantifier=quantifier_at(kind, cut, on_absence))
+        for cut in _cuts(amounts, TRIED)
+    ]
+
+
+def _cuts(values: np.ndarray, most: int) -> list[float]:
+    distinct = np.unique(values[np.isfinite(values)])
+    return short_decimal(distinct[:-1], distinct[1:])[:: 1 + len(distinct) // most].tolist()

@@ -10,7 +10,7 @@ from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.rules.conditions import BagColumns, Comparison, Condition, numbers
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.rules.stack import Stack
-from orangecontrib.mil.rules.sums import Term, values_of_terms
+from orangecontrib.mil.rules.sums import VALUE, Term, values_of_terms
 from orangecontrib.mil.rules.text import short_decimal
 from orangecontrib.mil.search.refined.terms import DOUBT, TERM_COST, condition_cost
 
@@ -31,6 +31,7 @@ def weighed(
     usual = np.square(term_values).sum(axis=0) / np.maximum(
         np.count_nonzero(term_values, axis=0), 1
     )
+    usual = np.where([term.form == VALUE for term in terms], inputs.var(axis=0), usual)
     gram, along, noise = inputs.T @ inputs, centred @ inputs, 1.0
     for _ in range(4):
         weights = np.linalg.solve(gram + np.diag(noise * DOUBT * usual + 1e-9), along)
@@ -47,12 +48,8 @@ class TermTuner:
     def __init__(
         self, instances: BagColumns, y: np.ndarray, n_fixed: int, progress: Progress
     ) -> None:
-        self._instances, self._y, self._n_fixed, self._progress = (
-            instances,
-            y,
-            n_fixed,
-            progress,
-        )
+        self._instances, self._y = instances, y
+        self._n_fixed, self._progress = n_fixed, progress
 
     def finished(self, terms: Sequence[Term]) -> list[Term]:
         """A threshold that is a little off leaves errors, which further terms were found to fit.

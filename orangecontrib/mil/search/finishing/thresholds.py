@@ -22,10 +22,10 @@ from orangecontrib.mil.rules.quantifiers import (
     Quantifier,
     Share,
 )
+from orangecontrib.mil.rules.restating import TIME_STEPS
 from orangecontrib.mil.rules.text import LARGEST, Time, short_decimal, shortest_between
 from orangecontrib.mil.search.problem import Preference
 
-TIME_STEPS = (86400, 3600, 60, 1)
 LEAST_PERCENT = 10.0**-SHARE_DECIMALS
 
 PLAINEST_FIRST = ("any", "share", "count")  # a share holds for bags of any size
@@ -51,7 +51,9 @@ class Goal:
     weights: np.ndarray | float = 1.0  # (bags,) whose mean in each class is 1
 
     def rank(self, quantifier: Quantifier, matches: np.ndarray, sizes: np.ndarray) -> Rank:
-        fires = quantifier.is_met(matches, sizes)
+        return self.rank_of(quantifier.is_met(matches, sizes))
+
+    def rank_of(self, fires: np.ndarray) -> Rank:
         shortfall, loss = self._ranks(
             *(np.sum(self.weights * (fires & v)) for v in (self.positive, ~self.positive))
         )

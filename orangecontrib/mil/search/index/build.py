@@ -75,7 +75,7 @@ class Index:
         column = self.column_of[feature]
         name = self.problem.names[column]
         if feature >= len(self.values.codes):
-            return Contains(name, negated)
+            return self.problem.presence(column, negated)
         if not is_numeric(self.grammar, feature):
             codes = self.categories[feature - self.grammar.n_numeric]
             values = self.problem.categories[column]

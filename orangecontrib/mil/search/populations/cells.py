@@ -14,7 +14,7 @@ import scipy.sparse as sp
 from orangecontrib.mil.memory import require_memory
 from orangecontrib.mil.metrics import unit_of
 from orangecontrib.mil.progress import Progress
-from orangecontrib.mil.rules.conditions import Comparison, Condition, Contains, Equality
+from orangecontrib.mil.rules.conditions import Comparison, Condition, Contains, Equality, Missing
 from orangecontrib.mil.rules.text import short_decimal
 from orangecontrib.mil.search.index.cuts import MISSING
 from orangecontrib.mil.search.problem import Problem
@@ -34,7 +34,7 @@ class CodedFeature(NamedTuple):
     name: str
     thresholds: np.ndarray  # (cuts,) ascending
     places: np.ndarray  # (cuts + 1,) where the values of each code lie, on the even scale
-    presence: Equality | Contains | None = None
+    presence: Equality | Contains | Missing | None = None
 
     def condition(self, level: int, is_high: bool) -> Condition:
         if self.presence:
@@ -127,9 +127,9 @@ def _coded(
     problem: Problem, place: int, values: np.ndarray
 ) -> Iterator[tuple[CodedFeature, np.ndarray]]:
     name, missing = problem.names[place], np.isnan(values)
-    presences: list[tuple[Equality | Contains, np.ndarray]] = []
+    presences: list[tuple[Equality | Contains | Missing, np.ndarray]] = []
     if place in problem.words:
-        presences = [(Contains(name), values != 0)]
+        presences = [(problem.presence(place), values != 0)]
     elif categories := problem.categories.get(place):
         counts = np.bincount(values[~missing].astype(int))
         common = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]

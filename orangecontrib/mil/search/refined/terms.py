@@ -1,20 +1,24 @@
 """The search for a few terms that add up to a numeric label."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import orth
 
 from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.rules.conditions import Condition, Equality
 from orangecontrib.mil.rules.quantifiers import ANY, AtLeast
-from orangecontrib.mil.rules.sums import COUNT, FIRES, SHARE, Term
+from orangecontrib.mil.rules.sums import COUNT, FIRES, SHARE, VALUE, Term
+from orangecontrib.mil.search.aggregates import Measures, gains_beside, values_of
 from orangecontrib.mil.search.chains import N_GENES, literals_of
 from orangecontrib.mil.search.compiled import kernel
 from orangecontrib.mil.search.index.bitsets import Store, match, new_store
 from orangecontrib.mil.search.index.build import Index, of_bags
 from orangecontrib.mil.search.index.layout import MatchCounts, count_matches, new_match_counts
-from orangecontrib.mil.search.problem import Breeding
+from orangecontrib.mil.search.problem import Breeding, problem_columns
 from orangecontrib.mil.search.published.variation import Parents
 from orangecontrib.mil.search.refined.breeder import Breeder
 from orangecontrib.mil.search.refined.pool import distinct_chains
@@ -29,14 +33,18 @@ NEEDS = ("any", "count", "count", "share")
 # of the labels' variance. A term costs as much as so many further conditions.
 CHANCE_COST, SHARE_COST, TERM_COST = 2.0, 0.001, 2
 DOUBT = 3.0  # a term counts as if so many more bags had it, and showed no effect
+AGGREGATE_COST = 2  # conditions: a count wins a tie
 N_PARENTS = 12
+
+# From what is left of the labels and the basis of the rest, to the best sum or mean and its values.
+Summed = Callable[[np.ndarray, np.ndarray], tuple[Term, np.ndarray] | None]
 
 
 class Terms(NamedTuple):
     """Each array has a row for each of some terms."""
 
     chains: np.ndarray  # (n, chain)
-    kinds: np.ndarray  # (n,) SOME, MANY, NUMBER or PART
+    kinds: np.ndarray  # (n,) SOME, MANY, NUMBER or PART; below 0, a place among sums and means
     merits: np.ndarray  # (n,) the gain in χ², less the costs
     term_values: np.ndarray  # (n, bags)
 
@@ -66,7 +74,9 @@ class TermSearch:
         quantifiers: tuple[str, ...],
         stream: np.ndarray,
         progress: Progress,
+        summed: "Summed",
     ) -> None:
+        self._summed, self.aggregates = summed, list[Term]()
         self._index, self._y, self._settings = index, y, settings
         self._stream, self._progress = stream, progress
         self._kinds = [kind for kind, needed in enumerate(NEEDS) if needed in quantifiers]
@@ -92,12 +102,20 @@ class TermSearch:
             found = self._scored(
                 self._breeder.first_chains(odds[side], self._stream, self._progress)
             )
-            found = found | self._scored(known.chains) if known else found
+            found = found | self._scored(known.chains) if known and known.kinds[0] >= 0 else found
             for _ in range(self._settings.generations - 1):
                 found = found.best(N_PARENTS)
                 parents = Parents(found.chains, -found.merits)
                 found |= self._scored(self._breeder.next_chains(parents))
             best = (found | best if best else found).best(1)
+        if best and (own := self._summed(left, basis)):
+            term, values = own
+            gain, rival = gains_beside(left, basis)(np.column_stack([values, best.term_values[0]]))
+            cost = self._cost * (AGGREGATE_COST + term.rule.n_conditions)
+            if gain - cost > rival - self._cost * best.chains[0, N_GENES]:
+                self.aggregates.append(term)
+                kind, merit = -len(self.aggregates), gain - cost - self._cost * TERM_COST
+                return Terms(best.chains, np.array([kind]), np.array([merit]), values[None])
         return best
 
     def n_matches(self, chains: np.ndarray) -> np.ndarray:
@@ -175,7 +193,9 @@ class SumRequest:
     seeds: tuple[int, ...]
 
 
-def search_sum(index: Index, request: SumRequest, progress: Progress) -> list[Term]:
+def search_sum(
+    index: Index, measures: Measures, request: SumRequest, progress: Progress
+) -> list[Term]:
     terms: list[Terms] = []
     done, n_steps = 0, request.n_terms * (1 + request.settings.revisions)
     search = TermSearch(
@@ -185,6 +205,7 @@ def search_sum(index: Index, request: SumRequest, progress: Progress) -> list[Te
         request.quantifiers,
         random_stream(*request.seeds),
         Progress(lambda _: progress(min(done / n_steps, 1))),
+        partial(_best_aggregate, measures, request, progress),
     )
 
     def is_worthy(term: Terms, others: list[Terms]) -> bool:
@@ -202,8 +223,26 @@ def search_sum(index: Index, request: SumRequest, progress: Progress) -> list[Te
     return [_stated(index, search, term) for term in terms]
 
 
+def _best_aggregate(
+    measures: Measures, request: SumRequest, progress: Progress, left: np.ndarray, basis: np.ndarray
+) -> tuple[Term, np.ndarray] | None:
+    """Only the bags that the request has seen have a say."""
+    own, shared = request.seen[measures.seen], measures.seen[request.seen]
+    if not measures.names or shared.sum() < 10:
+        return None
+    gains = gains_beside(left[shared], basis if shared.all() else orth(basis[shared]))
+    best = measures.best(lambda values: gains(values[own]), progress.at(0.5))
+    if best is None:
+        return None
+    problem, rule = measures.problem, measures.rule(best)
+    values = values_of(rule, problem_columns(problem, problem.rows, np.diff(problem.offsets)))
+    return Term(rule, VALUE), np.nan_to_num(values[request.seen])
+
+
 def _stated(index: Index, search: TermSearch, term: Terms) -> Term:
     (chain,), (kind,) = term.chains, term.kinds
+    if kind < 0:
+        return search.aggregates[-1 - kind]
     least = int(least_of_many(search.n_matches(term.chains)).item())
     conditions = [_plainly(index, index.condition(literal)) for literal in literals_of(chain)]
     return Term(index.rule(chain, conditions, AtLeast(least) if kind == MANY else ANY), FORMS[kind])

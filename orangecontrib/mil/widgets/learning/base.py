@@ -294,6 +294,7 @@ QUANTIFIER_TEXTS = {
     "count": "At least k instances",
     "share": "At least p%",
     "at most": "None, or at most",
+    "sum": "Sums and means",
 }
 
 NEGATIONS = {True: "Allowed", False: "Not allowed"}

@@ -38,6 +38,9 @@ class Choices:
     batch: str | None = None  # likewise
     event: str | None = None  # likewise
     event_value: str | None = None
+    order: str = ""
+    position: tuple[str, ...] = ()
+    keep_empty: bool = False
     guessed: tuple[str, ...] = ()  # the fields that the user has not confirmed
     labels_by: tuple[str, ...] = ()
     covariates: tuple[str, ...] = ()
@@ -68,6 +71,8 @@ class Choices:
             batch=only(Role.BATCH, self.batch),
             event=only(Role.EVENT, self.event),
             event_value=None if Role.EVENT in (role, column.role) else self.event_value,
+            order=only(Role.ORDER, self.order),
+            position=named(self.position, role == Role.POSITION),
             use=named(self.use, is_used and is_own),
             ignore=named(self.ignore, role == Role.CARRIED and is_own),
             covariates=named(self.covariates, is_used and not is_own),
@@ -79,12 +84,22 @@ class Choices:
             self.use
             or self.ignore
             or self.covariates
+            or self.order
+            or self.position
             or {self.group, self.batch, self.event} != {None}
         )
 
     def without_roles(self) -> "Choices":
         return self.chosen(
-            use=(), ignore=(), covariates=(), group=None, batch=None, event=None, event_value=None
+            use=(),
+            ignore=(),
+            covariates=(),
+            group=None,
+            batch=None,
+            event=None,
+            event_value=None,
+            order="",
+            position=(),
         )
 
     def guessing(self, name: str, value: Any) -> "Choices":

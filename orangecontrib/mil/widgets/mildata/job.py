@@ -147,6 +147,9 @@ def _group(
         group=False if choices.group == "" else choices.group,
         batch=False if choices.batch == "" else choices.batch,
         folds=folds,
+        order=choices.order or None,
+        position=choices.position,
+        keep_empty=choices.keep_empty and labels is not None,
         **_event_options(choices, label),
     )
     bags, product.roles = _labelled(product, request, choices)
@@ -223,6 +226,8 @@ def _chosen_roles(choices: Choices, rows: Table, labels: Table | None) -> list[C
         choices.group or "": Role.GROUP,
         choices.batch or "": Role.BATCH,
         choices.event or "": Role.EVENT,
+        choices.order: Role.ORDER,
+        **dict.fromkeys(choices.position, Role.POSITION),
         label or "": Role.LABEL,
     }
     roles = {v.name: ColumnRole(v.name, named.get(v.name, Role.FEATURE)) for v in _offered(rows)}
@@ -237,7 +242,8 @@ def _lost_roles(choices: Choices, roles: Iterable[ColumnRole]) -> list[ColumnRol
     """A chosen column that is gone stays on show, so that its role can be taken back."""
     chosen = dict.fromkeys(choices.covariates, Role.ATTRIBUTE)
     chosen |= {choices.group or "": Role.GROUP, choices.batch or "": Role.BATCH}
-    chosen |= {choices.event or "": Role.EVENT}
+    chosen |= {choices.event or "": Role.EVENT, choices.order: Role.ORDER}
+    chosen |= dict.fromkeys(choices.position, Role.POSITION)
     present = {"", *(each.name for each in roles)}
     lost = {name: role for name, role in chosen.items() if name not in present}
     return [ColumnRole(name, role, "It is missing.", in_sheet=True) for name, role in lost.items()]

@@ -11,6 +11,7 @@ from AnyQt.QtGui import QColor
 from AnyQt.QtWidgets import QListWidget, QListWidgetItem, QStyle
 from Orange.data import Table
 
+from orangecontrib.mil.bags.building.empty import EMPTY_BAGS
 from orangecontrib.mil.bags.building.events import GUESSED_EVENT
 from orangecontrib.mil.bags.building.roles import (
     GUESSED_BATCH,
@@ -20,7 +21,7 @@ from orangecontrib.mil.bags.building.roles import (
 )
 from orangecontrib.mil.bags.labels import label_of
 from orangecontrib.mil.bags.labels.survival import Survival
-from orangecontrib.mil.bags.table import bag_sizes
+from orangecontrib.mil.bags.table import are_empty, bag_sizes
 from orangecontrib.mil.bags.target import BY_NAME, evident_target
 from orangecontrib.mil.files.findings import Finding
 from orangecontrib.mil.widgets.common.plot import StillPlot
@@ -37,6 +38,7 @@ _HARMLESS = {
     "time-features",
     "no-label",
     "carried-as-text",
+    EMPTY_BAGS,
     *ROLE_FINDINGS,
 }
 
@@ -49,7 +51,7 @@ class ClassSizes:
 
 
 def sizes_by_class(bags: Table) -> list[ClassSizes]:
-    sizes, class_var = bag_sizes(bags), bags.domain.class_var
+    sizes, class_var = bag_sizes(bags) - are_empty(bags), bags.domain.class_var
     classes, label = [], label_of(bags)
     if isinstance(label, Survival):
         classes.append(ClassSizes("had the event", TARGET, sizes[label.events]))
@@ -136,10 +138,11 @@ def _bin_edges(sizes: np.ndarray) -> np.ndarray:
         return np.zeros(1, int)
     low, high = int(sizes.min()), int(sizes.max())
     if high - low >= 2 * _MOST_BINS and high > 10 * np.median(sizes):
-        return 2 ** np.arange(low.bit_length() - 1, high.bit_length() + 1)
+        edges = 2 ** np.arange(max(low.bit_length() - 1, 0), high.bit_length() + 1)
+        return edges if low else np.append(0, edges)
     width = _round_step((high - low + 1) / _MOST_BINS)
     margin = 2 * (high - low < 3)
-    return np.arange(max(low - margin, 1) // width, (high + margin) // width + 2) * width
+    return np.arange(max(low - margin, min(low, 1)) // width, (high + margin) // width + 2) * width
 
 
 def _round_step(least: float) -> int:

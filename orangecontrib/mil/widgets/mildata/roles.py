@@ -42,7 +42,8 @@ class RoleModel(QAbstractTableModel):
             return [Role.ATTRIBUTE, Role.CARRIED]
         is_whole = column.in_sheet or column.role == Role.ATTRIBUTE
         used = Role.ATTRIBUTE if is_whole else Role.FEATURE
-        return [used, Role.CARRIED, Role.GROUP, Role.BATCH, Role.EVENT]
+        of_rows = [] if is_whole else [Role.ORDER, Role.POSITION]
+        return [used, Role.CARRIED, Role.GROUP, Role.BATCH, Role.EVENT, *of_rows]
 
     def can_tick(self, column: ColumnRole) -> bool:
         return column.role in (*USED, Role.CARRIED)

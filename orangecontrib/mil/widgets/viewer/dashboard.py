@@ -27,6 +27,7 @@ from orangecontrib.mil.report.review import Review, ScoredRule
 from orangecontrib.mil.report.trust import cohort_account
 from orangecontrib.mil.report.views.overview import risk_groups, scatters_of
 from orangecontrib.mil.report.views.scales import in_natural_order
+from orangecontrib.mil.report.views.signals import order_of
 from orangecontrib.mil.widgets.common.theme import column_of, plain_label, row_of
 from orangecontrib.mil.widgets.viewer.bags_tab import BagsPanel
 from orangecontrib.mil.widgets.viewer.cards import Card
@@ -44,6 +45,7 @@ from orangecontrib.mil.widgets.viewer.views.base import View
 from orangecontrib.mil.widgets.viewer.views.frequencies import FrequenciesView
 from orangecontrib.mil.widgets.viewer.views.gate import GateView
 from orangecontrib.mil.widgets.viewer.views.places import MapView
+from orangecontrib.mil.widgets.viewer.views.signals import SignalsView
 
 
 class FilterBar(QWidget):
@@ -127,6 +129,9 @@ class Dashboard(QSplitter):
         self.tabs.addTab(self.trust, "Trust")
         self.alternatives = AlternativesPanel()
         self.tabs.addTab(self.alternatives, "Alternatives")
+        self.signals = SignalsView()  # workflows keep the open tab's number, so new ones come last
+        self.views.append(self.signals)
+        self.tabs.addTab(self.signals, self.signals.title)
         self.source_box = QComboBox(toolTip="The bags shown here and sent to the outputs")
         self.source_box.addItems(["Bags on Data", "Bags on Test Data"])
         self.tabs.setCornerWidget(self.source_box)
@@ -140,6 +145,7 @@ class Dashboard(QSplitter):
         self.fit_plot.bag_picked.connect(self.bags.select_bag)
         self.fit_plot.bag_picked.connect(lambda: self.tabs.setCurrentWidget(self.bags))
         self.map.bag_picked.connect(self.bags.select_bag)
+        self.signals.bag_picked.connect(self.bags.select_bag)
         self.bags.selection_changed.connect(self._show_selection)
 
     @property
@@ -187,6 +193,7 @@ class Dashboard(QSplitter):
         shown = dict.fromkeys((self.conditions, self.frequencies, self.gate), has_rule)
         shown |= {self.search: bool(about.origin.title), self.trust: review.is_learned}
         shown[self.frequencies] = has_rule and review.words.has_outcomes
+        shown[self.signals] = order_of(review.member) is not None
         shown[self.alternatives] = bool(review.alternatives)
         self.alternatives.show_review(review)
         for tab, is_shown in shown.items():
@@ -230,11 +237,11 @@ class Dashboard(QSplitter):
         bags = review.bag_sets.get(source) if self.tabs.isEnabled() else None
         self.conditions.show_rule(review, scored, source)
         self.bags.show_rule(review, scored, bags)
-        self.frequencies.selected = self.map.selected = self.bags.selected
+        self.frequencies.selected = self.map.selected = self.signals.selected = self.bags.selected
         self.fit_plot.show_selection(bags, self.map.selected)
         for view in self.views:
             is_shown = self.tabs.isTabVisible(self.tabs.indexOf(view))
-            has_picture = is_shown and (scored.is_rule or view is self.map)
+            has_picture = is_shown and (scored.is_rule or view in (self.map, self.signals))
             view.show_rule(review, scored, bags if has_picture else None)
 
     def show_figures(self, review: Review, scored: ScoredRule, peeked: bool) -> None:
@@ -250,7 +257,7 @@ class Dashboard(QSplitter):
     def _show_selection(self) -> None:
         selected = self.bags.selected
         self.fit_plot.show_selection(self.bags.bag_set, selected)
-        for view in (self.frequencies, self.map):
+        for view in (self.frequencies, self.map, self.signals):
             view.selected = selected
             view.invalidate()
 

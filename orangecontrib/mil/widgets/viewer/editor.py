@@ -15,6 +15,7 @@ from AnyQt.QtGui import (
 from AnyQt.QtWidgets import QCompleter, QPlainTextEdit, QSizePolicy, QTextEdit
 from Orange.data import Variable
 
+from orangecontrib.mil.bags.features import derived_name
 from orangecontrib.mil.rules.text import NAME, quote, quote_name
 from orangecontrib.mil.widgets.common.theme import BLUE, RED, faded, styled_font
 
@@ -22,6 +23,7 @@ KEYWORDS = (
     r"AND|OR|NOT|CONTAINS|TRUE|FALSE|(?:ANY|NO) instances?|AT LEAST|AT MOST|the bag has"
     r"|IN(?=\s*\()|(?:always|never)(?!\s*[<>=!]|\s+(?:NOT\s+)?IN\b)"
     r"|(?:of )?instances?(?=\s*(?::|$))|(?:of )?instances? WITHIN"
+    r"|(?:SUM|MEAN)(?=\()|OVER instances|IS (?:NOT )?MISSING"
 )
 QUOTED_OR_KEYWORD = re.compile(rf'"[^"]*"?|(?<![\w.])({KEYWORDS})(?![\w.])', re.IGNORECASE)
 QUOTED_OR_WORD = re.compile(r'"(?:[^"]|"")*"?|\w[\w.]*')
@@ -104,7 +106,7 @@ class RuleEditor(QPlainTextEdit):
         self.setExtraSelections([])
 
     def set_features(self, features: Sequence[Variable]) -> None:
-        self._names = [var.name for var in features]
+        self._names = [derived_name(var) or var.name for var in features]
         self._categories = {var.name: list(var.values) for var in features if var.is_discrete}
 
     def mark_mistake(self, position: int, length: int) -> None:
@@ -196,6 +198,9 @@ class RuleEditor(QPlainTextEdit):
         if found := self._word_at_cursor():
             start, typed, feature = found
             after_contains = self.text()[:start].rstrip().upper().endswith("CONTAINS")
+            name = next(
+                (each for each in self._names if each == name), name
+            )  # Qt has the text alone
             cursor = self._cursor_over(start, start + len(typed))
             cursor.insertText(
                 quote(name) if after_contains or feature is not None else quote_name(name)

@@ -45,8 +45,9 @@ def bag_outputs(
         is_shown = verdicts.flagged & (not choice.picked.rule.quantifier.on_absence)
         known["length"] = int(verdicts.evidence[is_shown].sum())
     witnesses = LazyValue[Table](lambda: member.witnesses(bags.bags), **known)
+    n_blank = 0 if bags.blank is None else bags.blank.sum()
     instances = LazyValue[Table](
-        lambda: member.describe_instances(bags.bags), length=int(bags.offsets[-1])
+        lambda: member.describe_instances(bags.bags), length=int(bags.offsets[-1] - n_blank)
     )
     return selected if rows else None, annotated, witnesses, instances
 

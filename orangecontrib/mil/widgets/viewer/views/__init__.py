@@ -1,1 +1,1 @@
-"""The tabs that draw the picked rule: Frequencies, Gate and Map."""
+"""The tabs that draw the picked rule: Frequencies, Gate, Map, Signals and Profile."""

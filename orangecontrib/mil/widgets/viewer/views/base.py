@@ -1,4 +1,4 @@
-"""What the three views share: a plot that is drawn only when it is looked at, and its controls."""
+"""What the views share: a plot that is drawn only when it is looked at, and its controls."""
 
 from collections.abc import Sequence
 from typing import ClassVar

@@ -1,5 +1,7 @@
 """The Frequencies tab: a dot for each bag."""
 
+from html import escape
+
 import numpy as np
 import pyqtgraph as pg
 from AnyQt.QtCore import Qt
@@ -27,7 +29,7 @@ class FrequencyPlot(DotPlot):
         self.legend = []
         if shown is None:
             return
-        self.dots = x, y = Coordinates(shown.places(), 100 * shown.shares)
+        self.dots = x, y = Coordinates(shown.places(), shown.heights)
         self._draw_lines(shown, x)
         size, fires = float(np.interp(np.log10(len(x)), [1.5, 3.5], [10, 3])), shown.fires
         batches, positive = shown.batches, shown.bags.positive
@@ -47,16 +49,16 @@ class FrequencyPlot(DotPlot):
         ]
         self.plotItem.getAxis("bottom").setTicks([list(enumerate(names))])
         self.show_title("" if self.legend else shown.key)
-        self.plotItem.getAxis("left").setLabel(shown.measure)
+        self.plotItem.getAxis("left").setLabel(escape(shown.measure))
         self.plotItem.setXRange(-0.5, len(names) - 0.5, padding=0)
-        self.plotItem.setYRange(0, 100 * shown.top, padding=0.06)
+        self.plotItem.setYRange(*shown.span, padding=0.06)
 
     def about(self, dot: int) -> str:
         return self.shown.about(dot) if self.shown else ""
 
     def _draw_lines(self, shown: Frequencies, x: np.ndarray) -> None:
         ink, classes = self.palette().text().color(), np.arange(len(shown.classes))
-        self._dashes(classes, 100 * np.array(shown.medians()), 0.25, pg.mkPen(GREY, width=2))
+        self._dashes(classes, np.array(shown.medians()), 0.25, pg.mkPen(GREY, width=2))
         if len(ends := shown.pairs().ravel()):
             pen = pg.mkPen(faded(GREY, 0.6))
             self.plotItem.addItem(
@@ -64,10 +66,10 @@ class FrequencyPlot(DotPlot):
             )
         if not shown.decides:
             return
-        if shown.threshold is None:
+        if shown.line is None:
             self._dashes(x, 100 * shown.needed, 0.025, pg.mkPen(faded(ink, 0.6)))
         else:
-            pen, level = pg.mkPen(ink, style=Qt.DashLine), np.array([100 * shown.threshold])
+            pen, level = pg.mkPen(ink, style=Qt.DashLine), np.array([shown.line])
             self._dashes(classes.mean(keepdims=True), level, len(classes) / 2, pen)
 
     def _dashes(self, x: np.ndarray, y: np.ndarray, reach: float, pen: object) -> None:

@@ -8,7 +8,8 @@ from orangecontrib.mil.report.explanations import explainer_of
 from orangecontrib.mil.report.review import Review, ScoredRule
 from orangecontrib.mil.report.views.places import BagPlaces, Map
 from orangecontrib.mil.widgets.common.plot import StillPlot
-from orangecontrib.mil.widgets.viewer.marks import draw_cloud, label_axis, set_ticks
+from orangecontrib.mil.widgets.common.theme import DISTINCT
+from orangecontrib.mil.widgets.viewer.marks import Dots, draw_cloud, label_axis, set_ticks
 from orangecontrib.mil.widgets.viewer.views.base import View
 
 LIKE_UNITS = 20  # a map that would be longer than this, for its height, has two different units
@@ -23,12 +24,17 @@ class MapPlot(StillPlot):
     def show_map(self, shown: Map | None, axes: list[str]) -> None:
         self.shown = shown
         self.plotItem.clear()
+        self.legend = []
         if shown is None:
             return
         draw_cloud(self.plotItem, shown.cloud)
         for side, name, scale in zip(("bottom", "left"), axes, shown.scales, strict=True):
             label_axis(self.plotItem, side, name, scale)
-        self.show_title(shown.title)
+        for (name, dots), colour in zip(shown.layers.items(), DISTINCT, strict=False):
+            self.legend.append((colour, f"● {name}"))
+            if len(dots.x):
+                self.plotItem.addItem(Dots(dots, colour, 4))
+        self.show_title("" if shown.layers else shown.title)
         self.plotItem.setRange(xRange=(0, 1), yRange=(0, 1), padding=0)
         self._keep_shape()
 
@@ -66,25 +72,25 @@ class MapView(View):
         self.bag_box = self._add_chooser("Bag")
         self.bag_box.activated.connect(self.bag_picked)
         self._add_axes()
+        self.colour_box = self._add_chooser("Colour")
+        self.colour_box.activated.connect(lambda: self.invalidate())
 
     def _draw(self, review: Review, scored: ScoredRule, bags: BagSet) -> str:
-        """The first selected bag, or else the one with the largest share of matches, or score."""
-        if scored.is_rule:
-            shares = bags.verdicts(scored.rule).evidence / bags.sizes
-        else:
-            shares = review.verdicts(bags, scored.rule).evidence
-        bag = self.selected[0] if self.selected else int(shares.argmax())
+        bag = self.selected[0] if self.selected else review.clearest_bag(bags, scored)
         self.bag_box.offer(bags.ids, bag)
         places = BagPlaces(bags, bag)
         axes = places.axes(self.axes)
         self._show_axes(places.columns, axes)
+        offered, chosen = ["(matches)", *places.colourings], self.colour_box.currentText()
+        self.colour_box.offer(offered, offered.index(chosen) if chosen in offered else 0)
+        colour_by = chosen if chosen in places.colourings else ""
         if not axes:
             return "If the instances have positions, choose their two columns above."
         self.plot.show_map(
-            places.map_of(explainer_of(review).matches(bags, bag, scored), axes), axes
+            places.map_of(explainer_of(review).matches(bags, bag, scored), axes, colour_by), axes
         )
         self.has_picture = True
-        self.legend = "Matches are in colour."
+        self.legend = f'Colours are by "{colour_by}".' if colour_by else "Matches are in colour."
         return self.legend
 
     def _forget(self) -> None:
