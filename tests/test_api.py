@@ -56,6 +56,13 @@ def test_the_guide_to_survival_runs():
     assert names["held_out"].c_index > 0.65
 
 
+@pytest.mark.parametrize(
+    ("name", "part"), [("sensors.md", "(vibration)"), ("customers.md", "SUM(")]
+)
+def test_a_short_tutorial_runs(name, part):
+    assert part in str(run_examples(name, ROOT / "orangecontrib/mil/tutorials")["model"].rule)
+
+
 def test_the_guide_to_designs_runs():
     assert run_examples("designs.md", ROOT / "orangecontrib/mil/tutorials")["held_out"].auc > 0.8
 

@@ -149,11 +149,42 @@ def relapses() -> pd.DataFrame:
     return pd.concat(tumours)
 
 
+def pumps() -> pd.DataFrame:
+    """Eighty pumps, each of which runs at its own level. Before a failure, the vibration climbs."""
+    random, logs = np.random.RandomState(6), []
+    for number in range(80):
+        hours, fails = np.arange(48), random.rand() < 0.4
+        climb = fails * random.uniform(0.06, 0.12) * (hours - random.randint(20, 36)).clip(0)
+        signals = {
+            "vibration": random.uniform(2, 7) + climb + random.normal(0, 0.15, 48),
+            "temperature": random.uniform(50, 70) + 2 * np.sin(hours / 4) + random.normal(0, 1, 48),
+        }
+        own = {"pump": f"P{number + 1:02}", "failed": "yes" if fails else "no", "hour": hours}
+        logs.append(pd.DataFrame(own | signals).round(2))
+    return pd.concat(logs)
+
+
+def customers() -> dict[str, pd.DataFrame]:
+    """Those who spend little on groceries tend to leave, as do most who never paid for anything."""
+    random, payments, sheet = np.random.RandomState(7), [], []
+    for number in range(240):
+        name, n = f"C{number + 1:03}", random.randint(8, 20) * (random.rand() > 0.06)
+        kind, amount = (
+            random.choice(["groceries", "fuel", "travel"], n),
+            random.lognormal(3.3, 0.8, n),
+        )
+        payments.append(pd.DataFrame({"customer": name, "kind": kind, "amount": amount.round(2)}))
+        left = amount[kind == "groceries"].sum() < random.normal(100, 20)
+        sheet.append((name, random.randint(18, 80), "yes" if left else "no"))
+    columns = ["customer", "age", "left"]
+    return {"payments": pd.concat(payments), "customers": pd.DataFrame(sheet, columns=columns)}
+
+
 def main() -> None:
     cells, patients = cohort(0, "P", 100)
     tables = {"cells": cells, "patients": patients, "new-cells": cohort(1, "N", 12)[0]}
     tables |= {"points": points(), "atoms": atoms(), "visits": visits(), "relapses": relapses()}
-    for name, table in (tables | study()).items():
+    for name, table in (tables | {"pumps": pumps()} | customers() | study()).items():
         (FOLDER / name).parent.mkdir(parents=True, exist_ok=True)
         table.to_csv(FOLDER / f"{name}.csv", index=False, lineterminator="\n")
     rows, sheet = (read_instances(FOLDER / name) for name in ("cells.csv", "patients.csv"))

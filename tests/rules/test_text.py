@@ -59,6 +59,14 @@ def test_text_json_and_pickle_give_the_same_rule_back(rule):
         ('AT MOST 0.25% of instances: IN IN ("IN") OR NO NOT IN ("a") OR never IN ("a")', 3),
         ("ANY instance: IN > 1 AND NO = 2 AND 1 < MOST < 2 AND AT > 0", 5),
         ("the bag has at least 20 instances", 0),
+        ('SUM(amount) >= 200 OVER instances: kind = "cash"', 1),
+        ("MEAN(score) < 55", 0),
+        ("age >= 65 OR NO instance: score >= 57.5 AND weight >= 15", 3),
+        ("(age >= 65 OR age < 20) AND MEAN(change(x)) > 1", 2),
+        ('the bag has age >= 65 AND sex = "f"', 2),
+        ("ANY instance: purpose IS MISSING AND change(level) >= 3", 2),
+        ('AT LEAST 20% of instances: type = "tumour" AND near(type = "T") >= 30%', 2),
+        ("ANY instance: sum > 1 AND mean IS NOT MISSING AND within < 2 AND near = 3", 4),
         ("always", 0),
         ("never", 0),
         ("ANY instance: always > 1 OR 1 < never < 2 OR FALSE", 3),
@@ -148,6 +156,9 @@ def test_a_known_name_is_shown_with_its_quotes_whatever_it_holds(name):
         ('site = "a", "b"', 10, "IN"),
         ('site IN ("a") AND x > 3,5', 23, "decimals with a point"),
         ('site NOT "a"', 9, "Expected IN"),
+        ('near(kind = "T") >= 0.3', 20, "in percent"),
+        ("change(x) >= 30%", 13, "Leave out the %"),
+        ("change(change(x)) > 1", 0, "such as change"),
     ],
 )
 def test_a_mistake_is_told_with_its_place_and_cure(text, position, cure):
@@ -232,6 +243,8 @@ TOKENS = [
 TOKENS += ['"a"', "AT LEAST", "instances", "% of instances", "ANY instance"]
 TOKENS += ["NO instance", "no", "AT MOST", "most", "IN", "in (", ",", '"b")']
 TOKENS += ["2024-13-01", "12:30", "always", "the bag has at least", "a.b", "-"]
+TOKENS += ["SUM(", "mean(x)", "OVER instances", "WITHIN", "IS MISSING", "is not missing", "30%"]
+TOKENS += ["change(", "rise(x)", 'near(x = "a")', "near(", "the bag has", "x > 1"]
 
 
 @settings(max_examples=250)

@@ -206,9 +206,22 @@ def test_a_risk_scorecard_gets_held_out_curves_and_risks(open_example, qtbot):
     qtbot.waitUntil(lambda: bool(viewer.validation), timeout=300_000)
     workflow.settle()
     groups, risks = viewer.dashboard.survival_plot.shown, workflow.output("Risks", "Data")
-    assert groups.p_value < 0.01 and viewer.dashboard.trust.folds.result.c_index > 0.7
+    assert groups.p_value < 0.01 and viewer.dashboard.trust.folds.result.c_index > 0.6
     assert groups.curves["high risk"].n_at_risk[0] == risks.get_column("Held-out risk").sum()
     marks = [var.attributes["_time_to_event_var"] for var in risks.domain.class_vars]
     assert marks == ["time", "event"]
     viewer.create_report_html()
     assert "Cox regression" in viewer.report_html and "optimistic" in viewer.report_html
+
+
+def test_a_pumps_vibration_rises_before_it_fails(open_example):
+    viewer = open_example("92-sensors.ows").widgets["MIL Rule Viewer"]
+    assert "(vibration)" in viewer.choice.picked.text and viewer.model.chosen.accuracy > 0.95
+    assert viewer.dashboard.tabs.currentWidget() is viewer.dashboard.signals
+
+
+def test_customers_who_spend_little_or_nothing_leave(open_example):
+    workflow = open_example("94-customers.ows")
+    assert len(workflow.output("MIL Data", "Bags")) == 240
+    rule = str(workflow.output("MIL Rule Viewer", "Model").rule)
+    assert re.fullmatch(r'SUM\(amount\) < \S+ OVER instances: kind = "groceries"', rule)

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from Orange.data import DiscreteVariable, Table, Variable
 from Orange.data.util import get_unique_names
 
-from orangecontrib.mil.bags.table import Instances, bag_cells, rule_features, stack
+from orangecontrib.mil.bags.table import Instances, are_empty, bag_cells, rule_features, stack
 from orangecontrib.mil.bags.target import evident_target, positive_class
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.arff_syntax import TARGET_COMMENT, quoted
@@ -29,6 +29,8 @@ def write_arff(path: str, bags: Table) -> None:
             f'ARFF has no place for the group "{groups[0].name}", so related bags would be parted '
             "in testing. Save them as .pkl instead, or make the bags without a group."
         )
+    if are_empty(bags).any():
+        raise MILError("Empty bags would not come back from ARFF. Save them as .pkl instead.")
     if sp.issparse(instances.table.X):
         raise MILError("Sparse bags would be huge as ARFF. Save them as .pkl instead.")
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:

@@ -77,7 +77,7 @@ def fit_sum(
             fitted = fitter.scorecard(n_rules, progress)
             if named := terms_of_populations(training, fitter.quantifiers, fitted.terms):
                 fitted = fitter.weighed(named[:n_rules], progress.at(1))
-            fitted = fitter.restated(fitted, progress.at(1))
+                fitted = fitter.restated(fitted, progress.at(1))
         if not isinstance(label, Numbers):
             return _as_hazards(fitted, cast(Survival, label), held_out), None
         learned = _in_own_unit(fitted, label, is_scorecard=n_rules is not None)
@@ -108,7 +108,8 @@ class _Fitter:
         for measures in (self.training.measures, replace(self.training.measures, functions=())):
             step = progress.at(1) if found else progress
             terms = search_sum(self.index, measures, request, step.part(0, 0.9))
-            found.append(self.finished(terms, request.seen, step.part(0.9, 1)))
+            fitted = self.finished(terms, request.seen, step.part(0.9, 1))
+            found.append(self.restated(fitted, progress.at(1)))
             if all(term.form != VALUE for term in terms):
                 break
         return min(found, key=self._loss)

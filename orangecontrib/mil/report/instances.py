@@ -236,7 +236,7 @@ def _condition_column(found: BagUnderRule, condition: Condition) -> ListColumn:
     return ListColumn(
         _on_two_lines(condition),
         text,
-        sample=max(map(text, found.order[:20]), key=len),
+        sample=max(map(text, found.order[:20]), key=len, default=""),
         key=np.nan_to_num(found.numbers(condition), nan=-np.inf).__getitem__,
         tint=lambda i: Tone.RIGHT if holds[i] else Tone.WRONG if i == failed_by else None,
     )

@@ -110,12 +110,10 @@ class TermSearch:
             best = (found | best if best else found).best(1)
         if best and (own := self._summed(left, basis)):
             term, values = own
-            gain, rival = gains_beside(left, basis)(np.column_stack([values, best.term_values[0]]))
-            cost = self._cost * (AGGREGATE_COST + term.rule.n_conditions)
-            if gain - cost > rival - self._cost * best.chains[0, N_GENES]:
+            cost = self._cost * (TERM_COST + AGGREGATE_COST + term.rule.n_conditions)
+            if (merit := gains_beside(left, basis)(values[:, None]) - cost) > best.merits:
                 self.aggregates.append(term)
-                kind, merit = -len(self.aggregates), gain - cost - self._cost * TERM_COST
-                return Terms(best.chains, np.array([kind]), np.array([merit]), values[None])
+                return Terms(best.chains, np.array([-len(self.aggregates)]), merit, values[None])
         return best
 
     def n_matches(self, chains: np.ndarray) -> np.ndarray:
