@@ -35,12 +35,15 @@ def fitted(name, max_rules):
 
 
 @both_kinds
-def test_a_planted_maximum_is_found_as_steps(max_rules):
+def test_a_planted_maximum_is_found(max_rules):
     model, score = fitted("maximum", max_rules)
     assert score > 0.93 and next(iter(model.feature_importances)) == "f0"
-    assert (
-        not max_rules or sum(str(t).startswith("if ANY instance: f0 >=") for t in model.terms) > 2
-    )
+
+
+def test_without_means_a_maximum_is_found_as_steps():
+    learner = RuleRegressionLearner(max_rules=5, quantifiers=["any", "count", "share"])
+    terms = learner(numeric_bags(*amount("maximum"))).terms
+    assert sum(str(term).startswith("if ANY instance: f0 >=") for term in terms) > 2
 
 
 def test_a_planted_count_is_found_with_its_weight_and_thresholds():

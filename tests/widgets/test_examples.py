@@ -223,5 +223,6 @@ def test_a_pumps_vibration_rises_before_it_fails(open_example):
 def test_customers_who_spend_little_or_nothing_leave(open_example):
     workflow = open_example("94-customers.ows")
     assert len(workflow.output("MIL Data", "Bags")) == 240
+    assert "fold" not in workflow.output("MIL Data", "Bags").domain
     rule = str(workflow.output("MIL Rule Viewer", "Model").rule)
     assert re.fullmatch(r'SUM\(amount\) < \S+ OVER instances: kind = "groceries"', rule)

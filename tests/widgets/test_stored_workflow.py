@@ -67,7 +67,8 @@ def test_the_workflow_of_the_first_release_opens_with_its_settings_and_links(qap
         assert (learner.name, learner.params) == ("My rule", expected.params)
         assert workflow.widgets["MOG3P-MI"].more.isVisibleTo(workflow.widgets["MOG3P-MI"])
 
-        expected = RuleEnsembleLearner(max_rules=3, random_state=None, n_jobs=-1)
+        kinds = "any", "count", "share"
+        expected = RuleEnsembleLearner(max_rules=3, quantifiers=kinds, random_state=None, n_jobs=-1)
         assert workflow.output("MIL Rule Ensemble", "Model").learner.params == expected.params
         assert not workflow.widgets["MIL Rule Ensemble"].auto_apply
 

@@ -19,7 +19,7 @@ from orangecontrib.mil.learners.base import BagLearner
 from orangecontrib.mil.learners.front import FrontOptions, MOG3PMILearner, upgraded
 from orangecontrib.mil.learners.options import with_options
 from orangecontrib.mil.learners.regression import RuleRegressionLearner
-from orangecontrib.mil.learners.weighted import WeighingOptions
+from orangecontrib.mil.learners.weighted import WeighingOptions, upgraded_weighing
 from orangecontrib.mil.storage import Stored
 from orangecontrib.mil.wording import listed
 
@@ -96,7 +96,7 @@ class MOG3PMIClassifier(FrontOptions, ClassifierMixin, _BagEstimator):
     target_class: Any = None  # a value of y
 
     stored_kind = "estimator"
-    format_version = 2
+    format_version = 3
 
     def fit(self, X: Sequence[Any], y: Any) -> Self:
         y = column_or_1d(y)
@@ -140,6 +140,7 @@ class MOG3PMIRegressor(WeighingOptions, RegressorMixin, _BagEstimator):
     that is NaN is left out."""
 
     stored_kind = "regressor"
+    format_version = 2
 
     def fit(self, X: Sequence[Any], y: Any) -> Self:
         try:
@@ -154,6 +155,10 @@ class MOG3PMIRegressor(WeighingOptions, RegressorMixin, _BagEstimator):
     def predict(self, X: Sequence[Any]) -> np.ndarray:
         bags = self._new_bags(X)
         return self.model_(bags)
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any], version: int) -> Self:
+        return super()._from_state(upgraded_weighing(state, version), version)
 
 
 def _as_given(classes: np.ndarray, target: Any) -> np.ndarray:

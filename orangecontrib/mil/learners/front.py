@@ -406,7 +406,7 @@ class MOG3PMILearner(FrontOptions, RuleLearner):
 
     __returns__ = MOG3PMIModel
     stored_kind = "learner"
-    format_version = 2
+    format_version = 3
     title = "MOG3P-MI"
 
     def __post_init__(self) -> None:
@@ -584,6 +584,7 @@ def _shortfall_note(model: MOG3PMIModel) -> str:
 
 
 def upgraded(options: dict[str, Any], version: int) -> dict[str, Any]:
-    """Stored options, with the quantifiers that were in force: format 1 knew no "at most"."""
-    was_default = options["search"] == "refined" and options["quantifiers"] is None
-    return options | {"quantifiers": KINDS} if version == 1 and was_default else options
+    """Stored options, with the quantifiers that were in force: 2 adds "at most", and 3 "sum"."""
+    if version > 2 or options["search"] != "refined" or options["quantifiers"]:
+        return options
+    return options | {"quantifiers": (*KINDS, AT_MOST)[: 2 + version]}

@@ -104,8 +104,8 @@ class _Fitter:
     def scorecard(self, n_terms: int, progress: Progress) -> Sum:
         """A mean that was taken first can hide the steps or counts that it only follows. So one
         with sums or means has to beat one that was sought without them."""
-        request, found = self.request(n_terms, SUM_SEARCH, 0), []
-        for measures in (self.training.measures, replace(self.training.measures, functions=())):
+        request, found = self.request(n_terms, SUM_SEARCH, 0), list[Sum]()
+        for measures in (self.training.measures, None):
             step = progress.at(1) if found else progress
             terms = search_sum(self.index, measures, request, step.part(0, 0.9))
             fitted = self.finished(terms, request.seen, step.part(0.9, 1))
@@ -185,7 +185,8 @@ class _Fitter:
         return whole, held_out @ shares
 
     def search(self, request: SumRequest, progress: Progress) -> list[Term]:
-        return search_sum(self.index, self.training.measures, request, progress)
+        """For a full ensemble, whose sums and means are among its blind terms."""
+        return search_sum(self.index, None, request, progress)
 
     def blind(
         self, hidden: list[np.ndarray], plan: Neighbourhoods, progress: Progress

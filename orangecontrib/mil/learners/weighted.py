@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from Orange.data import ContinuousVariable, Table
@@ -45,6 +45,19 @@ class WeighingOptions(SteeringOptions):
 class WeighingLearner(WeighingOptions, RuleLearner):
     """Of very many bags, a sample is learned from. The rest are held out, then."""
 
+    format_version = 2
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any], version: int) -> Self:
+        options = upgraded_weighing(state["params"], version)
+        return super()._from_state(state | {"params": options}, version)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Workflows keep their held-out figures under these, which once never named the KINDS."""
+        own = super().settings | {"quantifiers": self.allowed}
+        return {k: v for k, v in own.items() if (k, v) != ("quantifiers", KINDS)}
+
     @property
     def allowed(self) -> tuple[str, ...]:
         return self.params["quantifiers"] or (*KINDS, SUMS)
@@ -83,6 +96,13 @@ class WeighingLearner(WeighingOptions, RuleLearner):
                 totals[kept] = own
             held_out.append(None if own is None else totals)
         return Fitted(models, held_out)
+
+
+def upgraded_weighing(options: dict[str, Any], version: int) -> dict[str, Any]:
+    """Stored options, with the quantifiers that were in force: 2 adds "sum"."""
+    return (
+        options | {"quantifiers": options.get("quantifiers") or KINDS} if version < 2 else options
+    )
 
 
 def _sample(training: Training, seed: int) -> np.ndarray:

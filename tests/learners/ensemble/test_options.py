@@ -80,7 +80,7 @@ def test_a_balanced_model_finds_a_rare_class_that_accuracy_gives_up(max_rules):
     ("options", "message"),
     [
         ({"choose": "f1"}, "'accuracy' or 'balanced'"),
-        ({"quantifiers": ["all"]}, "'share' or 'at most', not 'all'"),
+        ({"quantifiers": ["all"]}, "'at most' or 'sum', not 'all'"),
         ({"quantifiers": []}, "Each of quantifiers"),
     ],
 )

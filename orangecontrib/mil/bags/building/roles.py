@@ -90,10 +90,10 @@ def assign_roles(labelled: Labelled) -> Assigned:
         steady = (name for name, kind in counters.items() if kind != DIFFERS)
         unusable = {*steady, *carried, *(var.name for var in attributes)}
         varying = [var.name for var in features if var.is_continuous and var.name not in unusable]
-        group, why = guessed_group(labelled, known, instances, varying)
+        group, why = guessed_group(labelled, known & is_full, instances, varying)
     batch, ids, notes = labelled.batch, labelled.rows.bags.ids.values, labelled.notes
     if group is not None:
-        require_filled(group, ids, known)
+        require_filled(group, ids, known & is_full)
     if batch is None and labelled.request.batch is None:
         taken = {*kept, *labelled.request.ignore, *filter(None, [group and group.name])}
         batch = guessed_batch(labelled, known if known.any() else ~known, taken)

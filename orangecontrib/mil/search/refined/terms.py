@@ -74,7 +74,7 @@ class TermSearch:
         quantifiers: tuple[str, ...],
         stream: np.ndarray,
         progress: Progress,
-        summed: "Summed",
+        summed: Summed | None,
     ) -> None:
         self._summed, self.aggregates = summed, list[Term]()
         self._index, self._y, self._settings = index, y, settings
@@ -108,7 +108,7 @@ class TermSearch:
                 parents = Parents(found.chains, -found.merits)
                 found |= self._scored(self._breeder.next_chains(parents))
             best = (found | best if best else found).best(1)
-        if best and (own := self._summed(left, basis)):
+        if best and self._summed and (own := self._summed(left, basis)):
             term, values = own
             cost = self._cost * (TERM_COST + AGGREGATE_COST + term.rule.n_conditions)
             if (merit := gains_beside(left, basis)(values[:, None]) - cost) > best.merits:
@@ -192,7 +192,7 @@ class SumRequest:
 
 
 def search_sum(
-    index: Index, measures: Measures, request: SumRequest, progress: Progress
+    index: Index, measures: Measures | None, request: SumRequest, progress: Progress
 ) -> list[Term]:
     terms: list[Terms] = []
     done, n_steps = 0, request.n_terms * (1 + request.settings.revisions)
@@ -203,7 +203,7 @@ def search_sum(
         request.quantifiers,
         random_stream(*request.seeds),
         Progress(lambda _: progress(min(done / n_steps, 1))),
-        partial(_best_aggregate, measures, request, progress),
+        partial(_best_aggregate, measures, request, progress) if measures else None,
     )
 
     def is_worthy(term: Terms, others: list[Terms]) -> bool:
