@@ -14,7 +14,7 @@ PACKAGE = Path(mil.__file__).parent
 # Each may import from those before it, and all from the modules that lie in the package itself.
 LAYERS = [
     *("rules", "search", "files", "bags", "data", "learners", "evaluation", "methods", "report"),
-    *("command_line", "widgets"),
+    *("estimators", "plots", "command_line", "widgets"),
 ]
 MODULES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): path

@@ -24,6 +24,7 @@ READ_WITH = "_mil-read-with-"  # before the name of an option of `read_instances
 ARCSINH = "_mil-arcsinh"  # on a column that was read with that option: its cofactor, or 0 if none
 SHEET_ID = "_mil-sheet-id"  # on a covariate: the names of its sheet's id columns, as JSON
 FROM_FCS = "_mil-fcs"  # on a channel of a cytometer
+CHANNEL = "_mil-channel"  # the same: its name and compensation as JSON, or "" if the files differ
 UNCOUNTED = "_mil-uncounted"  # on the instances' bag id: the number of them is no measurement
 
 

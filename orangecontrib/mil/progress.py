@@ -1,6 +1,10 @@
 """The one way in which long work tells how far it is, and is cancelled."""
 
-from collections.abc import Callable
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 ProgressCallback = Callable[..., None]  # Orange's: takes the share done, and perhaps a status
 
@@ -29,3 +33,32 @@ class Progress:
 
 
 SILENT = Progress()
+
+
+QUIET_SECONDS, PAUSE_SECONDS = 1.5, 0.2
+
+
+@contextmanager
+def watched(callback: ProgressCallback | None, title: str) -> Iterator[Progress]:
+    """For a public function. Without a callback, work that lasts shows a line in a terminal or a
+    notebook, and wipes it at the end. Orange's canvas never works on the main thread."""
+    stream = sys.stdout if "ipykernel" in type(sys.stdout).__module__ else sys.stderr
+    is_seen = stream is not None and (stream is sys.stdout or stream.isatty())
+    if callback or not is_seen or threading.current_thread() is not threading.main_thread():
+        yield Progress(callback)
+        return
+    due, line = time.monotonic() + QUIET_SECONDS, ""
+
+    def show(done: float, status: str = "") -> None:
+        nonlocal due, line
+        if time.monotonic() >= due:
+            due, line = (
+                time.monotonic() + PAUSE_SECONDS,
+                f"{title} [{'#' * int(20 * done):20}] {done:.0%}",
+            )
+            print(f"\r{line}", end="", file=stream, flush=True)
+
+    try:
+        yield Progress(show)
+    finally:
+        print(f"\r{' ' * len(line)}\r" * bool(line), end="", file=stream, flush=True)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from orangecontrib.mil.errors import cause_of
+from orangecontrib.mil.errors import MILError, cause_of
 
 
 @contextmanager
@@ -46,3 +46,16 @@ def replacing(path: str | os.PathLike) -> Iterator[Path]:
 def why_not_saved(error: OSError, path: str | os.PathLike) -> str:
     cause = cause_of(error, path)
     return cause if cause.count(".") > 1 else f"{cause} Choose another place."
+
+
+def save(name: str | os.PathLike, content: bytes) -> None:
+    with saving(name), replacing(name) as draft:
+        draft.write_bytes(content)
+
+
+@contextmanager
+def saving(name: str | os.PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise MILError(f'Cannot save "{name}": {why_not_saved(error, name)}') from error

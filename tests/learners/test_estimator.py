@@ -15,15 +15,21 @@ from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
-from orangecontrib.mil import MILError, MOG3PMIClassifier, MOG3PMILearner
-from tests import planted
+from orangecontrib.mil import (
+    MILError,
+    MILWarning,
+    MOG3PMIClassifier,
+    MOG3PMILearner,
+    MOG3PMIRegressor,
+)
+from tests import planted, studies
 
 
 def test_it_has_the_learners_options_and_clones():
     options = MOG3PMILearner().params
     del options["preprocessors"]
     estimator = clone(MOG3PMIClassifier(max_conditions=2))
-    assert estimator.get_params() == options | {"max_conditions": 2}
+    assert estimator.get_params() == options | {"max_conditions": 2, "max_rules": 1}
     assert is_classifier(estimator)
     with pytest.raises(NotFittedError):
         estimator.predict([np.ones((1, 1))])
@@ -185,3 +191,56 @@ def test_whole_numbers_stay_categories_though_each_frame_has_other_ones():
     frames = [pd.DataFrame({np.str_("kind"): pd.Categorical([1 + i % 3, 7])}) for i in range(12)]
     fitted = MOG3PMIClassifier().fit(frames, [i % 3 == 1 for i in range(12)])
     assert str(fitted.model_.rule) == 'ANY instance: kind = "2"'
+
+
+def frames_of(frame):
+    groups = [rows for _, rows in frame.groupby("bag")]
+    return groups, [rows["ill"].iloc[0] for rows in groups]
+
+
+@pytest.mark.parametrize("ids", [lambda n: n, lambda n: [f"unit {i}" for i in n]])
+def test_it_learns_from_neither_the_id_nor_the_label_of_its_frames(ids):
+    frame = studies.noise()
+    bags, y = frames_of(frame.assign(bag=ids(studies.number(frame))))
+    with pytest.warns(MILWarning, match='Left out "bag" and "ill"'):
+        fitted = MOG3PMIClassifier().fit(bags, y)
+    assert [var.name for var in fitted.model_.features] == ["a", "b"]
+    assert [*fitted.predict([rows[["b", "a"]] for rows in bags])] == [*fitted.predict(bags)]
+    with pytest.warns(MILWarning):
+        assert MOG3PMIClassifier(features=["ill"]).fit(bags, y).score(bags, y) == 1
+
+
+@pytest.mark.usefixtures("brief_ensembles")
+@pytest.mark.parametrize("max_rules", [1, 3, None])
+def test_it_learns_a_rule_a_scorecard_or_the_ensemble_and_gives_its_witnesses(max_rules):
+    bags, y = planted.box(np.random.default_rng(0), 80, n_features=3)
+    fitted = MOG3PMIClassifier(max_rules=max_rules, choose="balanced").fit(bags, y)
+    assert fitted.model_.learner.params.get("max_rules", 1) == max_rules
+    assert pickle.loads(pickle.dumps(fitted)).score(bags, y) > 0.85
+    flags = fitted.witnesses(bags)
+    assert [*map(len, flags)] == [*map(len, bags)]
+    assert [each.any() for each in flags] == [*fitted.predict(bags)]
+    with pytest.raises(MILError, match='"patience" is for a single rule'):
+        MOG3PMIClassifier(max_rules=2, patience=3).fit(bags, y)
+
+
+@pytest.mark.filterwarnings("ignore::orangecontrib.mil.MILWarning")
+def test_it_takes_a_design_and_finds_populations():
+    bags, y = frames_of(studies.changing(12, size=200, B=4)[0])
+    made = MOG3PMIClassifier().fit(bags, y, groups=np.arange(12) // 2, batches=np.arange(12) // 4)
+    assert made.model_.info.provenance.is_paired and made.model_.info.provenance.batch
+    assert made.find_populations(bags, y)[0].fold_change > 2
+    with pytest.raises(MILError, match="nothing can tell"):
+        made.fit(bags, y, batches=y)
+
+
+def test_the_regressor_takes_survival_as_scikit_survival_holds_it():
+    bags = [*np.random.default_rng(0).normal(size=(60, 4, 2))]
+    times, events = np.exp([-bag[:, 0].max() for bag in bags]), np.arange(60) % 4 > 0
+    y = np.rec.fromarrays([events, times], names="status,days")
+    scores = cross_val_score(MOG3PMIRegressor(max_rules=2), bags, y, cv=2)
+    assert scores.min() > 0.7
+    columns = np.column_stack([times, events])
+    assert [*cross_val_score(MOG3PMIRegressor(max_rules=2), bags, columns, cv=2)] == [*scores]
+    with pytest.raises(MILError, match="a time from 0 up, and then an event"):
+        MOG3PMIRegressor().fit(bags, columns[:, ::-1])

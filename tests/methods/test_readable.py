@@ -1,9 +1,13 @@
+import json
 import re
+import sqlite3
+from contextlib import closing
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from orangecontrib.mil import Rule, methods
+from orangecontrib.mil import Rule, methods, unpack_bags
 from tests import planted
 from tests.cases import accuracy, bags_of
 
@@ -62,3 +66,18 @@ def test_relic_can_ask_for_two_different_instances_and_prints_its_tree():
     ]
     assert len(model.witnesses(fresh)) == 2 * model(fresh).sum()
     assert len(methods.MITreeLearner(variant="RELIC", max_depth=1)(train).rules) == 1
+
+
+@pytest.mark.parametrize("kind", [*LISTS, methods.RelicLearner])
+def test_the_exports_give_the_models_answers(kind):
+    train, fresh = two(planted.box, n_features=3, size=(3, 7), n_bags=60)
+    model, rows = kind()(train), unpack_bags(fresh)
+    df = pd.DataFrame(rows.X, columns=[var.name for var in rows.domain.attributes])
+    df["bag"] = [*map(str, rows.get_column("bag"))]
+    expected = sorted(map(str, fresh.get_column("bag")[model(fresh) == 1]))
+    assert expected and sorted(eval(model.to_pandas(bag="bag"), {"df": df})) == expected
+    with closing(sqlite3.connect(":memory:")) as store:
+        df.to_sql("cells", store)
+        found = store.execute(model.to_sql(table="cells", bag="bag")).fetchall()
+    assert sorted(name for (name,) in found) == expected
+    assert json.loads(model.to_json())["any_of"] and "RectangleGate" in model.to_gating_ml()

@@ -40,7 +40,7 @@ class TestPopulations(QuietTest):
         assert sorted(plot.shown.pairs().tolist()) == np.arange(16).reshape(8, 2).tolist()
         assert [text for _, text in plot.legend] == ["● <b>A", "● B"]
         self.widget.create_report_html()
-        assert self.widget.report_html.count("<img") == 3
+        assert self.widget.report_html.count("<img") == 3 * len(self.widget.listed.populations)
         assert "Westfall" in rendered(self.widget.report_html)
         saved = self.widget.settingsHandler.pack_data(self.widget)
         self.widget.hide()

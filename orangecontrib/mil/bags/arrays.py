@@ -21,10 +21,14 @@ from Orange.data import (
     Variable,
 )
 
+from orangecontrib.mil.bags.building.design_roles import batch_notes
+from orangecontrib.mil.bags.giveaways import bag_attributes, giveaways
+from orangecontrib.mil.bags.labels import label_of
 from orangecontrib.mil.bags.summaries import summary_columns
-from orangecontrib.mil.bags.table import Instances, Origin, new_cells
-from orangecontrib.mil.errors import MILError
-from orangecontrib.mil.marks import BAGS, with_role
+from orangecontrib.mil.bags.table import Instances, Origin, instances_of, new_cells, rule_features
+from orangecontrib.mil.errors import MILError, warn
+from orangecontrib.mil.files.names import names_id, names_number, names_subject
+from orangecontrib.mil.marks import BAGS, BATCH, GROUP, with_role
 from orangecontrib.mil.tables import (
     Matrix,
     offsets_of,
@@ -67,7 +71,7 @@ def column_names(array: Any) -> list[str]:
 
 def bags_of_arrays(
     arrays: Sequence[Any],
-    class_var: Variable | None = None,
+    class_vars: Sequence[Variable] = (),
     y: np.ndarray | None = None,
     names: Sequence[str] | None = None,
     known: Collection[Variable] = (),
@@ -78,8 +82,34 @@ def bags_of_arrays(
     rows, offsets = np.arange(len(table)), offsets_of([array.shape[0] for array in arrays])
     cells = new_cells([str(i) for i in range(len(arrays))], Origin(table), rows, offsets)
     summaries, means = summary_columns(Instances(table, rows, offsets), ["mean"])
-    domain = Domain(summaries, class_var, [with_role(StringVariable("bag"), BAGS)])
+    domain = Domain(summaries, class_vars, [with_role(StringVariable("bag"), BAGS)])
     return Table.from_numpy(domain, means, y, cells[:, None])
+
+
+def with_design(bags: Table, groups: Any, batches: Any) -> Table:
+    """Each is None, or has a value for each bag."""
+    for role, given in ((GROUP, groups), (BATCH, batches)):
+        if given is None:
+            continue
+        if np.ndim(given) != 1 or len(given) != len(bags):
+            raise MILError(f"Give one {role} for each of the {len(bags)} bags.")
+        codes, values = pd.factorize(pd.Series(given).astype("string"), sort=True)
+        var = with_role(DiscreteVariable(role, [*values]), role)
+        bags = bags.add_column(var, np.where(codes < 0, np.nan, codes), to_metas=True)
+    if batches is not None:
+        ids = [*map(str, range(len(bags)))]
+        warn(note.message for note in batch_notes(BATCH, label_of(bags), ids))
+    return bags
+
+
+def no_features(bags: Table) -> list[str]:
+    """The columns that `groupby` leaves in its frames: their id, and the label or a copy of it."""
+    instances, features, label = instances_of(bags), rule_features(bags), label_of(bags)
+    found = [var.name for var in features if names_id(var.name)]
+    for var, values in bag_attributes(instances, features, np.zeros(len(bags), int)).items():
+        is_serial = len(np.unique(values)) == len(bags) and (values == values.round()).all()
+        found += [var.name] * bool(is_serial or names_subject(var.name) or names_number(var.name))
+    return [*dict.fromkeys([*found, *giveaways(instances, features, label)])]
 
 
 def _in_order(frame: pd.DataFrame, columns: pd.Index, bag: int) -> pd.DataFrame:

@@ -10,17 +10,23 @@ from orangecontrib.mil.bags.copies import number_copies
 from orangecontrib.mil.bags.giveaways import unmixed_features
 from orangecontrib.mil.bags.labels import label_of
 from orangecontrib.mil.bags.table import Instances, bag_cells, rule_features, stack, unseen_columns
+from orangecontrib.mil.display import ShownItems
 from orangecontrib.mil.files.findings import Finding, similar_values, unused_columns
 from orangecontrib.mil.marks import GROUP, marked
 from orangecontrib.mil.texts import lookalikes
 from orangecontrib.mil.wording import counted, listed
 
 
-def audit_bags(bags: Table) -> tuple[Finding, ...]:
+class Audit(ShownItems, tuple[Finding, ...]):
+    columns = "kind", "message", "bags"
+    if_empty = "Nothing was found."
+
+
+def audit_bags(bags: Table) -> Audit:
     """What `make_bags` noticed in making these bags, and what can be seen in them now."""
     cells = bag_cells(bags)
     if not len(cells):
-        return ()
+        return Audit()
     instances = stack(cells)
     ids = np.array([str(cell) for cell in cells], object)
     label = label_of(bags)
@@ -46,7 +52,7 @@ def audit_bags(bags: Table) -> tuple[Finding, ...]:
     if len(sizes) > 1 and sizes.max() == 1:
         message = "Every bag has a single instance. Check that the bag id is the right column."
         findings.append(Finding("single-instances", message))
-    return tuple(findings)
+    return Audit(findings)
 
 
 def notes_of(cells: np.ndarray) -> list[Finding]:

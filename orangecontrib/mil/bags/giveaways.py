@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from Orange.data import Variable
 from scipy.special import betainc
 
-from orangecontrib.mil.bags.labels.base import CHANCE
+from orangecontrib.mil.bags.labels.base import CHANCE, Label
 from orangecontrib.mil.bags.labels.classes import TELLING_AUC
 from orangecontrib.mil.bags.reductions import dense_statistics
 from orangecontrib.mil.bags.table import Instances
@@ -211,3 +211,14 @@ def _ranges_overlap(first: np.ndarray, last: np.ndarray) -> np.ndarray:
     order = np.argsort(low, axis=0)
     low, high = np.take_along_axis(low, order, 0), np.take_along_axis(high, order, 0)
     return np.logical_or.reduce(high[:-1] > low[1:], axis=0)
+
+
+def giveaways(instances: Instances, features: Sequence[Variable], label: Label) -> dict[str, str]:
+    """The features that must not be learned from, each with the reason."""
+    checks = (
+        (serial_features, "The label can be read from it, as from a serial number or a copy."),
+        (telling_features, "It has one value in each bag, from which the label can be read."),
+        (partly_measured, "It was measured mostly in the bags of one class."),
+    )
+    halves = label.strata(2)
+    return {name: why for check, why in checks for name in check(instances, features, halves)}

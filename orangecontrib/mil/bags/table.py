@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from Orange.data import DiscreteVariable, Domain, StringVariable, Table, Variable
 from Orange.data.util import get_unique_names
 
+from orangecontrib.mil.calls import Call
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.arcsinh import cofactor_of, rescaled
 from orangecontrib.mil.files.cells import as_texts
@@ -35,10 +36,13 @@ from orangecontrib.mil.texts import CODE
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """The instances that the bags of one `make_bags` call share, and what that call noticed."""
+    """The instances that the bags of one `make_bags` call share, and what that call noticed. A
+    pickle has neither the `call`, which names files, nor the `ids` of the bags that it made."""
 
     table: Table
     notes: tuple[Finding, ...] = ()
+    call: Call | None = None
+    ids: tuple[str, ...] = ()
 
 
 class Bag(str, Stored):

@@ -47,6 +47,12 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     add = parser.add_argument_group("reading").add_argument
     add("--encoding", metavar="NAME", help="of text files, such as cp1251 or shift_jis")
     add("--worksheet", metavar="NAME", help="the sheet of a workbook that holds the instances")
+    add(
+        "--h5ad-layer",
+        dest="worksheet",
+        metavar="NAME",
+        help='a layer to read in place of X, or "raw"',
+    )
     add("--worksheet-of-labels", metavar="NAME", help="the same for the workbook given as --sheet")
     add(
         "--rename",
@@ -135,6 +141,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
             help='the most rules of a scorecard, or "all" for the full ensemble; by default one '
             "rule for classes, and 5 for any other label",
         ),
+        add("--report", metavar="FILE.html", help="save a report, with a script that repeats this"),
         add("--save", metavar="MODEL.pkcls", help="save the model"),
     ]
 
@@ -151,7 +158,9 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         parser.error("--output is for the predictions of a --model. To save a model, use --save.")
     if args.align and not args.model:
         parser.error("--align is for the new files of a --model.")
-    if not args.files and (args.model or args.sheet or set(given) - {"--positive", "--save"}):
+    if not args.files and (
+        args.model or args.sheet or set(given) - {"--positive", "--save", "--report"}
+    ):
         parser.error("Name the file or the folder of instances.")
     if not args.sheet and (args.sheet_id or args.covariate or args.worksheet_of_labels):
         parser.error("--sheet-id, --covariate and --worksheet-of-labels need the --sheet.")

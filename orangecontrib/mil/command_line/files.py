@@ -4,15 +4,15 @@ import csv
 import io
 import pickle
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from xlsxwriter import Workbook
 
 from orangecontrib.mil.errors import MILError, cause_of
 from orangecontrib.mil.learners.model import BagModel
-from orangecontrib.mil.saving import replacing, why_not_saved
+from orangecontrib.mil.saving import save, saving
 from orangecontrib.mil.texts import is_plain_number
 
 MODEL_ENDINGS = (".pkcls",)  # all that Load Model offers
@@ -25,7 +25,7 @@ def check_target(name: str, endings: Collection[str], sources: Iterable[Path] = 
     path = Path(name)
     if path.suffix.lower() not in endings:
         raise MILError(f'Cannot save "{name}". Give it the extension {" or ".join(endings)}.')
-    with _saving(name), suppress(FileNotFoundError, NotADirectoryError):
+    with saving(name), suppress(FileNotFoundError, NotADirectoryError):
         path.stat()
     if not path.parent.is_dir():
         raise MILError(f'Cannot save "{name}". There is no folder "{path.parent}": make it first.')
@@ -34,7 +34,7 @@ def check_target(name: str, endings: Collection[str], sources: Iterable[Path] = 
 
 
 def save_model(name: str, model: BagModel) -> None:
-    _save(name, pickle.dumps(model))
+    save(name, pickle.dumps(model))
 
 
 def load_model(name: str) -> BagModel:
@@ -54,7 +54,7 @@ def load_model(name: str) -> BagModel:
 
 
 def save_table(name: str, rows: Sequence[TableRow]) -> None:
-    _save(name, _as_xlsx(rows) if name.lower().endswith(".xlsx") else _as_csv(rows))
+    save(name, _as_xlsx(rows) if name.lower().endswith(".xlsx") else _as_csv(rows))
 
 
 def _as_xlsx(rows: Sequence[TableRow]) -> bytes:
@@ -80,16 +80,3 @@ def _no_formula(cell: str | float | None) -> str | float | None:
     if isinstance(cell, str) and re.match(r"(?s)\s*[-+=@].", cell) and not is_plain_number(cell):
         return f"'{cell}"
     return cell
-
-
-def _save(name: str, content: bytes) -> None:
-    with _saving(name), replacing(name) as draft:
-        draft.write_bytes(content)
-
-
-@contextmanager
-def _saving(name: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise MILError(f'Cannot save "{name}": {why_not_saved(error, name)}') from error

@@ -1,5 +1,6 @@
 """Learning from a study: the front, the chosen rule, the saved model and the held-out figures."""
 
+import sys
 from argparse import Namespace
 from typing import Any
 
@@ -22,8 +23,10 @@ from orangecontrib.mil.files.reading import Options
 from orangecontrib.mil.learners.base import BagLearner
 from orangecontrib.mil.learners.ensemble import RuleEnsembleLearner
 from orangecontrib.mil.learners.front import MOG3PMILearner, MOG3PMIModel
-from orangecontrib.mil.progress import SILENT
-from orangecontrib.mil.report.checks import cross_validate
+from orangecontrib.mil.learners.model import BagModel
+from orangecontrib.mil.progress import SILENT, watched
+from orangecontrib.mil.report.checks import Folds, cross_validate
+from orangecontrib.mil.report.document import members_html, populations_html, save_page
 from orangecontrib.mil.report.label_wording import wording_of
 from orangecontrib.mil.report.populations import NONE_FOUND
 
@@ -34,6 +37,8 @@ def learn(args: Namespace) -> None:
     """The model is saved first: a study may be too small to cross-validate."""
     if args.save:
         check_target(args.save, MODEL_ENDINGS)
+    if args.report:
+        check_target(args.report, (".html", ".htm"))
     options = Options(not args.no_compensation, args.arcsinh, args.max_rows, args.class_from)
     study = read_study(args, options)
     with naming_files(args):
@@ -41,6 +46,8 @@ def learn(args: Namespace) -> None:
         if args.populations:
             found = find_populations(bags, within=args.within)
             print("", "\n".join(map(str, found)) or NONE_FOUND, sep="\n")
+            if args.report:
+                _report(args.report, populations_html(found, bags, args.within, (), {}, SILENT))
             return
         model = (learner := _learner(args, label_of(bags)))(bags)
     for member in model.members.values():
@@ -48,8 +55,22 @@ def learn(args: Namespace) -> None:
     if args.save:
         save_model(args.save, model)
         print(f'\nSaved the model as "{args.save}".', flush=True)
-    with naming_files(args):
-        folds = cross_validate(learner, bags, 1, bool(args.hold_out_batches), SILENT)
+    folds = None
+    try:
+        with naming_files(args), watched(None, "Cross-validating") as progress:
+            folds = cross_validate(learner, bags, 1, bool(args.hold_out_batches), progress)
+        _print_held_out(model, folds)
+    finally:
+        if args.report and sys.exc_info()[0] in (None, MILError):
+            _report(args.report, members_html(model, bags, None, folds, (), {}, SILENT))
+
+
+def _report(path: str, body: str) -> None:
+    save_page(path, body)
+    print(f'\nSaved the report as "{path}".')
+
+
+def _print_held_out(model: BagModel, folds: Folds) -> None:
     unit = "batches" if folds.by_batch else "folds"
     print(f"\nOn held-out bags, learning and choosing anew in each of {folds.number} {unit}:")
     for target, member in model.members.items():

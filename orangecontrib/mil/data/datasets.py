@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, StringVariable, Table
 
+from orangecontrib.mil.calls import Call, with_call
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.marks import BAG_ID, with_role
 from orangecontrib.mil.wording import listed
@@ -30,7 +31,7 @@ def load_dataset(name: str) -> Table:
     y = frame[label].map(classes.index).to_numpy(float)
     table = Table.from_numpy(domain, frame[features].to_numpy(float), y, frame[[bag_id]].to_numpy())
     table.name = name
-    return table
+    return with_call(table, Call("load_dataset", name, {}))
 
 
 def _musk1() -> tuple[pd.DataFrame, tuple[str, ...]]:

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self, cast
 
 import numpy as np
+import pandas as pd
 from Orange.data import ContinuousVariable, Domain, Table
 
 from orangecontrib.mil.bags.annotating import bag_table
 from orangecontrib.mil.bags.folds import assign_folds, folds_by_batch, groups_of
 from orangecontrib.mil.bags.labels import label_of
 from orangecontrib.mil.bags.labels.base import Label
+from orangecontrib.mil.display import Shown, as_html
 from orangecontrib.mil.errors import MILError, warn
 from orangecontrib.mil.jobs import run_jobs
 from orangecontrib.mil.learners.base import BagLearner
@@ -19,7 +21,7 @@ from orangecontrib.mil.learners.model import BagModel
 from orangecontrib.mil.learners.options import Between
 from orangecontrib.mil.learners.training import labelled_bags
 from orangecontrib.mil.metrics import Counts, Errors, Interval, mean_interval
-from orangecontrib.mil.progress import Progress, ProgressCallback
+from orangecontrib.mil.progress import Progress, ProgressCallback, watched
 from orangecontrib.mil.storage import Stored, StoredRecord
 
 COSTS = tuple(2.0 ** np.arange(-5, 5.5, 0.5))  # of a miss, once the classes weigh the same
@@ -27,8 +29,8 @@ BY_BATCH = "batch"
 REPEATS = Between(1, 100)
 
 
-@dataclass(frozen=True)
-class CrossValidation(StoredRecord):
+@dataclass(frozen=True, repr=False)
+class CrossValidation(Shown, StoredRecord):
     """The figures of held-out bags, from folds that each learned and chose their own rule.
 
     `chosen` has the counts of classes, in which each repeat counts each bag once more, or the mean
@@ -89,6 +91,25 @@ class CrossValidation(StoredRecord):
         """Over the repeats, each of which pools its folds. NaN if the label has no such one."""
         return float(np.mean(self.by_repeat.get(name) or np.nan))
 
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each figure, with its 95% interval; of many classes, for each class too."""
+        rows = []
+        for name, part in {"all": self, **self.per_class}.items():
+            for figure in dict.fromkeys([*part.by_repeat, *part.intervals]):
+                value = (
+                    part.mean(figure) if figure in part.by_repeat else getattr(part.chosen, figure)
+                )
+                rows.append([name, figure, value, *part.intervals.get(figure, (np.nan, np.nan))])
+        frame = pd.DataFrame(rows, columns=["class", "figure", "value", "low", "high"])
+        return frame if self.per_class else frame.drop(columns="class")
+
+    def __str__(self) -> str:
+        table = self.to_frame().to_string(index=False, float_format="{:.3f}".format, na_rep="")
+        return f"On held-out bags: {self.chosen.summary}\n{table}"
+
+    def _repr_html_(self) -> str:
+        return as_html(f"On held-out bags: {self.chosen.summary}", self.to_frame())
+
     @classmethod
     def _from_state(cls, state: dict[str, Any], version: int) -> Self:
         if version == 2:
@@ -142,7 +163,8 @@ def cross_validate_front(
     rule. Each repeat deals the folds anew. With `folds="batch"`, each batch is held out in turn.
     The learner's `n_jobs` folds run at once."""
     require_ours(learner, "cross_validate_front")
-    result, _, notes = held_out(learner, bags, folds, repeats, Progress(progress_callback))
+    with watched(progress_callback, "Cross-validating") as progress:
+        result, _, notes = held_out(learner, bags, folds, repeats, progress)
     warn(notes)
     return result
 

@@ -10,11 +10,13 @@ from dataclasses import dataclass, replace
 
 import joblib
 import numpy as np
+import pandas as pd
 from Orange.data import Table
 
 from orangecontrib.mil.bags.folds import assign_folds, deal_folds, groups_of
 from orangecontrib.mil.bags.labels import label_of
 from orangecontrib.mil.bags.labels.base import Label
+from orangecontrib.mil.display import Shown
 from orangecontrib.mil.errors import warn
 from orangecontrib.mil.evaluation.cross_validation import label_notes, require_ours
 from orangecontrib.mil.jobs import run_jobs
@@ -22,15 +24,16 @@ from orangecontrib.mil.learners.base import BagLearner
 from orangecontrib.mil.learners.naming import SIGNIFICANT
 from orangecontrib.mil.learners.options import Between
 from orangecontrib.mil.learners.training import labelled_bags, training_of, with_labels
-from orangecontrib.mil.progress import Progress, ProgressCallback
+from orangecontrib.mil.progress import Progress, ProgressCallback, watched
 from orangecontrib.mil.storage import StoredRecord
+from orangecontrib.mil.wording import counted
 
 PERMUTATIONS = Between(1, 100_000)
 DECIMALS = 12  # equal scores that were summed in another order are still a tie
 
 
-@dataclass(frozen=True, eq=False)
-class PermutationTest(StoredRecord):
+@dataclass(frozen=True, eq=False, repr=False)
+class PermutationTest(Shown, StoredRecord):
     """`score` is the held-out `measure`, AUC, R² or concordance, and `null` has one for each
     permutation of the labels.
 
@@ -50,6 +53,18 @@ class PermutationTest(StoredRecord):
         as_good = int(np.sum(self.null >= self.score))
         return max((1 + as_good) / (1 + len(self.null)), self.smallest_p_value)
 
+    def to_frame(self) -> pd.DataFrame:
+        """A row for the true labels, and one for each permutation."""
+        labels = ["true", *["permuted"] * len(self.null)]
+        return pd.DataFrame({"labels": labels, self.measure: [self.score, *self.null]})
+
+    def __str__(self) -> str:
+        return (
+            f"Held-out {self.measure} was {self.score:.2f} with the true labels, which "
+            f"{np.sum(self.null >= self.score):,} of {counted(len(self.null), 'permutation')} "
+            f"reached: p = {self.p_value:.2g}."
+        )
+
 
 def permutation_test(
     learner: BagLearner,
@@ -66,7 +81,8 @@ def permutation_test(
     size, and shuffled within each. The learner's `n_jobs` fits run at once.
     """
     require_ours(learner, "permutation_test")
-    result, notes = permuted(learner, bags, permutations, folds, Progress(progress_callback))
+    with watched(progress_callback, "Testing against chance") as progress:
+        result, notes = permuted(learner, bags, permutations, folds, progress)
     warn(notes)
     return result
 

@@ -4,12 +4,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from Orange.data import Table
 from scipy.special import stdtrit
 
 from orangecontrib.mil.bags.folds import groups_of
 from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.bags.table import instances_of
+from orangecontrib.mil.display import Shown, ShownItems
 from orangecontrib.mil.errors import warn
 from orangecontrib.mil.learners.front import MOG3PMILearner, MOG3PMIModel
 from orangecontrib.mil.learners.model import BagModel, TrainingInfo
@@ -29,7 +31,7 @@ from orangecontrib.mil.learners.rule_based import rule_columns
 from orangecontrib.mil.learners.steering import restater_for, steered
 from orangecontrib.mil.learners.training import training_of
 from orangecontrib.mil.metrics import Counts, Interval, overlap
-from orangecontrib.mil.progress import Progress, ProgressCallback
+from orangecontrib.mil.progress import Progress, ProgressCallback, watched
 from orangecontrib.mil.rules.conditions import BagColumns, Within
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.search.finishing.refitting import scales_of
@@ -40,8 +42,8 @@ from orangecontrib.mil.storage import StoredRecord
 SHUFFLES = 1999
 
 
-@dataclass(frozen=True, eq=False)
-class Population(StoredRecord):
+@dataclass(frozen=True, eq=False, repr=False)
+class Population(Shown, StoredRecord):
     """A gate, as the text of its `conditions`, and as a `model` that predicts from its share.
 
     `shares` has its mean share in each class or, for a number, in the lower and the upper half.
@@ -84,6 +86,12 @@ class Population(StoredRecord):
     def columns(self, bags: Table) -> BagColumns:
         return rule_columns(self.model.info, bags, [self.rule])
 
+    def to_gating_ml(self) -> str:
+        return self.model.to_gating_ml()
+
+    def to_frame(self) -> pd.DataFrame:
+        return Populations([self]).to_frame()
+
     def __str__(self) -> str:
         shares = ", ".join(f"{share:.2%} in {name}" for name, share in self.shares.items())
         change = "{:.3g}-fold ({:.3g} to {:.3g})".format(self.fold_change, *self.interval)
@@ -91,17 +99,32 @@ class Population(StoredRecord):
         return f"{self.name}: {shares}; {change}, p = {self.p_value:.2g}{mirror}"
 
 
+class Populations(ShownItems, list[Population]):
+    columns = "conditions", "target", "fold_change", "p_value", "mirrors"
+    if_empty = "No population differs by more than chance."
+    within: str | None = None
+
+    def to_frame(self) -> pd.DataFrame:
+        ends = pd.DataFrame([each.interval for each in self], columns=["low", "high"])
+        shares = pd.DataFrame([each.shares for each in self]).add_prefix("share in ")
+        own = super().to_frame()
+        return pd.concat([own.iloc[:, :3], ends, own.iloc[:, 3:], shares], axis=1)
+
+
 def find_populations(
     bags: Table, *, within: str | None = None, progress_callback: ProgressCallback | None = None
-) -> list[Population]:
+) -> Populations:
     """Those that differ between the classes or go with a number, the most important first.
 
     The list is empty where nothing does. The p-values allow for the search, and for the batches,
     pairs and groups. With `within`, such as "CD3 >= 3", gates and shares are of those instances.
     """
-    found, notes = populations_in(bags, within, Progress(progress_callback))
+    with watched(progress_callback, "Looking for populations") as progress:
+        found, notes = populations_in(bags, within, progress)
     warn(notes)
-    return found
+    result = Populations(found)
+    result.within = within
+    return result
 
 
 def populations_in(

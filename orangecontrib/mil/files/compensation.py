@@ -1,14 +1,18 @@
 """Undoing the spillover between a cytometer's channels: exactly once, and in a whole study."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+from Orange.data import Domain
 
 from orangecontrib.mil.errors import MILError, QuestionError
 from orangecontrib.mil.files.names import bare_name, is_marker
+from orangecontrib.mil.marks import CHANNEL
+from orangecontrib.mil.rules.export.gating import OWN_MATRIX, UNCOMPENSATED
 from orangecontrib.mil.texts import is_plain_number
 from orangecontrib.mil.wording import listed, named
 
@@ -26,10 +30,11 @@ class Compensation(Enum):
 
 
 class Unmixing(NamedTuple):
-    """`matrix` takes the channels at `places` to their dyes."""
+    """`matrix` takes the channels at `places` to their dyes, and so undoes the `spillover`."""
 
     places: list[int]
     matrix: np.ndarray
+    spillover: np.ndarray
 
     def applied(self, columns: Sequence[np.ndarray]) -> list[np.ndarray]:
         """A missing value spoils only the channels that depend on it."""
@@ -77,7 +82,7 @@ def unmixing(
     places = _places(names, n, channels, markers)
     if np.linalg.cond(spillover) > 1e12:
         raise MILError(f"Its spillover matrix has two channels that cannot be told apart. {_CURE}")
-    return Unmixing(places, np.linalg.inv(spillover))
+    return Unmixing(places, np.linalg.inv(spillover), spillover)
 
 
 def _stated(keywords: Mapping[str, str]) -> list[str]:
@@ -114,6 +119,27 @@ def _places(
     if absent := [name for name in names if bare_name(name) not in place_of]:
         raise MILError(f"Its spillover matrix names {listed(absent)}, which it lacks. {_CURE}")
     return [place_of[bare_name(name)] for name in names]
+
+
+def channel_marks(channels: Sequence[str], unmixed: Unmixing | None) -> list[str]:
+    """For Gating-ML. Other programs find a file's own matrix only if it has all the dyes, so any
+    other is spelt out."""
+    places, own = [*unmixed.places] if unmixed else [], cast(Any, OWN_MATRIX)
+    if unmixed and any(is_marker(name) != (i in places) for i, name in enumerate(channels)):
+        own = [channels[place] for place in places], unmixed.spillover.tolist()
+    return [json.dumps([c, own if i in places else UNCOMPENSATED]) for i, c in enumerate(channels)]
+
+
+def settle_channels(files: Sequence[Domain]) -> None:
+    """In the first file's marks, which the study gets."""
+    for var in (var for first in files[:1] for var in first if CHANNEL in var.attributes):
+        marks = {file[var.name].attributes.get(CHANNEL, "") for file in files if var.name in file}
+        if len(marks) > 1:
+            pairs = [json.loads(mark) if mark else ["", UNCOMPENSATED] for mark in marks]
+            is_alike = len({name for name, _ in pairs}) == 1 and all(
+                c != UNCOMPENSATED for _, c in pairs
+            )
+            var.attributes[CHANNEL] = json.dumps([pairs[0][0], OWN_MATRIX]) * is_alike
 
 
 def require_one_compensation(states: Mapping[str, Compensation], compensate: bool | str) -> None:

@@ -26,7 +26,7 @@ from orangecontrib.mil.files.compensation import Compensation
 from orangecontrib.mil.files.numerals import is_blank, is_number, without_percent
 from orangecontrib.mil.marks import BAG_ID, NUMERALS, bag_columns, with_role
 from orangecontrib.mil.rules.text import number_text
-from orangecontrib.mil.tables import Filled, Matrix, side_by_side
+from orangecontrib.mil.tables import Filled, Matrix, assemble, side_by_side
 from orangecontrib.mil.texts import Texts, natural_key
 
 
@@ -90,6 +90,9 @@ class Contents:
 def contents_of(table: Table) -> Contents:
     if bag_columns(table):
         raise MILError("It holds bags, not instances. Open it on its own.")
+
+    if sp.issparse(table.X):  # or each column would take a pass over all
+        table = assemble(table.domain, table.X.tocsc(), table.metas, table.ids, table.Y)
 
     def column(var: Variable) -> np.ndarray:
         values = table.get_column(var)

@@ -21,6 +21,7 @@ from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.compensation import (
     Compensation,
     Unmixing,
+    channel_marks,
     compensation_of,
     detector,
     unmixing,
@@ -28,7 +29,7 @@ from orangecontrib.mil.files.compensation import (
 from orangecontrib.mil.files.contents import Columns, Contents
 from orangecontrib.mil.files.names import is_marker
 from orangecontrib.mil.files.opening import ReadState, encoding_of, opened
-from orangecontrib.mil.marks import FROM_FCS
+from orangecontrib.mil.marks import CHANNEL, FROM_FCS
 from orangecontrib.mil.memory import require_memory
 
 _EXPORT_AGAIN = "Export it again from the cytometer's software."
@@ -63,13 +64,13 @@ def open_fcs(path: Path, reading: ReadState) -> list[Contents]:
 def _contents(path: Path, data: DataSet, compensate: bool) -> Contents:
     names = _names(data)
     declared = Domain([ContinuousVariable(name) for name in names])
-    for var in declared:
-        var.attributes[FROM_FCS] = True
     state = compensation_of(data.keywords, data.channels)
     matrix = None
     if compensate and state in (Compensation.DUE, Compensation.DOUBTFUL):
         markers = [data.of_channel(place, "S") for place in range(len(names))]
         matrix = unmixing(data.keywords, data.channels, markers)
+    for var, mark in zip(declared, channel_marks(data.channels, matrix), strict=True):
+        var.attributes |= {FROM_FCS: True, CHANNEL: mark}
     # Only what reading needs, as a study's files are all open at once.
     read = partial(_read, path, replace(data, keywords={}), names, _scales(data), matrix)
     channels = dict(zip(names, map(detector, data.channels), strict=True))

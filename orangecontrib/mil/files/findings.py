@@ -18,6 +18,9 @@ class Finding(StoredRecord):
     bags: tuple[str, ...] = ()
     stored_kind = "finding"
 
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.message}"
+
 
 def unused_columns(names: Collection[str], reason: str) -> Finding:
     return Finding(UNUSED, f"Rules cannot use {listed(names, 100)}: {reason}")

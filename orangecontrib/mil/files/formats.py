@@ -8,6 +8,7 @@ from Orange.data import FileFormat, Table
 from Orange.data.io_base import MissingReaderException
 
 from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.files.anndata import read_h5ad
 from orangecontrib.mil.files.arff import read_arff
 from orangecontrib.mil.files.contents import Contents
 from orangecontrib.mil.files.delimited import open_text
@@ -19,6 +20,7 @@ from orangecontrib.mil.files.parquet import open_parquet
 from orangecontrib.mil.files.workbooks import is_workbook, open_workbook
 
 CYTOMETRY = (".fcs", ".lmd")
+ANNDATA = ".h5ad"
 _TEXT = (".csv", ".tsv", ".tab", ".txt")
 _WORKBOOKS = (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods")
 _ARFF = (".arff", ".dat")
@@ -28,7 +30,7 @@ _READERS: dict[str, Callable[[Path], Contents | Table]] = {
     ".mat": read_mat,
 }
 # Not .pkl: a pickle can run code, so none is opened just because it lies in a folder.
-EXTENSIONS = (*_TEXT, *_WORKBOOKS, *CYTOMETRY, *_ARFF, *_HEADERLESS, *_READERS)
+EXTENSIONS = (*_TEXT, *_WORKBOOKS, *CYTOMETRY, *_ARFF, *_HEADERLESS, *_READERS, ANNDATA)
 
 
 def open_file(path: Path, reading: ReadState) -> Sequence[Contents | Table]:
@@ -42,6 +44,8 @@ def open_file(path: Path, reading: ReadState) -> Sequence[Contents | Table]:
         return [open_workbook(path, reading)]
     if ending in _TEXT + _WORKBOOKS:
         return [open_text(path, reading)]
+    if ending == ANNDATA:
+        return [read_h5ad(path, reading)]
     if ending in _ARFF:
         return [read_arff(path, reading)]
     if ending in _HEADERLESS:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -16,9 +17,10 @@ import pandas as pd
 from Orange.data import DiscreteVariable, Domain, StringVariable, Table, Variable
 from Orange.data.util import get_unique_names
 
+from orangecontrib.mil.calls import Call, call_of, changed, with_call
 from orangecontrib.mil.errors import MILError, warn
 from orangecontrib.mil.files.arcsinh import put_on_scale
-from orangecontrib.mil.files.compensation import ALWAYS, require_one_compensation
+from orangecontrib.mil.files.compensation import ALWAYS, require_one_compensation, settle_channels
 from orangecontrib.mil.files.contents import Columns, Contents, contents_of
 from orangecontrib.mil.files.folders import (
     FOLDER,
@@ -131,6 +133,7 @@ def read_instances(
     encoding: str | None = None,
     sheet: str | int | None = None,
     columns: Renaming | None = None,
+    layer: str | None = None,
 ) -> Table:
     """A table with a row for each instance.
 
@@ -146,10 +149,13 @@ def read_instances(
     encoding: of text files that are not Unicode, nor from Western or Central Europe.
     sheet: of a workbook, by its name or its place from 0; by default, all that hold its table.
     columns: a new name for some columns, or None to drop one. Those of one name are joined.
+    layer: of an .h5ad file, or "raw"; by default X.
 
     Files and columns that are joined or left out are named in a `MILWarning`.
     """
-    options = Options(compensate, arcsinh, max_rows, label_from, encoding, sheet, columns)
+    if sheet is not None and layer is not None:
+        raise MILError("A sheet is of a workbook, and a layer of an .h5ad file. Give only one.")
+    options = Options(compensate, arcsinh, max_rows, label_from, encoding, layer or sheet, columns)
     loaded = load_study(path, options)
     warn(loaded.notes)
     return loaded.table
@@ -160,6 +166,7 @@ def load_study(
 ) -> Loaded:
     """`read_instances`, with its warnings as notes. `sheets` is given the names of a workbook's,
     even if that cannot be read."""
+    where = where if isinstance(where, str | os.PathLike) else list(where)
     path = Path(where) if is_one_file(where) else None  # type: ignore[arg-type]
     is_table = path and extension(path) not in CYTOMETRY and options.label_from is None
     reading = ReadState(not is_table, bool(options.compensate), options.encoding, options.sheet)
@@ -173,6 +180,8 @@ def load_study(
             put_on_scale(loaded.table, options.arcsinh)
     columns = {**loaded.joined, **(options.columns or {})} or None
     mark_options(loaded.table.domain, replace(options, columns=columns).for_recipe())
+    paths = [*map(os.path.abspath, where)] if isinstance(where, list) else os.path.abspath(where)
+    with_call(loaded.table, Call("read_instances", paths, changed(options)))
     return labelled(loaded, options.label_from)
 
 
@@ -214,6 +223,7 @@ def _load_samples(
     require_one_compensation(states, options.compensate)
     matched = match_columns(files, options.columns or {}, notes)
     files = {name: file for name, file in matched.files.items() if file.n_rows}
+    settle_channels([file.declared for file in files.values()])
     if not files:
         raise MILError(f"There are no rows in {named(matched.files)}. Export the files again.")
     summed: list[str] = []
@@ -319,7 +329,9 @@ def labelled(loaded: Loaded, label_from: str | None) -> Loaded:
     domain = Domain(domain.attributes, var, domain.metas + domain.class_vars)
     table = assemble(domain, rows.X, metas, rows.ids, y)
     table.name = rows.name
-    return replace(loaded, table=table, notes=notes)
+    return replace(
+        loaded, table=with_call(table, call_of(rows).given(label_from=label_from)), notes=notes
+    )
 
 
 # --- The totals or means that end a sample's file, and would pass for its largest instance

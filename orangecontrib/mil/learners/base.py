@@ -20,7 +20,7 @@ from orangecontrib.mil.learners.model import AbsentClassModel, BagModel, Trainin
 from orangecontrib.mil.learners.options import CommonOptions, checked_options, option, with_options
 from orangecontrib.mil.learners.provenance import Provenance, Study
 from orangecontrib.mil.learners.training import Training, training_of
-from orangecontrib.mil.progress import SILENT, Progress, ProgressCallback
+from orangecontrib.mil.progress import SILENT, Progress, ProgressCallback, watched
 from orangecontrib.mil.storage import Stored
 
 
@@ -81,7 +81,8 @@ class BagLearner(CommonOptions, Stored, Learner):
 
     def __call__(self, data: Table, progress_callback: ProgressCallback | None = None) -> Any:
         """Fit a model to a table of bags. An exception from the callback cancels the fit."""
-        model, notes = self.learn(data, Progress(progress_callback))
+        with watched(progress_callback, "Learning") as progress:
+            model, notes = self.learn(data, progress)
         warn(notes)
         return model
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from Orange.data import Table
 
 from orangecontrib.mil.bags.features import derived_name
@@ -58,6 +59,7 @@ from orangecontrib.mil.search.problem import (
     DEFAULTS,
     KINDS,
     Found,
+    Front,
     FrontEntry,
     Generation,
     Preference,
@@ -118,9 +120,9 @@ class MOG3PMIModel(RuleModel):
         return cls(info, target, fitted | {"history": ()})
 
     @property
-    def front(self) -> tuple[FrontEntry, ...]:
+    def front(self) -> Front:
         """Counted on the training bags, and ordered by sensitivity, specificity and length."""
-        return self._own("front")
+        return Front(self._own("front"))
 
     @property
     def chosen(self) -> FrontEntry:
@@ -131,10 +133,10 @@ class MOG3PMIModel(RuleModel):
         return self.chosen.rule
 
     @property
-    def alternatives(self) -> tuple[FrontEntry, ...]:
+    def alternatives(self) -> Front:
         """Rules with another feature in the place of one of the chosen rule's, which do as well on
         the training bags. Only the learner's own choice has any."""
-        return self._fitted.get("alternatives", ()) if self.is_learners_choice else ()
+        return Front(self._fitted.get("alternatives", ()) if self.is_learners_choice else ())
 
     def beside(self, alternatives: Sequence[FrontEntry]) -> Self:
         return self._with(self.info, self._fitted | {"alternatives": tuple(alternatives)})
@@ -186,7 +188,7 @@ class MOG3PMIModel(RuleModel):
     def history(self) -> tuple[Generation, ...]:
         return self._own("history")
 
-    def evaluate(self, bags: Table) -> tuple[FrontEntry, ...]:
+    def evaluate(self, bags: Table) -> Front:
         """The front's entries in their order, counted on the labelled ones of `bags`."""
         rules = [entry.rule for entry in self.front]
         instances = rule_columns(self.info, bags, rules)
@@ -194,7 +196,7 @@ class MOG3PMIModel(RuleModel):
         counts = (
             Counts.of(r.fires(instances)[label.known], label.values[label.known]) for r in rules
         )
-        return tuple(
+        return Front(
             FrontEntry(r, c.tp, c.fp, c.tn, c.fn) for r, c in zip(rules, counts, strict=True)
         )
 
@@ -357,6 +359,18 @@ class MOG3PMIModel(RuleModel):
         instances = rule_columns(self.info, bags, [self.front[i].rule for i in places])
         answers = {i: self.front[i].rule.fires(instances) for i in set(places)}
         return np.array([answers[i] for i in places])
+
+    def to_json(self) -> str:
+        return self.rule.to_json()
+
+    def to_sql(self, *, table: str, bag: str | Sequence[str], sheet: str | None = "sheet") -> str:
+        return self.rule.to_sql(table=table, bag=bag, sheet=sheet)
+
+    def to_pandas(self, *, bag: str | Sequence[str]) -> str:
+        return self.rule.to_pandas(bag=bag)
+
+    def _frame(self) -> pd.DataFrame:
+        return self.front.to_frame().assign(chosen=[each is self.chosen for each in self.front])
 
     def __str__(self) -> str:
         rules = {target: member.rule for target, member in self.members.items()}

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from Orange.base import Model
 from Orange.data import (
     ContinuousVariable,
@@ -33,6 +34,7 @@ from orangecontrib.mil.bags.table import (
     sampled_bags,
     without_blanks,
 )
+from orangecontrib.mil.display import Shown
 from orangecontrib.mil.errors import MILError, warn
 from orangecontrib.mil.files.arcsinh import cofactor_of
 from orangecontrib.mil.learners.provenance import Provenance, Study
@@ -111,7 +113,7 @@ class TrainingInfo:
         return shifts_in(self.columns(some, names), self.landmarks, names)
 
 
-class BagModel(Stored, Model):
+class BagModel(Shown, Stored, Model):
     """A model of one target class or, with three classes or more, one such member for each.
 
     A subclass gives a member's `bag_scores`. It keeps all that it learned in `fitted`, whose keys
@@ -407,8 +409,18 @@ class BagModel(Stored, Model):
         self._require_two_classes()
         return self._fitted[key]
 
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {self.domain.class_var.name!r}>"
+    def to_frame(self) -> pd.DataFrame:
+        """The front, or the rules with their weights, or a blend's members. With three classes or
+        more, the first column is the class."""
+        frames = {target: member._frame() for target, member in self.members.items()}
+        whole = pd.concat(frames, names=["class"]).reset_index("class").reset_index(drop=True)
+        return whole if self.per_class else whole.drop(columns="class")
+
+    def _frame(self) -> pd.DataFrame:
+        return pd.DataFrame()
+
+    def __str__(self) -> str:
+        return f"{self.name} for {self.domain.class_var.name}"
 
     @cached_property
     def _features_to_save(self) -> tuple[Variable, ...]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 from Orange.data import Table
 
 from orangecontrib.mil.bags.labels.base import Label
@@ -82,6 +83,9 @@ class RuleRegressionModel(WeightedRules):
         """The instances that add to their bag's prediction or take from it, by their "score"."""
         return scored_instances(bags, self.instance_scores(bags))
 
+    def _frame(self) -> pd.DataFrame:
+        return super()._frame().assign(rule=[*map(str, self.terms)], form=self.forms)
+
     def to_json(self) -> str:
         return sums.to_json(self.target_class, self.intercept, self.terms, self.weights)
 
@@ -114,6 +118,9 @@ class RiskModel(RuleRegressionModel):
     def hazard_ratios(self) -> np.ndarray:
         """By which each rule multiplies the hazard. They are optimistic: the same bags chose it."""
         return np.exp(self.weights)
+
+    def _frame(self) -> pd.DataFrame:
+        return super()._frame().assign(hazard_ratio=self.hazard_ratios)
 
     def to_json(self) -> str:
         document = json.loads(super().to_json()) | {"predicts": "log relative hazard"}

@@ -1,25 +1,31 @@
 """What the learners and models of rules add to the contract: an index, steering, and rules."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from Orange.data import Table
 
 from orangecontrib.mil.bags.features import derived_name
 from orangecontrib.mil.bags.labels.base import Label
+from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.files.arcsinh import cofactor_of
 from orangecontrib.mil.learners.base import BagLearner, Fitted
 from orangecontrib.mil.learners.model import BagModel, TrainingInfo
 from orangecontrib.mil.learners.naming import are_few_and_large, gates_for
 from orangecontrib.mil.learners.options import with_options
 from orangecontrib.mil.learners.steering import SteeringOptions, steered
 from orangecontrib.mil.learners.training import Training
-from orangecontrib.mil.marks import ARCSINH
+from orangecontrib.mil.marks import ARCSINH, CHANNEL, COVARIATE, FROM_FCS, marked
 from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.rules.conditions import BagColumns, Contains, named_categories
 from orangecontrib.mil.rules.derived import FROM_END
+from orangecontrib.mil.rules.export.gating import UNCOMPENSATED, Channel, gating_ml, no_gate
 from orangecontrib.mil.rules.quantifiers import MEAN, ONE_DECIDES, SUM, Share
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.search.aggregates import Measures
@@ -125,6 +131,15 @@ class RuleModel(BagModel):
     def counts_instances(self) -> bool:
         return any(map(counts_instances, self._all_rules()))
 
+    def to_gating_ml(self) -> str:
+        """Gating-ML 2.0 for the gate of each rule, with its compensation and scale."""
+        note = f"Orange3-MIL: {self}" if self.learner.is_readable else "Orange3-MIL"
+        return gating_ml(self.rules, partial(channel_of, self.info), note)
+
+    def _frame(self) -> pd.DataFrame:
+        lengths = [rule.n_conditions for rule in self.rules]
+        return pd.DataFrame({"rule": [*map(str, self.rules)], "n_conditions": lengths})
+
     def _with_scale(self, text: str) -> str:
         """A model that was saved before columns knew their scales reads as it did then."""
         knows_scales = any(ARCSINH in var.attributes for var in self.features)
@@ -144,6 +159,18 @@ class RuleModel(BagModel):
 
     def _all_rules(self) -> list[Rule]:
         return [rule for member in self.members.values() for rule in member.rules]
+
+
+def channel_of(info: TrainingInfo, name: str) -> Channel:
+    """A column of a table is taken for a channel of that name, as it is in the file."""
+    var = info.by_name[name]
+    if var.compute_value or derived_name(var) or var.is_time or marked([var], COVARIATE):
+        raise no_gate(f'"{name}" is none')
+    if not (mark := var.attributes.get(CHANNEL, json.dumps([name, UNCOMPENSATED]))):
+        raise no_gate(f'the files differ in the channel or the compensation of "{name}"')
+    if FROM_FCS in var.attributes and CHANNEL not in var.attributes:
+        raise MILError("This model is too old to know its channels. Learn it again from the files.")
+    return Channel(*json.loads(mark))._replace(cofactor=cofactor_of(var))
 
 
 def informed(info: TrainingInfo, rules: Iterable[Rule]) -> tuple[Rule, ...]:

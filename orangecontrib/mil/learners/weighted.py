@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from Orange.data import ContinuousVariable, Table
 from Orange.data.util import get_unique_names
 
@@ -169,6 +170,9 @@ class WeightedRules(RuleModel):
 
     def bag_scores(self, bags: Table) -> np.ndarray:
         return self.label.link(self.totals(bags))
+
+    def _frame(self) -> pd.DataFrame:
+        return super()._frame().assign(weight=self.weights)
 
     @cached_property
     def _stack(self) -> Stack:

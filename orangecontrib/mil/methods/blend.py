@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from Orange.data import Table
 from scipy.special import expit
 
@@ -123,6 +124,10 @@ class BlendModel(BagModel):
     @property
     def counts_instances(self) -> bool:
         return any(model.counts_instances for model in self._models())
+
+    def _frame(self) -> pd.DataFrame:
+        rows = [(each.name, each.figure, each.weight) for each in self.leaderboard]
+        return pd.DataFrame(rows, columns=["method", self.measure, "weight"])
 
     def _learned(self) -> dict[str, "BlendModel"]:
         return {t: member for t, member in self.members.items() if isinstance(member, BlendModel)}

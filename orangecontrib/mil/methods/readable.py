@@ -16,7 +16,9 @@ from orangecontrib.mil.methods.base import MethodLearner
 from orangecontrib.mil.methods.encoding import NO_LIMIT, column_keys, read_training, words_among
 from orangecontrib.mil.methods.points import Points
 from orangecontrib.mil.progress import Progress
+from orangecontrib.mil.rules import paths
 from orangecontrib.mil.rules.conditions import And, Comparison, Condition, Contains, Equality
+from orangecontrib.mil.rules.export.sql import Tables
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.rules.text import short_decimal
 from orangecontrib.mil.tables import offsets_of
@@ -208,6 +210,19 @@ class ReadableModel(RuleModel):
 
     def _lines(self) -> list[str]:
         raise NotImplementedError
+
+    @property
+    def _paths(self) -> paths.Paths:
+        return [[rule] for rule in self.rules]
+
+    def to_json(self) -> str:
+        return paths.to_json(self.target_class, self._paths)
+
+    def to_sql(self, *, table: str, bag: str | Sequence[str], sheet: str | None = "sheet") -> str:
+        return paths.to_sql(self._paths, Tables(table, bag, sheet))
+
+    def to_pandas(self, *, bag: str | Sequence[str]) -> str:
+        return paths.to_pandas(self._paths, bag)
 
     def __str__(self) -> str:
         return "\n\n".join("\n".join(member._lines()) for member in self.members.values())

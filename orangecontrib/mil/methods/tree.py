@@ -1,6 +1,7 @@
 """Decision trees whose splits are judged by bags: ID3-MI on instances, and RELIC on whole bags."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ from orangecontrib.mil.methods.readable import (
     score_of,
 )
 from orangecontrib.mil.progress import Progress
+from orangecontrib.mil.rules.quantifiers import NO
+from orangecontrib.mil.rules.rule import Rule
 
 VARIANTS = {"ID3-MI": "ID3-MI: sorts instances", "RELIC": "RELIC: sorts whole bags"}
 PURITY = 0.9  # a node with this share of positive bags is a leaf
@@ -137,6 +140,18 @@ class RelicModel(ReadableModel):
             fires = instances.count(matches) > 0
             pending += [(node[1], fires), (node[2], here & ~fires)]
         return scores, answered * np.repeat(scores * (scores > 0.5), instances.sizes)
+
+    @property
+    def _paths(self) -> list[list[Rule]]:
+        def below(node: TreeNode) -> list[list[Rule]]:
+            if isinstance(node, float):
+                return [[]] if node > 0.5 else []
+            answers = self.rules[node[0]], replace(self.rules[node[0]], quantifier=NO)
+            return [
+                [a, *path] for a, on in zip(answers, node[1:], strict=True) for path in below(on)
+            ]
+
+        return below(self._own("tree"))
 
     def _lines(self) -> list[str]:
         def lines(node: TreeNode, indent: str) -> list[str]:

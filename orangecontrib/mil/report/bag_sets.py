@@ -126,6 +126,11 @@ class BagSet:
         names = [self.group] * label.is_paired + [batch] * bool(label.batches.any())
         return " and ".join(f'each "{name}"' for name in names)
 
+    def name_of(self, bag: int) -> str:
+        """Its id, and its class if it has one."""
+        has_class = self.labelled[bag] and self.bags.domain.class_var is not None
+        return self.ids[bag] + (f" ({self.bags[bag].get_class()})" if has_class else "")
+
     def columns(self, rule: Rule) -> BagColumns:
         if any(name not in self._read for name in rule.features):
             unknown_words = dict.fromkeys(rule.features, np.zeros(self.offsets[-1]))

@@ -27,6 +27,7 @@ from orangecontrib.mil.search.problem import Generation
 from orangecontrib.mil.wording import counted, listed
 
 FIGURES = ("sensitivity", "specificity", "tp", "fp", "tn", "fn")
+EXPORTS = "text", "JSON", "SQL", "pandas", "Gating-ML"
 INVITATION = "Connect a model from one of this add-on's learners, or type a rule below."
 CHAPTER = (
     "A. Zafra and S. Ventura (2009). Multi-Instance Learning with MultiObjective Genetic "
@@ -82,7 +83,7 @@ class Description:
 
     @property
     def export_formats(self) -> tuple[str, ...]:
-        return ("text",)
+        return EXPORTS if self.review.rules else EXPORTS[:1]
 
     def rule_listing(self, rules: Sequence[ScoredRule]) -> Listing:
         board = getattr(self._member, "leaderboard", ())
@@ -104,7 +105,7 @@ class Description:
 class FrontDescription(Description):
     own_overview = "front", "All the rules"
     heading = ""
-    export_formats = "text", "JSON", "SQL", "pandas"
+    export_formats = EXPORTS
 
     @property
     def origin(self) -> ModelOrigin:
@@ -182,7 +183,7 @@ class EnsembleDescription(Description):
 
     @property
     def export_formats(self) -> tuple[str, ...]:
-        return ("text", "JSON", "SQL", "pandas") if self._member.is_scorecard else ("text", "JSON")
+        return EXPORTS if self._member.is_scorecard else EXPORTS[:2]
 
     def rule_listing(self, rules: Sequence[ScoredRule]) -> Listing:
         return weight_listing(rules, f'"{self.review.target}"', partial(points, self._member))
@@ -200,7 +201,7 @@ class EnsembleDescription(Description):
 
 
 class SumDescription(EnsembleDescription):
-    export_formats = "text", "JSON", "SQL", "pandas"
+    export_formats = EXPORTS
     _total = "predictions"
 
     @property

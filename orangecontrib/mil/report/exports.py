@@ -1,14 +1,16 @@
 """A rule or an ensemble as text or code, to be copied or saved."""
 
 import json
+from functools import partial
 
 from orangecontrib.mil.bags.table import id_columns
-from orangecontrib.mil.learners.rule_based import scale_note
+from orangecontrib.mil.learners.rule_based import channel_of, scale_note
 from orangecontrib.mil.report.bag_sets import Source
 from orangecontrib.mil.report.review import Review, ScoredRule
 from orangecontrib.mil.report.wording import feature_notes
+from orangecontrib.mil.rules.export.gating import gating_ml
 
-EXTENSIONS = {"text": "txt", "JSON": "json", "SQL": "sql", "pandas": "py"}
+EXTENSIONS = {"text": "txt", "JSON": "json", "SQL": "sql", "pandas": "py", "Gating-ML": "xml"}
 COMMENTS = {"text": "Note:", "SQL": "--", "pandas": "#"}
 
 
@@ -23,6 +25,9 @@ def export(review: Review, scored: ScoredRule, form: str) -> str:
         note = f"The files were read without compensation. {note}".strip()
     if review.is_aligned and Source.TEST in review.bag_sets:
         note = f"New rows have to be aligned first, as Test Data were. {note}".strip()
+    if form == "Gating-ML":
+        channels = partial(channel_of, review.member.info)
+        return gating_ml(review.rules_in_force(scored), channels, f"Orange3-MIL. {note}".strip())
     ids = [id_columns(bag_set.bags) for bag_set in review.bag_sets.values()]
     bag = list(next(filter(None, ids), ["bag"]))
     if form == "JSON":

@@ -1,4 +1,5 @@
-"""The viewer's section of a report. Orange's own helpers would take users' text for markup."""
+"""The parts of a report that are words and tables. Orange's own helpers would take users' text for
+markup."""
 
 from collections.abc import Iterable, Mapping
 from html import escape
@@ -8,7 +9,7 @@ from Orange import __version__ as orange_release
 
 from orangecontrib.mil.learners.naming import are_few_and_large
 from orangecontrib.mil.learners.provenance import Provenance, release
-from orangecontrib.mil.learners.rule_based import RuleModel
+from orangecontrib.mil.learners.rule_based import RuleLearner
 from orangecontrib.mil.metrics import Figures
 from orangecontrib.mil.report import wording
 from orangecontrib.mil.report.bag_sets import Source
@@ -18,7 +19,7 @@ from orangecontrib.mil.report.listing import Listing
 from orangecontrib.mil.report.picks import Choice
 from orangecontrib.mil.report.rates import Reading
 from orangecontrib.mil.report.review import Review
-from orangecontrib.mil.report.trust import chance_figures, cohort_account, compared_within
+from orangecontrib.mil.report.trust import cohort_account, compared_within
 from orangecontrib.mil.wording import capitalised, counted, span
 
 MOST_ROWS = 200
@@ -71,13 +72,17 @@ def listing_html(listing: Listing) -> str:
     return _table([column.title for column in columns], rows) + paragraphs(more)
 
 
+def pairs_html(pairs: Mapping[str, str]) -> str:
+    return _table((), pairs.items())
+
+
 def _table(titles: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     def line(tag: str, cells: Iterable[str]) -> str:
         style = "text-align: left; padding-right: 1em; white-space: normal"
         return "".join(f"<{tag} style='{style}'>{escape(cell)}</{tag}>" for cell in cells)
 
     lines = [line("th", titles), *(line("td", row) for row in rows)]
-    return "<table>" + "".join(f"<tr>{each}</tr>" for each in lines) + "</table>"
+    return "<table>" + "".join(f"<tr>{each}</tr>" for each in lines if each) + "</table>"
 
 
 # --- A paragraph for a paper's methods: the data, the learner, its settings and how it was scored
@@ -131,8 +136,8 @@ def _design(made: Provenance) -> str:
 
 
 def _names_a_population(choice: Choice, made: Provenance) -> bool:
-    n_bags, review = sum(made.class_sizes.values()), choice.review
-    is_readable = isinstance(review.member, RuleModel) and review.member.learner.names_populations
+    n_bags, learner = sum(made.class_sizes.values()), choice.review.member.learner
+    is_readable = isinstance(learner, RuleLearner) and learner.names_populations
     return is_readable and are_few_and_large(n_bags, made.n_instances / n_bags)
 
 
@@ -173,7 +178,7 @@ def _folds(choice: Choice, folds: Folds | None) -> str:
 def _chance(chance: Chance) -> str:
     return (
         f"For a permutation test, {chance.number}-fold cross-validation of the whole learning was "
-        f"repeated with the labels permuted, groups whole. {chance_figures(chance)}"
+        f"repeated with the labels permuted, groups whole. {chance.result}"
     )
 
 

@@ -14,7 +14,7 @@ from Orange.data import DiscreteVariable, Domain, Table
 
 from orangecontrib.mil.bags.alignment import Shift
 from orangecontrib.mil.bags.labels import ONLY_CLASSES, label_complaint
-from orangecontrib.mil.bags.table import rule_features
+from orangecontrib.mil.bags.table import require_table, rule_features
 from orangecontrib.mil.bags.target import positive_class
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.learners.front import MOG3PMILearner, MOG3PMIModel
@@ -29,6 +29,7 @@ from orangecontrib.mil.rules.margins import bag_margins
 from orangecontrib.mil.rules.quantifiers import ONE_DECIDES, Share
 from orangecontrib.mil.rules.rule import Rule, parse_rule
 from orangecontrib.mil.search.problem import FrontEntry
+from orangecontrib.mil.wording import listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +100,7 @@ class Review:
         trained = self._training_figures(counted.get(Source.DATA))
         counted = {Source.TRAINING: trained} | counted
         as_trained = [s for s in self.bag_sets if counted[s][0] and counted[s] == trained]
-        if Source.DATA in as_trained and _knows_all(self.bag_sets[Source.DATA]):
+        if Source.DATA in as_trained and knows_all(self.bag_sets[Source.DATA]):
             self.bag_sets[Source.TRAINING] = self.bag_sets.pop(Source.DATA)
             del counted[Source.DATA]
         test_set = self.bag_sets.get(Source.TEST)
@@ -210,7 +211,7 @@ class Review:
         """Those of Data, if it has the training bags with labels like theirs; else those kept."""
         kept, made = self.member.training_figures, self.member.info.provenance
         bags = self.bag_sets.get(Source.DATA)
-        if not (bags and made and of_data and of_data[0] and _knows_all(bags)):
+        if not (bags and made and of_data and of_data[0] and knows_all(bags)):
             return [kept]
         label = bags.label[bags.labelled]
         is_alike = label.sizes() == made.class_sizes and label.middle == self.member.middle
@@ -386,5 +387,22 @@ def review_of(model: Any, **options: Any) -> Review:
     return _REVIEWS[model.view](model, **options)
 
 
-def _knows_all(bags: BagSet | None) -> bool:
+def checked_review(
+    model: Any, target: str | None, data: Table | None, test: Table | None = None
+) -> Review:
+    """For a script, where what the viewer would show as a message is an error."""
+    if not can_review(model):
+        raise MILError(f"Give a model of this add-on's learners, not a {type(model).__name__}.")
+    if target is not None and target not in model.members:
+        raise MILError(f'The model has no rule for "{target}", only {listed(model.members)}.')
+    for bags in (data, test):
+        if bags is not None:
+            require_table(bags)
+    review = review_of(model, target=target, data=data, test=test)
+    for problem in review.problems.values():
+        raise MILError(problem)
+    return review
+
+
+def knows_all(bags: BagSet | None) -> bool:
     return bool(bags and bags.trained_on is not None and bags.trained_on[bags.labelled].all())

@@ -2,8 +2,6 @@
 
 from collections import Counter
 
-import numpy as np
-
 from orangecontrib.mil.bags.folds import groups_of
 from orangecontrib.mil.bags.table import sampled_bags
 from orangecontrib.mil.errors import MILError
@@ -18,7 +16,7 @@ from orangecontrib.mil.report.review import Review, ScoredRule
 from orangecontrib.mil.rules.conditions import And
 from orangecontrib.mil.rules.quantifiers import Share
 from orangecontrib.mil.rules.rule import Rule
-from orangecontrib.mil.wording import counted, listed
+from orangecontrib.mil.wording import listed
 
 GLANCE, MOST_TOLD = 20_000, 2
 FOLDS_TO_COME = "Repeats deal the folds anew, and show how much the figures owe to one deal."
@@ -84,15 +82,6 @@ def cohort_account(review: Review, scored: ScoredRule) -> str:
     return " ".join([f"Test Data{', aligned' * review.is_aligned}:", *sentences]) * bool(sentences)
 
 
-def chance_figures(chance: Chance) -> str:
-    result = chance.result
-    return (
-        f"Held-out {result.measure} was {result.score:.2f} with the true labels, which "
-        f"{np.sum(result.null >= result.score):,} of {counted(len(result.null), 'permutation')} "
-        f"reached: p = {result.p_value:.2g}."
-    )
-
-
 def why_unlike(chance: Chance, folds: Folds | None) -> str:
     """Empty if cross-validation's figure is about the same."""
     if (
@@ -117,5 +106,5 @@ def chance_verdict(chance: Chance | None, folds: Folds | None = None) -> str:
         verdict = "Chance alone would seldom do this. Here"
     else:
         verdict = "Chance could well have done this. Here"
-    text = f"{chance_figures(chance)} {verdict} p cannot fall below {smallest:.2g}."
+    text = f"{chance.result} {verdict} p cannot fall below {smallest:.2g}."
     return f"{text} {why_unlike(chance, folds)}".strip()

@@ -7,6 +7,7 @@ from itertools import count
 
 import numpy as np
 
+from orangecontrib.mil.display import as_html
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.rules import json_format, parser
 from orangecontrib.mil.rules.conditions import (
@@ -232,6 +233,9 @@ class Rule(Statement, Stored):
 
     def __repr__(self) -> str:
         return f"Rule.parse({str(self)!r})"
+
+    def _repr_html_(self) -> str:
+        return as_html(str(self))
 
     def _state(self) -> dict:
         return json_format.to_plain(self)

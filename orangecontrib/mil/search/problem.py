@@ -7,8 +7,10 @@ from math import hypot
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
+from orangecontrib.mil.display import ShownItems
 from orangecontrib.mil.metrics import Rates
 from orangecontrib.mil.rules.conditions import (
     BagColumns,
@@ -21,6 +23,7 @@ from orangecontrib.mil.rules.conditions import (
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.storage import StoredRecord
 from orangecontrib.mil.tables import offsets_of, one_below_another
+from orangecontrib.mil.wording import percent
 
 MOST_COPIED, GLANCE, OFTEN_MISSING = 20_000_000, 5_000, 0.01  # cells; instances; their share
 DIRECTIONS = ("high", "low")
@@ -135,6 +138,32 @@ class FrontEntry(Rates, StoredRecord):
     tn: Any = None
     fn: Any = None
     stored_kind = "front entry"
+
+    @property
+    def n_conditions(self) -> int:
+        return self.rule.n_conditions
+
+    def __str__(self) -> str:
+        rates = (percent(np.nan if r is None else r) for r in (self.sensitivity, self.specificity))
+        return "sensitivity {:>4}, specificity {:>4}: {}".format(*rates, self.rule)
+
+
+class Front(ShownItems, tuple[FrontEntry, ...]):
+    columns = (
+        "rule",
+        "n_conditions",
+        "sensitivity",
+        "specificity",
+        "accuracy",
+        "tp",
+        "fp",
+        "tn",
+        "fn",
+    )
+    if_empty = "No rule."
+
+    def to_frame(self) -> pd.DataFrame:
+        return super().to_frame().astype({"rule": str})
 
 
 @dataclass(frozen=True)

@@ -125,7 +125,8 @@ class OWMILFiles(VersionedWidget, ConcurrentWidgetMixin):
         )
         self.sheet_combo = ChoiceField({})
         self.sheet_combo.edited.connect(lambda name: self._change(sheet=name))
-        self.sheet_row = row_of(plain_label("Sheet:", wrap=False), self.sheet_combo)
+        self.sheet_label = plain_label(wrap=False)
+        self.sheet_row = row_of(self.sheet_label, self.sheet_combo)
         self.sheet_row.layout().setStretch(1, 1)
         box.layout().addWidget(self.sheet_row)
 
@@ -333,7 +334,10 @@ class OWMILFiles(VersionedWidget, ConcurrentWidgetMixin):
             self.column_table.offer(uneven, joined, self.columns)
         sheets = [*dict.fromkeys(filter(None, [*self.sheet_names, self.sheet]))]
         self.sheet_row.setVisible(len(sheets) > 1 or self.sheet is not None)
-        self.sheet_combo.offer({None: "All that hold the table"} | {n: n for n in sheets})
+        are_layers = any(extension(Path(path)) == ".h5ad" for path in self.paths)
+        self.sheet_label.setText("Layer:" if are_layers else "Sheet:")
+        default = "The main one" if are_layers else "All that hold the table"
+        self.sheet_combo.offer({None: default} | {n: n for n in sheets})
         self.sheet_combo.show_option(self.sheet)
         self.Error.not_read.clear()
         self.Warning.noted(for_message_bar(details), shown=bool(product and product.notes))

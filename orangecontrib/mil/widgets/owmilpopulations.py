@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from AnyQt.QtCore import QSize
-from AnyQt.QtWidgets import QTableView, QTabWidget, QWidget
+from AnyQt.QtWidgets import QMenu, QPushButton, QTableView, QTabWidget, QWidget
 from Orange.base import Model
 from Orange.data import Table
 from Orange.widgets.settings import Setting
@@ -17,9 +17,9 @@ from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.evaluation.populations import Population, populations_in
 from orangecontrib.mil.learners.naming import MOST_LISTED
 from orangecontrib.mil.progress import Progress
-from orangecontrib.mil.report import html
+from orangecontrib.mil.report.document import populations_html
+from orangecontrib.mil.report.figures.scene import Scene
 from orangecontrib.mil.report.populations import (
-    METHOD,
     NONE_FOUND,
     population_listing,
     population_story,
@@ -27,12 +27,13 @@ from orangecontrib.mil.report.populations import (
     with_shares,
 )
 from orangecontrib.mil.report.review import Review, review_of
-from orangecontrib.mil.widgets.common.background import in_background
+from orangecontrib.mil.widgets.common.background import Job, in_background
 from orangecontrib.mil.widgets.common.theme import for_message_bar, plain_label, row_of
 from orangecontrib.mil.widgets.common.versions import VersionedWidget
 from orangecontrib.mil.widgets.learning.fields import TextField
 from orangecontrib.mil.widgets.viewer.outputs import OutputWorker
-from orangecontrib.mil.widgets.viewer.reporting import WRITERS, picture_html
+from orangecontrib.mil.widgets.viewer.reporting import PaperWidget
+from orangecontrib.mil.widgets.viewer.rule_box import save_export
 from orangecontrib.mil.widgets.viewer.table import ItemsTable
 from orangecontrib.mil.widgets.viewer.views.base import View
 from orangecontrib.mil.widgets.viewer.views.frequencies import FrequenciesView
@@ -57,7 +58,7 @@ def _search(bags: Table, within: str | None, progress: Progress) -> Listed:
     return Listed(found, reviews, with_shares(bags, found), notes)
 
 
-class OWMILPopulations(VersionedWidget, ConcurrentWidgetMixin):
+class OWMILPopulations(PaperWidget, ConcurrentWidgetMixin):
     name = "MIL Populations"
     description = "List the populations of instances whose share differs with the label."
     icon = "icons/populations.svg"
@@ -80,15 +81,13 @@ class OWMILPopulations(VersionedWidget, ConcurrentWidgetMixin):
 
     want_main_area = False
     buttons_area_orientation = None
-    graph_name = "graph"
-    graph_writers = WRITERS
 
     within = Setting("", schema_only=True)
     selected = Setting("", schema_only=True)  # the conditions of a population
     shown_tab = Setting(0, schema_only=True)
 
     def __init__(self) -> None:
-        VersionedWidget.__init__(self)
+        PaperWidget.__init__(self)
         ConcurrentWidgetMixin.__init__(self)
         self.data: Table | None = None
         self.listed, self.output_worker = Listed(), OutputWorker(self)
@@ -109,7 +108,12 @@ class OWMILPopulations(VersionedWidget, ConcurrentWidgetMixin):
         self.tabs.currentChanged.connect(partial(setattr, self, "shown_tab"))
         self.table.setFixedHeight(round(1.5 * (MOST_LISTED + 1.5) * self.fontMetrics().height()))
         layout = self.controlArea.layout()
-        layout.addWidget(row_of(plain_label("Within", wrap=False), self.within_field))
+        self.export_button = QPushButton("Export", autoDefault=False)
+        self.export_button.setMenu(menu := QMenu(self))
+        menu.addAction("Save as Gating-ML…", self._save_gate)
+        menu.addAction(self.words_action)
+        within = plain_label("Within", wrap=False)
+        layout.addWidget(row_of(within, self.within_field, self.export_button))
         layout.addWidget(self.table)
         layout.addWidget(self.story)
         layout.addWidget(self.tabs, 1)
@@ -170,6 +174,7 @@ class OWMILPopulations(VersionedWidget, ConcurrentWidgetMixin):
         place = self.place
         self.table.select(lambda each: each == place)
         self.tabs.setEnabled(place is not None)
+        self.export_button.setEnabled(place is not None)
         if place is None:
             self.story.setText(NO_DATA if self.listed.shares is None else NONE_FOUND)
             for view in self.views:
@@ -184,18 +189,26 @@ class OWMILPopulations(VersionedWidget, ConcurrentWidgetMixin):
             view.show_rule(review, review.default_rule, bags)
         self.Outputs.model.send(population.model)
 
-    def send_report(self) -> None:
+    def _save_gate(self) -> None:
+        try:
+            save_export(self, "Gating-ML", self.listed.populations[self.place or 0].to_gating_ml())
+        except MILError as error:
+            self.story.setText(str(error))
+
+    def figure_name(self) -> str:
+        return self.tabs.currentWidget().title
+
+    def scene(self) -> Scene | None:
+        if self.place is None:
+            return None
+        review, axes = self.listed.reviews[self.place], {v.title: v.axes for v in self.views}
+        return Scene(review, review.default_rule, review.data_source, self.words, axes=axes)
+
+    def plan_report(self) -> Job:
         if self.listed.shares is None:
-            return
-        parts = [html.paragraphs(METHOD, *self.listed.notes)]
-        if (place := self.place) is not None:
-            name = self.listed.populations[place].name
-            parts += [html.listing_html(self.table.listing), html.heading(name)]
-        parts.append(html.paragraphs(self.story.text()))
-        for view in self.views if place is not None else ():
-            view.refresh()
-            parts += [picture_html(view.plot), html.paragraphs(view.legend)] * view.has_picture
-        self.report_raw("".join(parts))
+            return lambda _: ""
+        found, notes, within = self.listed.populations, self.listed.notes, self.within or None
+        return partial(populations_html, found, self.data, within, notes, self.words)
 
     def onDeleteWidget(self) -> None:
         self.output_worker.close()

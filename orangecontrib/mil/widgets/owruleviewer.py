@@ -1,10 +1,11 @@
 """The MIL Rule Viewer widget: its signals and settings. Its parts are in `viewer`."""
 
 from contextlib import suppress
+from copy import copy
 from dataclasses import asdict
 from functools import partial
 from operator import is_not
-from typing import Any
+from typing import Any, cast
 
 from AnyQt.QtCore import QSize, Qt
 from AnyQt.QtWidgets import QScrollArea, QWidget
@@ -21,23 +22,25 @@ from orangecontrib.mil.progress import SILENT
 from orangecontrib.mil.report import wording
 from orangecontrib.mil.report.bag_sets import Outcome, Source, outline_of
 from orangecontrib.mil.report.checks import Opened, count_instances, open_review, upgraded_folds
+from orangecontrib.mil.report.document import model_html
+from orangecontrib.mil.report.figures.scene import Scene
 from orangecontrib.mil.report.outputs import rules_table, validation_table
 from orangecontrib.mil.report.picks import Choice, Pick, choice_of
 from orangecontrib.mil.report.review import ScoredRule, can_review
 from orangecontrib.mil.report.trust import other_populations
 from orangecontrib.mil.rules.rule import Rule
-from orangecontrib.mil.widgets.common.background import in_background
+from orangecontrib.mil.widgets.common.background import Job, in_background
 from orangecontrib.mil.widgets.common.theme import for_message_bar, plain_label, row_of
 from orangecontrib.mil.widgets.common.versions import VersionedWidget
 from orangecontrib.mil.widgets.viewer.dashboard import Dashboard
 from orangecontrib.mil.widgets.viewer.outputs import OutputWorker, bag_outputs
-from orangecontrib.mil.widgets.viewer.reporting import WRITERS, report_html
+from orangecontrib.mil.widgets.viewer.reporting import PaperWidget
 
 # Fewer instances are counted at once, which spares the flicker of a background job.
 BACKGROUND_FROM = 20_000
 
 
-class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
+class OWMILRuleViewer(PaperWidget, ConcurrentWidgetMixin):
     name = "MIL Rule Viewer"
     description = "Pick, check and edit rules, and see the instances that make them fire."
     icon = "icons/rule-viewer.svg"
@@ -83,8 +86,6 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
 
     want_main_area = False
     buttons_area_orientation = None
-    graph_name = "graph"
-    graph_writers = WRITERS
 
     settings_version = 3
     picks: dict[str, dict[str, str]] = Setting({}, schema_only=True)
@@ -103,7 +104,7 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
     auto_commit = Setting(True)
 
     def __init__(self) -> None:
-        VersionedWidget.__init__(self)
+        PaperWidget.__init__(self)
         ConcurrentWidgetMixin.__init__(self)
         self.model: Any = None
         self.data: Table | None = None
@@ -133,6 +134,7 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
         for view in board.views:
             view.axes = self.axes.get(view.title, [])
             view.axes_changed.connect(self._on_axes)
+        board.rule_box.addAction(self.words_action)
         board.gate.dragged.connect(self._on_drag)
         board.gate.dropped.connect(self._on_drop)
         board.filters.changed.connect(self._on_filters)
@@ -157,8 +159,11 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
 
     @property
     def graph(self) -> QWidget:
-        """The view, since pyqtgraph's own export of an item to SVG fails on recent Qt."""
-        return self.dashboard.plot_in_view
+        """What is copied to the clipboard."""
+        return self.dashboard.plot_in_view[1]
+
+    def figure_name(self) -> str:
+        return self.dashboard.plot_in_view[0]
 
     @Inputs.model
     def set_model(self, model: Model | None) -> None:
@@ -372,12 +377,30 @@ class OWMILRuleViewer(VersionedWidget, ConcurrentWidgetMixin):
             table = validation_table(*checks, choice.review) if choice and any(checks) else None
             self.Outputs.cross_validation.send(table)
 
-    def send_report(self) -> None:
-        if (choice := self.choice) and (choice.review.is_learned or choice.picked.is_rule):
-            self.dashboard.rule_box.abandon_draft()
-            warnings = [*self.Warning.active, *self.Information.active]
-            texts = [str(each) for each in warnings if each is not self.Warning.label_given_away]
-            self.report_raw(report_html(self.dashboard, choice, self._source, texts))
+    def scene(self) -> Scene | None:
+        if not (choice := self.choice) or not (choice.review.is_learned or choice.picked.is_rule):
+            return None
+        board = self.dashboard
+        return Scene(
+            choice.review,
+            board.rule_box.shown or choice.picked,
+            self._source,
+            self.words,
+            board.trust.folds,
+            board.trust.chance,
+            next(iter(board.bags.selected), None),
+            self.axes,
+            board.map.colour_by,
+            choice.filtered(**board.filters.values()),
+        )
+
+    def plan_report(self) -> Job:
+        self.dashboard.rule_box.abandon_draft()
+        if not (scene := self.scene()):
+            return lambda _: ""
+        warnings = [*self.Warning.active, *self.Information.active]
+        texts = [str(each) for each in warnings if each is not self.Warning.label_given_away]
+        return partial(model_html, copy(cast(Choice, self.choice)), scene, texts)
 
     def onDeleteWidget(self) -> None:
         self.dashboard.trust.shutdown()

@@ -170,11 +170,11 @@ class TestExport(ViewerTest):
             with patch.object(QFileDialog, "getSaveFileName", return_value=(str(path), "")):
                 self.export("Save as JSON…")
         assert Rule.from_json((folder / "rule.json").read_text("utf-8")) == Rule.parse(R)
-        assert "Not saved" in self.board.rule_box.status.text()
+        assert "Cannot save" in self.board.rule_box.status.text()
 
     def test_a_save_that_fails_halfway_leaves_the_old_file_whole(self):
         def half(path, text, **options):
-            path.write_bytes(text[:5].encode())
+            path.write_text(text[:5].decode())
             raise OSError(28, "No space left on device")
 
         self.connect(model=model_b())
@@ -182,7 +182,7 @@ class TestExport(ViewerTest):
         path.write_text("the old rule")
         with (
             patch.object(QFileDialog, "getSaveFileName", return_value=(str(path), "")),
-            patch.object(Path, "write_text", half),
+            patch.object(Path, "write_bytes", half),
         ):
             self.export("Save as text…")
         assert [file.read_text() for file in path.parent.iterdir()] == ["the old rule"]

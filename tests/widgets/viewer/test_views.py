@@ -1,5 +1,7 @@
 import tempfile
 from pathlib import Path
+from threading import current_thread, main_thread
+from unittest.mock import Mock, patch
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,10 +13,22 @@ from Orange.data import Domain
 from Orange.widgets.tests.utils import simulate
 
 from orangecontrib.mil import MOG3PMILearner, RuleEnsembleLearner, make_bags
-from orangecontrib.mil.widgets.common.theme import TARGET
+from orangecontrib.mil.report import document
+from orangecontrib.mil.report.figures.catalogue import drawn
+from orangecontrib.mil.widgets.viewer.reporting import WordsDialog
+from tests import studies
 from tests.cases import bags_of, rows_of
 from tests.report.cases import LOOSE, bags_b, model_b, model_of, other_bags, potency_bags, slides
-from tests.widgets.viewer.driver import Source, ViewerTest, cells, click_row, labels, tooltip_at
+from tests.widgets.viewer.driver import (
+    PATIENCE,
+    Source,
+    ViewerTest,
+    cells,
+    click_row,
+    labels,
+    rendered,
+    tooltip_at,
+)
 
 GATE = "AT LEAST 20% of instances: a > 9 AND b > 9"
 
@@ -84,15 +98,19 @@ class TestViews(ViewerTest):
     def test_each_view_is_saved_as_png_and_svg(self):
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         png, svg, _ = self.widget.graph_writers
+        self.widget.words_action.trigger()
+        dialog = self.widget.findChild(WordsDialog)
+        QTest.keyClicks(dialog.lines["bags"], "$lide$")
+        dialog.accept()
         for title, text in (
-            ("Frequencies", "4 bags"),
-            ("Gate", "yes: 25% match"),
+            ("Frequencies", "4 $lide$"),
+            ("Gate", "25% of instances"),
             ("Map", "cell x"),
         ):
             self.open_tab(title)
             png.write(str(folder / "plot.png"), self.widget.graph)
             svg.write(str(folder / "plot.svg"), self.widget.graph)
-            assert has_colour(QImage(str(folder / "plot.png")), TARGET)
+            assert QImage(str(folder / "plot.png")).width() == 1920
             assert text in "".join(ElementTree.parse(folder / "plot.svg").getroot().itertext())
         assert len(list(folder.iterdir())) == 2
 
@@ -115,6 +133,31 @@ class TestViews(ViewerTest):
         text = self.report()
         assert self.widget.report_html.count("<img") == 4
         assert all(part in text for part in (GATE, "Methods", "Gate, in the training bags"))
+
+    def test_the_report_is_made_off_the_windows_thread_with_the_pick_in_its_script(self):
+        self.connect(model=MOG3PMILearner(generations=2)(self.bags), data=self.bags)
+        self.use_rule("a > 4.25")
+        threads, window = [], Mock()
+        self.widget._get_designated_report_view = lambda: window
+        with patch.object(
+            document, "drawn", lambda *a: threads.append(current_thread()) or drawn(*a)
+        ):
+            self.widget.show_report()
+            self.process_events(lambda: window.make_report.called, timeout=PATIENCE)
+        assert threads and main_thread() not in threads
+        assert "model.with_rule('ANY instance: a > 4.25'" in rendered(self.widget.report_html)
+
+    def test_only_bags_with_positions_have_a_map(self):
+        assert self.board.tabs.isTabVisible(tab := self.board.tabs.indexOf(self.board.map))
+        bags = studies.bags_of(studies.noise())
+        self.connect(model=MOG3PMILearner(generations=1)(bags), data=bags)
+        assert not self.board.tabs.isTabVisible(tab)
+
+    def test_a_gate_is_exported_or_refused(self):
+        assert "RectangleGate" in self.export("Copy as Gating-ML")
+        self.use_rule("a IS MISSING")
+        self.export("Copy as Gating-ML")
+        assert "Gating-ML holds only" in self.board.rule_box.status.text()
 
     def test_it_fits_a_small_screen(self):
         self.connect(test_data=self.bags[:4], data=slides(6))

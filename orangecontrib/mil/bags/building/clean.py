@@ -17,6 +17,7 @@ from orangecontrib.mil.bags.building.strays import holds_units, is_labelled, lea
 from orangecontrib.mil.bags.folds import check_folds
 from orangecontrib.mil.bags.labels.survival import endpoints
 from orangecontrib.mil.bags.table import bag_cells
+from orangecontrib.mil.calls import Call, call_of, changed
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.files.cells import as_texts, column_named, find_column, read_ids, read_texts
 from orangecontrib.mil.files.findings import Finding
@@ -56,6 +57,11 @@ class Request:
     order: Name | None = None
     position: Names = ()
     keep_empty: bool = False
+
+    @property
+    def call(self) -> Call:
+        options = changed(self) | ({} if self.labels is None else {"labels": call_of(self.labels)})
+        return Call("make_bags", call_of(options.pop("rows")), options)
 
 
 DATA, SHEET = "The data", "The table of labels"
@@ -182,8 +188,8 @@ def _checked(request: Request) -> Request:
 def _usable(table: Table, what: str) -> Table:
     if not isinstance(table, Table):
         raise MILError(
-            f"{what} must be an Orange Table, not a {type(table).__name__}. Use read_instances "
-            "for a file, and Orange.data.table_from_frame for a DataFrame."
+            f"{what} must be an Orange Table or a DataFrame, not a {type(table).__name__}. Use "
+            "read_instances for a file."
         )
     if not len(table):
         raise MILError(f"{what} has no rows. Check the file, and any filter before this step.")

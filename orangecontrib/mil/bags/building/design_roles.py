@@ -104,7 +104,7 @@ def guessed_batch(labelled: Labelled, known: np.ndarray, taken: Collection[str])
     return max(found, key=lambda batch: _n_values(batch, known), default=None)
 
 
-def batch_notes(batch: Group, label: Label, ids: Sequence[str]) -> list[Finding]:
+def batch_notes(name: str, label: Label, ids: Sequence[str]) -> list[Finding]:
     """Refuses a batch that is the label. `label` has its design."""
     own = label[label.known]
     compared = np.abs(centred_within(1.0 * own.y, own.batches)) > 1e-9 * np.abs(own.y).max(
@@ -112,18 +112,18 @@ def batch_notes(batch: Group, label: Label, ids: Sequence[str]) -> list[Finding]
     )
     if own.varies and not compared.any():
         raise QuestionError(
-            f'Each "{batch.name}" has only one "{label.var.name}", so nothing can tell a '
+            f'Each "{name}" has only one "{label.var.name}", so nothing can tell a '
             "difference between the labels from one between the batches, such as their "
             "staining or their instruments. That takes a batch with several labels.",
             "To go on all the same, give batch=False.",
-            ColumnRole(batch.name, Role.BATCH),
+            ColumnRole(name, Role.BATCH),
             {"Go on without batches": Role.CARRIED},
         )
     if compared.all() or not own.varies:
         return []
     idle = tuple(np.array(ids, object)[label.known][~compared])
     message = (
-        f'{counted(len(idle), "bag")} are in a "{batch.name}" that has only one label, and so have '
+        f'{counted(len(idle), "bag")} are in a "{name}" that has only one label, and so have '
         f"no say in any comparison: {listed(idle)}."
     )
     return [Finding("one-label-batches", message, idle)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from Orange.data import Domain, StringVariable, Table, Variable
 from Orange.data.util import get_unique_names
@@ -24,8 +25,10 @@ from orangecontrib.mil.bags.table import (
     unseen_columns,
     without_blanks,
 )
+from orangecontrib.mil.calls import Call
 from orangecontrib.mil.errors import warn
 from orangecontrib.mil.files.findings import UNUSED, Finding, unused_columns
+from orangecontrib.mil.files.frames import table_of_frame
 from orangecontrib.mil.marks import BAGS, bag_columns, with_role
 from orangecontrib.mil.memory import require_memory, within_memory
 from orangecontrib.mil.tables import Matrix, side_by_side, without_infinity
@@ -33,11 +36,11 @@ from orangecontrib.mil.wording import listed
 
 
 def make_bags(
-    rows: Table,
+    rows: Table | pd.DataFrame,
     *,
     by: Names | None = None,
     label: Name | None = None,
-    labels: Table | None = None,
+    labels: Table | pd.DataFrame | pd.Series | None = None,
     target_class: str | None = None,
     mixed_labels: str = "error",
     use: Names = (),
@@ -57,6 +60,8 @@ def make_bags(
     keep_empty: bool = False,
 ) -> Table:
     """Group a table of instances into a table with a row for each bag, in order of id.
+
+    Both the rows and the sheet may be data frames.
 
     by: the column or columns of the bag id; by default, those that a reader has marked.
     label: the column of the label, in `labels` if that is given; by default, the class.
@@ -86,6 +91,8 @@ def make_bags(
 
     Whatever was guessed, repaired or set aside is told in a `MILWarning`, and by `audit_bags`.
     """
+    rows = table_of_frame(rows) if isinstance(rows, pd.DataFrame) else rows
+    labels = table_of_frame(labels) if isinstance(labels, pd.DataFrame | pd.Series) else labels
     request = Request(
         rows,
         by=by,
@@ -136,7 +143,7 @@ def build_bags(request: Request) -> tuple[Table, list[ColumnRole]]:
     memory."""
     with within_memory("Making the bags", "Use fewer rows or columns."):
         assigned = assign_roles(label(clean(request)))
-        return audit(summarise(group(assigned))), assigned.roles
+        return audit(summarise(group(assigned)), request.call), assigned.roles
 
 
 def _own(made: Matrix, given: Matrix) -> Matrix:
@@ -178,7 +185,7 @@ def summarise(grouped: Grouped) -> Summarised:
 # --- The last stage: make the table of bags, which holds the notes
 
 
-def audit(summarised: Summarised) -> Table:
+def audit(summarised: Summarised, call: Call) -> Table:
     grouped, labelled = summarised.grouped, summarised.grouped.labelled
     rows, instances = labelled.rows, grouped.instances
     notes = list(summarised.notes)
@@ -187,7 +194,7 @@ def audit(summarised: Summarised) -> Table:
         notes.append(unused_columns(labelled.dropped, why))
     if rows.table.has_weights():
         notes.append(Finding("weights", "The rows' weights are not used: every bag counts once."))
-    origin = Origin(instances.table, tuple(notes))
+    origin = Origin(instances.table, tuple(notes), call, tuple(rows.bags.ids.values))
     cells = new_cells(rows.bags.ids.values, origin, instances.rows, instances.offsets)
     metas = [(with_role(StringVariable(rows.bags.name), BAGS), cells), *grouped.metas]
     domain = _domain(summarised.summaries, labelled.class_vars, [var for var, _ in metas])

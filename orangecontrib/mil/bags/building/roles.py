@@ -32,12 +32,7 @@ from orangecontrib.mil.bags.building.measurements import (
     no_measurements,
 )
 from orangecontrib.mil.bags.design import Design
-from orangecontrib.mil.bags.giveaways import (
-    bag_attributes,
-    partly_measured,
-    serial_features,
-    telling_features,
-)
+from orangecontrib.mil.bags.giveaways import bag_attributes, giveaways
 from orangecontrib.mil.bags.labels import label_for
 from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.bags.table import Instances
@@ -83,7 +78,7 @@ def assign_roles(labelled: Labelled) -> Assigned:
     attributes = bag_attributes(full, features, np.zeros(is_full.sum(), int))
     carried = no_measurements(full, free, attributes, counters)
     if label:
-        carried |= _giveaways(full, [v for v in free if v.name not in carried], label[is_full])
+        carried |= giveaways(full, [v for v in free if v.name not in carried], label[is_full])
 
     group, why = labelled.group, _CHOSEN
     if group is None and labelled.request.group is None and known.any():
@@ -99,7 +94,9 @@ def assign_roles(labelled: Labelled) -> Assigned:
         batch = guessed_batch(labelled, known if known.any() else ~known, taken)
     if batch is not None and label:
         notes += (
-            *batch_notes(batch, replace(label, design=Design(batches=batch.texts.codes + 1)), ids),
+            *batch_notes(
+                batch.name, replace(label, design=Design(batches=batch.texts.codes + 1)), ids
+            ),
         )
     carried |= {
         each.name: "" for each in (group, batch) if each and each.name in {v.name for v in free}
@@ -134,16 +131,6 @@ def assign_roles(labelled: Labelled) -> Assigned:
     instances = with_context(instances, order, position, attributes)
     found = [*roles.values(), size]
     return Assigned(settled, instances, found, (*notes, *_notes(found, bool(known.any()))))
-
-
-def _giveaways(instances: Instances, features: list[Variable], label: Label) -> dict[str, str]:
-    checks = (
-        (serial_features, "The label can be read from it, as from a serial number or a copy."),
-        (telling_features, "It has one value in each bag, from which the label can be read."),
-        (partly_measured, "It was measured mostly in the bags of one class."),
-    )
-    halves = label.strata(2)
-    return {name: why for check, why in checks for name in check(instances, features, halves)}
 
 
 # --- The number of a bag's instances

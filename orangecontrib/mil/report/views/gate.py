@@ -89,6 +89,8 @@ class GatePicture:
         }
         order = review.words.class_names
         sides = sorted(classes.items(), key=lambda side: (*order, side[0]).index(side[0]))
+        if bags.label.classes and bags.label[bags.labelled].is_paired:  # before, and then after
+            sides = [*classes.items()]
         self.sides = []
         for name, some in (*sides, ("no label", ~bags.labelled)):
             if some.any():
@@ -96,9 +98,12 @@ class GatePicture:
                 cloud = cloud_of(x[own], y[own], matches[own], MOST_POINTS)
                 self.sides.append(ClassCloud(name, some, cloud))
 
-    def titles(self, matches: np.ndarray, totals: np.ndarray) -> list[str]:
+    def shares(self, matches: np.ndarray, totals: np.ndarray) -> list[float]:
         """For each side, given each bag's matches and the instances that they are a share of."""
-        shares = (matches[s.bags].sum() / max(totals[s.bags].sum(), 1) for s in self.sides)
+        return [matches[s.bags].sum() / max(totals[s.bags].sum(), 1) for s in self.sides]
+
+    def titles(self, matches: np.ndarray, totals: np.ndarray) -> list[str]:
+        shares = self.shares(matches, totals)
         return [
             f"{side.name}: {100 * share:.3g}% match"
             for side, share in zip(self.sides, shares, strict=True)

@@ -1,4 +1,4 @@
-"""The plots of a whole model: ROC curves, predicted against actual, and survival."""
+"""The plots of a whole model: chance, ROC curves, predicted against actual, and survival."""
 
 from typing import Any, NamedTuple, cast
 
@@ -6,12 +6,21 @@ import numpy as np
 from sklearn.metrics import roc_curve
 
 from orangecontrib.mil.bags.labels.survival import RISKS, Survival
+from orangecontrib.mil.evaluation.permutations import PermutationTest
 from orangecontrib.mil.hazards import SurvivalCurve, kaplan_meier, log_rank
 from orangecontrib.mil.metrics import auc
 from orangecontrib.mil.report.bag_sets import BagSet, Source
 from orangecontrib.mil.report.checks import Folds
 from orangecontrib.mil.report.review import Review
 from orangecontrib.mil.report.views.scales import round_step
+
+MOST_BARS = 15  # of the features' importances
+
+
+def null_histogram(test: PermutationTest) -> tuple[np.ndarray, np.ndarray]:
+    """The heights and the edges. An R² has no lower limit, so the first bar has all below -1."""
+    low = max(-1.0, min(0.0, test.score, test.null.min()))
+    return np.histogram(test.null.clip(low), bins=25, range=(low, 1))
 
 
 class Curve(NamedTuple):

@@ -16,6 +16,7 @@ from orangecontrib.mil.rules.derived import NEAR
 from orangecontrib.mil.wording import counted
 
 MOST_POINTS = 20_000
+LIKE_UNITS = 20  # a map that would be longer than this, for its height, has two different units
 WORDS_OF_PLACE = ("centroid", "center", "centre", "location", "position", "coord")
 
 
@@ -42,6 +43,11 @@ class BagPlaces:
         self._position = next((name.along for name in derived if name.function == NEAR), ())
         self.columns = [v.name for v in (*domain.metas, *domain.attributes) if v.is_continuous]
 
+    def may_be_mapped(self, wanted: Sequence[str]) -> bool:
+        """Two numbers that are only carried along may be positions under other names."""
+        carried = [var for var in self._table.domain.metas if var.is_continuous and not var.is_time]
+        return bool(self.axes(wanted)) or len(carried) > 1
+
     def axes(self, wanted: Sequence[str]) -> list[str]:
         """The user's two columns, or two whose names differ in an x and a y, or none."""
         names = set(self.columns)
@@ -63,13 +69,10 @@ class BagPlaces:
         values = [self._table.get_column(name) for name in axes]
         x, y = (np.where(np.isfinite(column), column, np.nan) for column in values)
         across, up = _whole_scale(x), _whole_scale(y)
-        label = (
-            f" ({self._bags.bags[self._bag].get_class()})" if self._bags.labelled[self._bag] else ""
-        )
         found = f"{matches.sum():,} of {counted(len(matches), 'instance')} match"
         places = Coordinates(across.places(x), up.places(y))
         return Map(
-            f"{self._bags.ids[self._bag]}{label}: {found}",
+            f"{self._bags.name_of(self._bag)}: {found}",
             [across, up],
             (across.high - across.low) / (up.high - up.low),
             cloud_of(*places, matches & (not colour_by), MOST_POINTS),

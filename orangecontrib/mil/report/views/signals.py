@@ -1,6 +1,7 @@
 """One bag's signals in their order, with the matches marked."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from Orange.data import ContinuousVariable, TimeVariable
@@ -9,13 +10,23 @@ from orangecontrib.mil.bags.features import read_columns
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.learners.model import BagModel
 from orangecontrib.mil.report.bag_sets import BagSet
-from orangecontrib.mil.report.views.scales import NumberScale
+from orangecontrib.mil.report.views.scales import Coordinates, NumberScale, Ticks
 from orangecontrib.mil.rules.conditions import numbers
 from orangecontrib.mil.rules.derived import FROM_END, Derived
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.wording import counted
 
 MOST_SIGNALS, MOST_POINTS = 4, 20_000
+
+
+class Band(NamedTuple):
+    """A signal in a strip of height 1, whose ends are the bag's least and greatest value."""
+
+    name: str
+    title_height: float
+    line: Coordinates
+    matches: Coordinates
+    ticks: Ticks
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +39,17 @@ class Signals:
     times: np.ndarray
     values: dict[str, np.ndarray]
     matches: np.ndarray
+
+    def bands(self) -> list[Band]:
+        x, bands = self.scale.places(self.times), []
+        for foot, (name, values) in enumerate(reversed(self.values.items())):
+            known = ~np.isnan(values)
+            low, high = (values[known].min(), values[known].max()) if known.any() else (0, 0)
+            y = foot + 0.1 + 0.7 * (values - low) / (high - low or 1)
+            line, matches = (Coordinates(x[s], y[s]) for s in (known, known & self.matches))
+            ticks = [(foot + 0.1, f"{low:.4g}"), (foot + 0.8, f"{high:.4g}")]
+            bands.append(Band(name, foot + 0.92, line, matches, ticks))
+        return bands
 
 
 def order_of(model: BagModel) -> Derived | None:

@@ -7,6 +7,7 @@ from AnyQt.QtGui import QColor, QFont, QPalette
 from AnyQt.QtWidgets import QBoxLayout, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
 from orangecontrib.mil.report.bag_sets import Source
+from orangecontrib.mil.report.figures import marks
 from orangecontrib.mil.report.listing import Tone
 
 UNBROKEN_LINE = 90
@@ -15,10 +16,7 @@ GREEN = QColor("#259a62")
 RED = QColor("#e5534b")
 GREY = QColor("#80868f")
 TARGET = QColor("#e0528a")
-# Okabe and Ito's, which the colour-blind can tell apart.
-DISTINCT = [
-    *map(QColor, ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b5a900"])
-]
+DISTINCT = [*map(QColor, marks.DISTINCT)]
 COLOURS: dict[Tone | Source, QColor] = {
     Tone.RIGHT: GREEN,
     Tone.WRONG: RED,

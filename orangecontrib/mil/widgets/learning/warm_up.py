@@ -34,7 +34,7 @@ def started() -> Future:
 def _rehearse(progress: Progress) -> None:
     """Fits a few made-up bags, the default fit first. Labels that are noise crowd the front."""
     arrays = list(np.random.default_rng(0).random((30, 3, 3)))
-    bags = bags_of_arrays(arrays, DiscreteVariable("y", ("0", "1")), np.arange(30) % 2)
+    bags = bags_of_arrays(arrays, [DiscreteVariable("y", ("0", "1"))], np.arange(30) % 2)
     for learner in (
         MOG3PMILearner(population_size=30, archive_size=4, generations=2),
         MOG3PMILearner(population_size=30, generations=1),

@@ -26,6 +26,7 @@ from orangecontrib.mil.report.picks import Choice
 from orangecontrib.mil.report.review import Review, ScoredRule
 from orangecontrib.mil.report.trust import cohort_account
 from orangecontrib.mil.report.views.overview import risk_groups, scatters_of
+from orangecontrib.mil.report.views.places import BagPlaces
 from orangecontrib.mil.report.views.scales import in_natural_order
 from orangecontrib.mil.report.views.signals import order_of
 from orangecontrib.mil.widgets.common.theme import column_of, plain_label, row_of
@@ -149,12 +150,14 @@ class Dashboard(QSplitter):
         self.bags.selection_changed.connect(self._show_selection)
 
     @property
-    def plot_in_view(self) -> QWidget:
-        """That of the open tab if it has one, and else the one on the left."""
-        in_tabs = [self.search.progress, self.trust.null_plot, *(view.plot for view in self.views)]
-        tab = self.tabs.currentWidget()
-        shown = (plot for plot in in_tabs if tab.isAncestorOf(plot) and plot.isVisibleTo(tab))
-        return next(shown, self.plots.currentWidget())
+    def plot_in_view(self) -> tuple[str, QWidget]:
+        """That of the open tab if it has one, and else the one on the left, with its name."""
+        plots = {"progress": self.search.progress, "chance": self.trust.null_plot}
+        tab, left = self.tabs.currentWidget(), self.plots.currentWidget()
+        for name, plot in (plots | {view.title: view.plot for view in self.views}).items():
+            if tab.isAncestorOf(plot) and plot.isVisibleTo(tab):
+                return name, plot
+        return next(pair for pair in self._plot_of.items() if pair[1] is left)
 
     def _lay_out(self) -> None:
         right = QSplitter(Qt.Vertical, childrenCollapsible=False)
@@ -193,6 +196,8 @@ class Dashboard(QSplitter):
         shown = dict.fromkeys((self.conditions, self.frequencies, self.gate), has_rule)
         shown |= {self.search: bool(about.origin.title), self.trust: review.is_learned}
         shown[self.frequencies] = has_rule and review.words.has_outcomes
+        places = (BagPlaces(bags, int(bags.sizes.argmin())) for bags in review.bag_sets.values())
+        shown[self.map] = any(each.may_be_mapped(self.map.axes) for each in places)
         shown[self.signals] = order_of(review.member) is not None
         shown[self.alternatives] = bool(review.alternatives)
         self.alternatives.show_review(review)

@@ -14,15 +14,19 @@ from orangecontrib.mil.evaluation.permutations import PermutationTest
 from orangecontrib.mil.report.bag_sets import BagSet, Source
 from orangecontrib.mil.report.descriptions import description_of
 from orangecontrib.mil.report.review import Review, ScoredRule
-from orangecontrib.mil.report.views.overview import RiskGroups, Scatter, curves_of
+from orangecontrib.mil.report.views.overview import (
+    MOST_BARS,
+    RiskGroups,
+    Scatter,
+    curves_of,
+    null_histogram,
+)
 from orangecontrib.mil.report.views.scales import Coordinates
 from orangecontrib.mil.widgets.common.plot import StillPlot
 from orangecontrib.mil.widgets.common.theme import BLUE, COLOURS, GREY, TARGET, faded
 from orangecontrib.mil.widgets.viewer.front_plot import backdrop
 from orangecontrib.mil.widgets.viewer.marks import DotPlot, Dots
 from orangecontrib.mil.wording import percent
-
-MOST_BARS = 15
 
 
 class ProgressPlot(StillPlot):
@@ -80,8 +84,8 @@ class NullPlot(StillPlot):
 
     def show_test(self, test: PermutationTest) -> None:
         self.plotItem.clear()
-        low = max(-1.0, min(0.0, test.score, test.null.min()))  # an R² has no lower limit
-        heights, edges = np.histogram(test.null.clip(low), bins=25, range=(low, 1))
+        heights, edges = null_histogram(test)
+        low = edges[0]
         self.plotItem.getAxis("bottom").setLabel(f"Held-out {test.measure}")
         bars = pg.BarGraphItem(
             x0=edges[:-1], x1=edges[1:], height=heights, brush=faded(GREY, 0.6), pen=GREY

@@ -1,87 +1,115 @@
-"""The viewer's report: what `report` words, around the pictures of the dashboard."""
+"""The report and the saved figures, which are those of a script, for the widgets that have them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from AnyQt.QtCore import QSize
-from AnyQt.QtWidgets import QWidget
+from AnyQt.QtGui import QAction
+from AnyQt.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
+from Orange.widgets.settings import Setting
 from orangewidget.io import PdfFormat, PngFormat, SvgFormat
-from orangewidget.report.report import get_html_img
 
-from orangecontrib.mil.report import html
-from orangecontrib.mil.report.bag_sets import Source
-from orangecontrib.mil.report.descriptions import description_of
-from orangecontrib.mil.report.picks import Choice
-from orangecontrib.mil.report.wording import BAGS_OF
+from orangecontrib.mil.errors import MILError
+from orangecontrib.mil.progress import SILENT
+from orangecontrib.mil.report.figures.catalogue import drawn
+from orangecontrib.mil.report.figures.scene import Scene, Words
+from orangecontrib.mil.report.html import paragraphs
 from orangecontrib.mil.saving import replacing
-from orangecontrib.mil.widgets.viewer.dashboard import Dashboard
+from orangecontrib.mil.widgets.common.background import Job, JobButton
+from orangecontrib.mil.widgets.common.theme import plain_label
+from orangecontrib.mil.widgets.common.versions import VersionedWidget
+
+TITLES = {"bags": "Bags are", "instances": "Instances are", "parent": "Shares are of"}
 
 
-def report_html(board: Dashboard, choice: Choice, source: Source, warnings: Iterable[str]) -> str:
-    """`source` has the bags that the views are of."""
-    review, picked = choice.review, choice.picked
-    parts = [
-        html.summary_html(choice, board.folds_of(review), warnings),
-        html.methods_html(choice, board.trust.folds, board.trust.chance),
-    ]
-    which = (
-        ""
-        if review.takes_rules or not picked.is_rule
-        else f"Rule {picked.number + 1}: {picked.text}"
-    )
-    for view in board.views:
-        view.refresh()
-        if view.has_picture:
-            parts += [
-                html.heading(f"{view.title}, in {BAGS_OF[source]}"),
-                picture_html(view.plot),
-                html.paragraphs(which, view.legend),
-            ]
-    if board.trust.chance:
-        parts += [html.heading("Against chance"), picture_html(board.trust.null_plot)]
-    listings = description_of(review).reported_listings(picked, source) | {
-        "Rules" if picked.is_rule else "Members": board.rules.listing,
-        "Each fold's rule": board.trust.fold_rules.listing,
-        "Recurring features": board.search.recurring.listing,
-    }
-    listings = {title: listing for title, listing in listings.items() if listing.items}
-    overview = html.heading(description_of(review).overview[1]) + picture_html(
-        board.plots.currentWidget()
-    )
-    return "".join([*parts, overview, html.listings_html(listings)])
+class FigureWriter:
+    """Passes for one of Orange's image formats, which a subclass would add to all widgets."""
 
-
-# --- The viewer's plots as image files, and as pictures in a report
-
-IN_REPORT = QSize(640, 380)
-
-
-class SafeWriter:
-    """One of Orange's image formats, which a subclass would add to those of all widgets."""
-
-    def __init__(self, form: Any) -> None:
-        self._form = form
+    def __init__(self, form: Any, draw: Callable[[], Any]) -> None:
+        self._form, self._draw = form, draw
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._form, name)
 
     def write(self, filename: str, plot: QWidget) -> None:
+        try:
+            figure = self._draw()
+        except MILError as error:
+            raise OSError(str(error)) from error  # the one kind that Orange shows in a box
         with replacing(filename) as draft:
-            self._form.write(str(draft), plot)
-            if not draft.stat().st_size:  # Qt says nothing when it fails
-                raise OSError("Nothing could be written. Is the disk full?")
+            figure.savefig(draft, format=self._form.EXTENSIONS[0][1:])
 
 
-WRITERS = [SafeWriter(form) for form in (PngFormat, SvgFormat, PdfFormat)]
+class WordsDialog(QDialog):
+    def __init__(self, parent: QWidget, given: dict[str, str], guessed: Words) -> None:
+        super().__init__(parent, windowTitle="Words for Figures", minimumWidth=360)
+        form = QFormLayout(self)
+        form.addRow(plain_label("Saved figures and the report use these, as in “6 mice”."))
+        self.lines = {}
+        for key, guess in guessed._asdict().items():
+            self.lines[key] = QLineEdit(given.get(key, ""), placeholderText=guess)
+            form.addRow(TITLES[key], self.lines[key])
+        form.addRow(buttons := QDialogButtonBox(QDialogButtonBox.Ok | QDialogButtonBox.Cancel))
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+
+    def words(self) -> dict[str, str]:
+        return {key: text for key, line in self.lines.items() if (text := line.text().strip())}
 
 
-def picture_html(plot: QWidget) -> str:
-    """At one size, whatever that of the window, and even if it has never been on the screen."""
-    size, limits = plot.size(), (plot.minimumSize(), plot.maximumSize())
-    plot.setFixedSize(IN_REPORT)
-    plot.grab()  # lays out a hidden widget
-    html = get_html_img(plot)
-    plot.setMinimumSize(limits[0])
-    plot.setMaximumSize(limits[1])
-    plot.resize(size)
-    return html
+class PaperWidget(VersionedWidget, openclass=True):  # type: ignore[call-arg]
+    """A subclass gives its `scene`, the `figure_name` of the plot in view, and `plan_report`."""
+
+    graph_name = "graph"
+    words: dict[str, str] = Setting({}, schema_only=True)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.graph_writers = [
+            FigureWriter(form, self._figure) for form in (PngFormat, SvgFormat, PdfFormat)
+        ]
+        self.words_action = QAction("Words for Figures…", self, triggered=self._ask_words)
+        self.report_job = JobButton("", lambda: self.plan_report())
+        self.report_job.changed.connect(self._on_report)
+
+    def scene(self) -> Scene | None:
+        raise NotImplementedError
+
+    def figure_name(self) -> str:
+        raise NotImplementedError
+
+    def plan_report(self) -> Job:
+        """Work that gives the HTML, and touches no widget."""
+        raise NotImplementedError
+
+    def show_report(self) -> None:
+        self.report_job.forget()
+        self.report_job.start_or_stop()
+
+    def _on_report(self) -> None:
+        job = self.report_job
+        self.setStatusMessage("Writing the report…" * (job.task is not None))
+        if job.problem:
+            job.result = paragraphs(job.problem)
+        if job.result is not None:
+            super().show_report()
+
+    def send_report(self) -> None:
+        html, self.report_job.result = self.report_job.result, None
+        self.report_raw(self.plan_report()(SILENT) if html is None else html)
+
+    def _figure(self) -> Any:
+        if (scene := self.scene()) is None:
+            raise MILError("There is no figure to save yet.")
+        return drawn(self.figure_name(), scene)[0]
+
+    def _ask_words(self) -> None:
+        if scene := self.scene():
+            dialog = WordsDialog(self, self.words, replace(scene, given_words={}).words)
+            dialog.accepted.connect(lambda: setattr(self, "words", dialog.words()))
+            dialog.finished.connect(dialog.deleteLater)
+            dialog.open()
+
+    def onDeleteWidget(self) -> None:
+        self.report_job.shutdown()
+        super().onDeleteWidget()

@@ -13,7 +13,7 @@ from orangecontrib.mil.report.exports import EXTENSIONS, export
 from orangecontrib.mil.report.picks import Choice
 from orangecontrib.mil.report.review import ScoredRule
 from orangecontrib.mil.rules.parser import RuleError
-from orangecontrib.mil.saving import replacing, why_not_saved
+from orangecontrib.mil.saving import save
 from orangecontrib.mil.widgets.common.background import Job, JobButton
 from orangecontrib.mil.widgets.common.theme import RED, plain_label, set_text_colour
 from orangecontrib.mil.widgets.viewer.editor import RuleEditor
@@ -67,6 +67,7 @@ class RuleBox(QWidget):
             for form in description_of(review).export_formats:
                 menu.addAction(label.format(form), partial(action, form))
             menu.addSeparator()
+        menu.addActions(self.actions())
         self.show_picked()
 
     def show_picked(self) -> None:
@@ -152,15 +153,21 @@ class RuleBox(QWidget):
         return export(self._choice.review, self.shown, form)
 
     def _copy(self, form: str) -> None:
-        QApplication.clipboard().setText(self._exported(form))
+        try:
+            QApplication.clipboard().setText(self._exported(form))
+        except MILError as error:  # the format cannot hold the rule
+            self._say(str(error), is_mistake=True)
 
     def _save(self, form: str) -> None:
-        extension = EXTENSIONS[form]
-        suggested = str(Path.home() / f"rule.{extension}")
-        name, _ = QFileDialog.getSaveFileName(self, "Save", suggested, f"{form} (*.{extension})")
-        if name:
-            try:
-                with replacing(name) as draft:
-                    draft.write_text(self._exported(form) + "\n", encoding="utf-8")
-            except OSError as error:
-                self._say(f"Not saved: {why_not_saved(error, name)}", is_mistake=True)
+        try:
+            save_export(self, form, self._exported(form))
+        except MILError as error:
+            self._say(str(error), is_mistake=True)
+
+
+def save_export(parent: QWidget, form: str, text: str) -> None:
+    extension = EXTENSIONS[form]
+    suggested = str(Path.home() / f"rule.{extension}")
+    name, _ = QFileDialog.getSaveFileName(parent, "Save", suggested, f"{form} (*.{extension})")
+    if name:
+        save(name, f"{text}\n".encode("utf-8", "backslashreplace"))

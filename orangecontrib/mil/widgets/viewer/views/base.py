@@ -44,7 +44,7 @@ class View(QWidget):
         self.plot, self.caption = plot, plain_label(scale=0.9)
         self.axes: list[str] = []
         self.axis_boxes: list[Chooser] = []
-        self.has_picture, self.legend = False, ""
+        self.has_picture = False
         self._shown: tuple[Review, ScoredRule, BagSet] | None = None
         self._is_stale = True
         self._bar, self._controls = QWidget(), QHBoxLayout()
@@ -94,8 +94,7 @@ class View(QWidget):
             self.invalidate()
 
     def _draw(self, review: Review, scored: ScoredRule, bags: BagSet) -> str:
-        """Returns the caption. If it drew a picture, it sets `has_picture` and the `legend`, which
-        is what of the caption holds on paper."""
+        """Returns the caption. If it drew a picture, it sets `has_picture`."""
         raise NotImplementedError
 
     def _forget(self) -> None:

@@ -89,12 +89,12 @@ class FrequenciesView(View):
         self.plot.show_frequencies(shown := frequencies_of(bags, scored.rule))
         self.plot.ring(self.selected)
         self.has_picture = True
-        self.legend = "Each dot is a bag."
+        caption = "Each dot is a bag."
         if len(shown.pairs()):
-            self.legend += f' Lines join those of one "{bags.group}".'
+            caption += f' Lines join those of one "{bags.group}".'
         if shown.batches.values:
-            self.legend += f' Colours are by "{batch_column(bags.bags)}". {shown.key}'
-        return f"{self.legend} Point at a dot for its name{self._click}."
+            caption += f' Colours are by "{batch_column(bags.bags)}". {shown.key}'
+        return f"{caption} Point at a dot for its name{self._click}."
 
     def _forget(self) -> None:
         self.plot.show_frequencies(None)

@@ -222,11 +222,10 @@ class GateView(View):
         verdicts = bags.verdicts(rule)
         self.plot.show_boxes(gate.boxes(rule), gate.titles(verdicts.evidence, verdicts.totals))
         self.has_picture = True
-        self.legend = gate.caption(rule)
         can_move = self.plot.can_drag and any(
             e.condition is not None for b in self.plot.boxes for e in b.edges
         )
-        return self.legend + " Drag an edge to change the rule." * can_move
+        return gate.caption(rule) + " Drag an edge to change the rule." * can_move
 
     def _forget(self) -> None:
         self.gate = self._drag = self._dragged = None

@@ -6,13 +6,11 @@ from AnyQt.QtGui import QResizeEvent
 from orangecontrib.mil.report.bag_sets import BagSet
 from orangecontrib.mil.report.explanations import explainer_of
 from orangecontrib.mil.report.review import Review, ScoredRule
-from orangecontrib.mil.report.views.places import BagPlaces, Map
+from orangecontrib.mil.report.views.places import LIKE_UNITS, BagPlaces, Map
 from orangecontrib.mil.widgets.common.plot import StillPlot
 from orangecontrib.mil.widgets.common.theme import DISTINCT
 from orangecontrib.mil.widgets.viewer.marks import Dots, draw_cloud, label_axis, set_ticks
 from orangecontrib.mil.widgets.viewer.views.base import View
-
-LIKE_UNITS = 20  # a map that would be longer than this, for its height, has two different units
 
 
 class MapPlot(StillPlot):
@@ -69,6 +67,7 @@ class MapView(View):
     def __init__(self) -> None:
         super().__init__(MapPlot())
         self.selected: list[int] = []
+        self.colour_by = ""
         self.bag_box = self._add_chooser("Bag")
         self.bag_box.activated.connect(self.bag_picked)
         self._add_axes()
@@ -83,15 +82,14 @@ class MapView(View):
         self._show_axes(places.columns, axes)
         offered, chosen = ["(matches)", *places.colourings], self.colour_box.currentText()
         self.colour_box.offer(offered, offered.index(chosen) if chosen in offered else 0)
-        colour_by = chosen if chosen in places.colourings else ""
+        self.colour_by = colour_by = chosen if chosen in places.colourings else ""
         if not axes:
             return "If the instances have positions, choose their two columns above."
         self.plot.show_map(
             places.map_of(explainer_of(review).matches(bags, bag, scored), axes, colour_by), axes
         )
         self.has_picture = True
-        self.legend = f'Colours are by "{colour_by}".' if colour_by else "Matches are in colour."
-        return self.legend
+        return f'Colours are by "{colour_by}".' if colour_by else "Matches are in colour."
 
     def _forget(self) -> None:
         self.plot.show_map(None, [])

@@ -46,8 +46,8 @@ class ProfileView(View):
 
     def _draw(self, review: Review, scored: ScoredRule, bags: BagSet) -> str:
         self.plot.show_profile(profile := profile_of(bags, scored.rule))
-        self.has_picture, self.legend = True, profile.caption
-        return self.legend
+        self.has_picture = True
+        return profile.caption
 
     def _forget(self) -> None:
         self.plot.show_profile(None)

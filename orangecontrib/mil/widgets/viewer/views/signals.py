@@ -2,14 +2,12 @@
 
 from html import escape
 
-import numpy as np
 import pyqtgraph as pg
 from AnyQt.QtCore import Signal
 
 from orangecontrib.mil.report.bag_sets import BagSet
 from orangecontrib.mil.report.explanations import explainer_of
 from orangecontrib.mil.report.review import Review, ScoredRule
-from orangecontrib.mil.report.views.scales import Coordinates
 from orangecontrib.mil.report.views.signals import Signals, signals_of
 from orangecontrib.mil.widgets.common.plot import StillPlot
 from orangecontrib.mil.widgets.common.theme import BLUE, TARGET
@@ -18,8 +16,6 @@ from orangecontrib.mil.widgets.viewer.views.base import View
 
 
 class SignalsPlot(StillPlot):
-    """Each signal has a band of its own, whose ends are the bag's least and greatest value."""
-
     def __init__(self) -> None:
         super().__init__(bottom="")
         self.shown: Signals | None = None
@@ -29,21 +25,14 @@ class SignalsPlot(StillPlot):
         self.plotItem.clear()
         if shown is None:
             return
-        x, ticks, metrics = shown.scale.places(shown.times), [], self.fontMetrics()
-        for band, (name, values) in enumerate(reversed(shown.values.items())):
-            known = ~np.isnan(values)
-            low, high = (values[known].min(), values[known].max()) if known.any() else (0, 0)
-            y, marked = band + 0.1 + 0.7 * (values - low) / (high - low or 1), known & shown.matches
-            self.plotItem.addItem(
-                pg.PlotCurveItem(x[known], y[known], pen=pg.mkPen(BLUE, width=1.5))
-            )
-            if marked.any():
-                self.plotItem.addItem(Dots(Coordinates(x[marked], y[marked]), TARGET, 6))
-            self.plotItem.addItem(
-                title := pg.TextItem(name, self.palette().text().color(), anchor=(0, 0.5))
-            )
-            title.setPos(0, band + 0.92)
-            ticks += [(band + 0.1, f"{low:.4g}"), (band + 0.8, f"{high:.4g}")]
+        ticks, metrics, ink = [], self.fontMetrics(), self.palette().text().color()
+        for band in shown.bands():
+            self.plotItem.addItem(pg.PlotCurveItem(*band.line, pen=pg.mkPen(BLUE, width=1.5)))
+            if len(band.matches.x):
+                self.plotItem.addItem(Dots(band.matches, TARGET, 6))
+            self.plotItem.addItem(title := pg.TextItem(band.name, ink, anchor=(0, 0.5)))
+            title.setPos(0, band.title_height)
+            ticks += band.ticks
         self.plotItem.getAxis("left").setTicks([ticks])
         self.plotItem.getAxis("left").setWidth(
             max(metrics.horizontalAdvance(t) for _, t in ticks) + 12
@@ -69,8 +58,8 @@ class SignalsView(View):
         self.bag_box.offer(bags.ids, bag)
         matches = explainer_of(review).matches(bags, bag, scored)
         self.plot.show_signals(signals_of(bags, bag, scored.rule, matches))
-        self.has_picture, self.legend = True, "The dots are the matches."
-        return self.legend
+        self.has_picture = True
+        return "The dots are the matches."
 
     def _forget(self) -> None:
         self.plot.show_signals(None)

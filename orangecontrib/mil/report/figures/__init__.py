@@ -1,0 +1,1 @@
+"""Figures for a paper, drawn by matplotlib from what `views` works out. Start at `catalogue`."""
