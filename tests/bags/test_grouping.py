@@ -277,7 +277,7 @@ def test_bags_without_features_still_have_a_summary():
     ("rows", "options", "message"),
     [
         (four_bags()[:0], {}, "no rows"),
-        (pd.DataFrame(), {}, "not a DataFrame"),
+        ([[1, 2]], {}, "not a list"),
         (quiet_bags(four_bags()), {}, "already a table of bags"),
         (four_bags(), {"by": None}, "Name the column"),
         (four_bags(), {"by": "z"}, 'no column "z". Choose from "bag"'),

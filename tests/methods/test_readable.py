@@ -2,6 +2,7 @@ import json
 import re
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -68,7 +69,7 @@ def test_relic_can_ask_for_two_different_instances_and_prints_its_tree():
     assert len(methods.MITreeLearner(variant="RELIC", max_depth=1)(train).rules) == 1
 
 
-@pytest.mark.parametrize("kind", [*LISTS, methods.RelicLearner])
+@pytest.mark.parametrize("kind", [*LISTS, partial(methods.MITreeLearner, variant="RELIC")])
 def test_the_exports_give_the_models_answers(kind):
     train, fresh = two(planted.box, n_features=3, size=(3, 7), n_bags=60)
     model, rows = kind()(train), unpack_bags(fresh)

@@ -76,6 +76,7 @@ class OWMILData(VersionedWidget, ConcurrentWidgetMixin):
         self._build_controls()
         self._build_overview()
         self._show()
+        self.fit_to_screen()
 
     @classmethod
     def migrate_settings(cls, settings: dict[str, Any], version: int | None) -> None:

@@ -117,6 +117,7 @@ class OWMILPopulations(PaperWidget, ConcurrentWidgetMixin):
         layout.addWidget(self.table)
         layout.addWidget(self.story)
         layout.addWidget(self.tabs, 1)
+        self.fit_to_screen()
 
     def sizeHint(self) -> QSize:
         return QSize(820, 660)

@@ -145,8 +145,7 @@ class OWMILRuleViewer(PaperWidget, ConcurrentWidgetMixin):
         board.class_box.activated.connect(self._on_class)
         board.trust.changed.connect(self._on_checks)
         self._adopt(Opened())
-        # Left to itself, Qt gives a new window no more than two thirds of the screen.
-        self.resize(self.sizeHint().boundedTo(self.screen().availableSize() * 0.92))
+        self.fit_to_screen()
 
     @classmethod
     def migrate_settings(cls, settings: dict[str, Any], version: int | None) -> None:

@@ -1,11 +1,13 @@
-"""Refusing widget settings that a newer release saved."""
+"""The base of our widgets, which refuses settings that a newer release saved."""
 
 from typing import Any
 
+from AnyQt.QtGui import QPalette
 from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Msg, OWWidget
 
 from orangecontrib.mil.storage import newer_release_error
+from orangecontrib.mil.widgets.common.theme import GREY
 
 
 class VersionedWidget(OWWidget, openclass=True):  # type: ignore[call-arg]
@@ -31,6 +33,13 @@ class VersionedWidget(OWWidget, openclass=True):  # type: ignore[call-arg]
         super().__init__(*args, **kwargs)
         self.Error.newer_settings(shown=self.settings_refused)
         self.settings_refused = False
+        hints = QPalette()  # Orange's dark palette leaves them black
+        hints.setColor(QPalette.PlaceholderText, GREY)
+        self.setPalette(hints)
+
+    def fit_to_screen(self) -> None:
+        """Left to itself, Qt gives a new window no more than two thirds of the screen."""
+        self.resize(self.sizeHint().boundedTo(self.screen().availableSize() * 0.92))
 
     @classmethod
     def migrate_settings(cls, settings: dict[str, Any], version: int | None) -> None:

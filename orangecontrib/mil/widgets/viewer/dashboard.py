@@ -254,6 +254,11 @@ class Dashboard(QSplitter):
         self.headline.setText(review.words.headline(folds) if folds else "")
         self.headline.setVisible(folds is not None)
         figures = wording.figures(review, scored, folds, peeked)
+        if len(figures) == len(self.cards) and Source.TEST not in (
+            *review.bag_sets,
+            *review.problems,
+        ):
+            del figures[Source.TEST]  # four cards leave no room for a mere invitation
         for each, card in self.cards.items():
             card.setVisible(each in figures)
             if each in figures:

@@ -39,7 +39,7 @@ class FrequencyPlot(DotPlot):
             colours = [(c, batches.codes == i) for i, c in enumerate([GREY, *own.values()], -1)]
             self.legend = [(colour, f"● {name}") for name, colour in own.items()]
         for colour, some in colours:
-            for shade, which in ((faded(colour, 0.4), some & ~fires), (colour, some & fires)):
+            for shade, which in ((faded(colour, 0.5), some & ~fires), (colour, some & fires)):
                 if which.any():
                     self.plotItem.addItem(Dots(Coordinates(x[which], y[which]), shade, size))
         sizes, ems = np.bincount(shown.class_of), max(3, 30 // len(shown.classes))
