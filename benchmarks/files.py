@@ -1,4 +1,5 @@
-"""From a folder of CSV files to bags, against pandas' `read_csv` and `concat` alone.
+"""From a folder of CSV files to bags, and to a model's figures, against pandas' `read_csv` and
+`concat` alone.
 
     python benchmarks/files.py SCRATCH_FOLDER [--files 100] [--rows 100000] [--repeats 3]
 
@@ -6,6 +7,7 @@ The files are generated once. Each run has a process of its own, for its peak me
 """
 
 import argparse
+import pickle
 import resource
 import statistics
 import sys
@@ -18,7 +20,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from orangecontrib.mil import make_bags, read_instances
+from orangecontrib.mil import MOG3PMILearner, make_bags, read_instances
 
 N_COLUMNS = 30
 
@@ -45,7 +47,17 @@ def to_bags(folder: Path) -> object:
     return make_bags(to_rows(folder), target_class="sick")
 
 
-WAYS = {"pandas": with_pandas, "rows": to_rows, "bags": to_bags}
+def save_model(folder: Path) -> None:
+    sample = make_bags(read_instances(folder, label_from="sick|well", max_rows=500, arcsinh=5))
+    rule = "AT LEAST 5% of instances: marker1 >= 2 AND marker2 < 2 AND marker3 >= 1 AND marker4 < 3"
+    folder.with_suffix(".pkcls").write_bytes(pickle.dumps(MOG3PMILearner()(sample).with_rule(rule)))
+
+
+def described(folder: Path) -> object:
+    return pickle.loads(folder.with_suffix(".pkcls").read_bytes()).describe_files(folder)
+
+
+WAYS = {"pandas": with_pandas, "rows": to_rows, "bags": to_bags, "describe_files": described}
 
 
 def measure(way: str, folder: Path) -> tuple[float, float, float]:
@@ -69,6 +81,7 @@ def main() -> None:
     write_files(folder, args.files, args.rows)
     runs: dict[str, list] = {way: [] for way in WAYS}
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        pool.submit(save_model, folder).result()
         for _ in range(args.repeats):
             for way in WAYS:
                 runs[way].append(pool.submit(measure, way, folder).result())

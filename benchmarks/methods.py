@@ -2,6 +2,8 @@
 
     python benchmarks/methods.py DATA_DIR accuracy [--sets ...] [--methods ...] [--repeats N]
     python benchmarks/methods.py DATA_DIR blend    the blend's fit, over a forest's on the instances
+    python benchmarks/methods.py DATA_DIR few      its AUC on few bags, beside a forest on summaries
+    python benchmarks/methods.py DATA_DIR growth   its fit to 2,500 bags, over that to 250
     python benchmarks/methods.py DATA_DIR weka     Musk1 beside Debian's weka; needs a JDK
 
 DATA_DIR holds classics/NAME.csv.gz, more/NAME.csv.gz and folds/NAME.csv. With `--keep FOLDER`, the
@@ -23,8 +25,10 @@ from common import read_bags, read_rows, timed
 from Orange.data import Table
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import train_test_split
+from workloads import planted_box
 
-from orangecontrib.mil import MILWarning, RuleEnsembleLearner, methods
+from orangecontrib.mil import MILWarning, RuleEnsembleLearner, make_bags, methods
 
 LEARNERS = {
     "APR": methods.APRLearner(),
@@ -135,6 +139,34 @@ def blend(args: argparse.Namespace) -> None:
         print(f"{name:20} {ours:6.1f} s {ours / theirs:5.1f} × the forest", flush=True)
 
 
+def few(args: argparse.Namespace) -> None:
+    """Learns from 30, 40 or 50 bags, and scores up to 200 others."""
+    for name in args.sets:
+        bags, areas = read_bags(args.data_dir, name), []
+        for seed in range(3 * args.repeats if len(bags) > 80 and bags.Y.max() == 1 else 0):
+            train, test = train_test_split(
+                range(len(bags)),
+                train_size=30 + 10 * (seed % 3),
+                stratify=bags.Y,
+                random_state=seed,
+            )
+            train, test = bags[train], bags[test[:200]]
+            model = LEARNERS["Blend"](train)
+            forest = RandomForestClassifier(500, random_state=0).fit(train.X, train.Y)
+            both = model(test, model.Probs), forest.predict_proba(test.X)
+            areas.append([100 * roc_auc_score(test.Y, each[:, 1]) for each in both])
+        if areas:
+            print("{:20} blend {:.1f}, forest {:.1f}".format(name, *np.mean(areas, 0)), flush=True)
+
+
+def growth(args: argparse.Namespace) -> None:
+    LEARNERS["Blend"](read_bags(args.data_dir, "musk1"))
+    for size, n_features in (5, 20), (10, 50), (40, 10):
+        tables = (make_bags(planted_box(n * size, n_features, n), by="bag") for n in (250, 2500))
+        small, large = (timed(partial(LEARNERS["Blend"], bags))[1] for bags in tables)
+        print(f"Bags of {size} x {n_features}: {large:.1f} s, {large / small:.1f} ×", flush=True)
+
+
 def weka(args: argparse.Namespace) -> None:
     bags = read_bags(args.data_dir, "musk1")
     fold_of = np.unique(read_folds(args.data_dir, "musk1", bags).iloc[:, 0], return_inverse=True)[1]
@@ -171,7 +203,7 @@ def fit_and_predict(method: str, splits: list[tuple[Table, Table]]) -> None:
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (accuracy, blend, weka)}
+    jobs = {job.__name__: job for job in (accuracy, blend, few, growth, weka)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data_dir", type=Path)
     parser.add_argument("job", choices=jobs)

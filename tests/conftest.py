@@ -70,12 +70,13 @@ def brief_ensembles(monkeypatch):
 @pytest.fixture
 def brief_methods(monkeypatch):
     """The same for the methods that take many steps, and the blend of them."""
-    from orangecontrib.mil.methods import bag_kernel, blend, diverse_density, miles
+    from orangecontrib.mil.methods import bag_kernel, blend, diverse_density, miles, summary_forest
 
     monkeypatch.setattr(
         blend, "InstanceForestLearner", partial(blend.InstanceForestLearner, trees=5)
     )
     monkeypatch.setattr(bag_kernel, "TREES", 4)
+    monkeypatch.setattr(summary_forest, "TREES", 20)
     monkeypatch.setattr(miles, "STEPS", 40)
     monkeypatch.setattr(diverse_density, "STEPS", 30)
     monkeypatch.setattr(diverse_density, "ROUNDS", 12)

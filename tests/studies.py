@@ -77,3 +77,11 @@ def changing(n=16, seed=0, size=400, columns=None, base=1.0, **folds):
     weights = np.tile([10.0, 25, 12, 53], (n, 1)) * base
     weights[ill] *= [folds.get(kind, 1) for kind in KINDS]
     return blood(weights, seed, size, ill=np.where(ill, "yes", "no"), **columns or {})
+
+
+def folder_of_blood(folder):
+    """Twelve files of 1,000 cells, named for their class. B cells are 10% or 31% of them."""
+    for name, rows in changing(12, size=1000, B=4)[0].groupby("bag"):
+        path = folder / f"{name}_{rows.ill.iloc[0]}.csv"
+        rows.drop(columns=["bag", "ill"]).round(6).to_csv(path, index=False)
+    return folder

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 import traceback
 
 import dask
@@ -24,6 +25,7 @@ from orangecontrib.mil import (
     permutation_test,
 )
 from orangecontrib.mil.methods import BlendLearner, CitationKNNLearner
+from orangecontrib.mil.progress import SILENT
 from tests import planted
 from tests.cases import bags_of
 
@@ -211,3 +213,17 @@ def test_blas_has_one_thread_within_jobs_and_its_own_number_afterwards():
         before = n_threads()
         validated(preprocessors=[lambda rows: seen.append(n_threads()) or rows])
         assert seen == [{1}] * 4 and n_threads() == before
+
+
+def test_threads_in_turns_overlap_only_alongside_and_leave_the_interpreter_as_it_was():
+    both, inside, before = threading.Barrier(2, timeout=60), [], sys.getswitchinterval()
+
+    def work(_, job, progress):
+        with jobs.alongside():
+            both.wait()
+        inside.append(job)
+        time.sleep(0.02)
+        return len(inside), inside.pop()
+
+    assert jobs.run_jobs(work, None, "ab", 2, SILENT, in_turns=True) == [(1, "a"), (1, "b")]
+    assert sys.getswitchinterval() == before

@@ -1,10 +1,11 @@
 """Running independent jobs through joblib: on threads, unless the user configures a backend."""
 
 import pickle
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -30,11 +31,13 @@ def run_jobs(
     progress: Progress,
     *,
     share_memory: bool = False,
+    in_turns: bool = False,
 ) -> list[Any]:
     """`work(data, job, progress)` for each job, in order. A job's own jobs run one by one.
 
-    Jobs that `share_memory` stay on threads under any backend. Once this has returned or raised,
-    none of its threads is at work.
+    Jobs that `share_memory` stay on threads under any backend. Threads that work `in_turns` do so
+    from the first time that they have gone `alongside`. Once this has returned or raised, none of
+    its threads is at work.
     """
     if len(jobs) == 1:
         return [work(data, jobs[0], progress)]
@@ -50,12 +53,13 @@ def run_jobs(
         batch_size=1,
         max_nbytes=None,  # a large array would arrive read-only, and need kernels of its own
     )
-    run, results = _Run(len(jobs), progress), list[Any]()
+    run, results = _Run(len(jobs), progress, in_turns and parallel.n_jobs != 1), list[Any]()
     shared = _sent_once(data, backend.client) if hasattr(backend, "client") else _Opaque(data)
     calls = (_Opaque((work, job, place, run)) for place, job in enumerate(jobs))
     ends = None
     try:
-        with one_blas_thread():  # here too: threadpoolctl may heed only the thread that asks first
+        # Here too, as threadpoolctl may heed only the thread that asks first.
+        with one_blas_thread(), _prompt_handovers() if n_jobs != 1 else nullcontext():
             for result in (ends := parallel(joblib.delayed(_do)(shared, call) for call in calls)):
                 run.update(len(results), 1.0)
                 results.append(result)
@@ -71,6 +75,27 @@ def run_jobs(
 def call(data: Any, job: Callable, progress: Progress) -> Any:
     """The work for jobs of several kinds, of which each is a function."""
     return job(data, progress=progress)
+
+
+# On a small table, the steps of a fit are a few microseconds each. Two threads that both make such
+# steps spend a third of their time in handing each other the GIL. So they take turns at those, and
+# work side by side only where a call of compiled code lasts.
+MOST_FOR_TURNS = 500_000  # values in the table
+_HELD = threading.local()
+
+
+@contextmanager
+def alongside() -> Iterator[None]:
+    """For work that seldom needs the GIL. After it, the job waits for its turn."""
+    turn, _HELD.turn = getattr(_HELD, "turn", None), None
+    if turn and _HELD.has_it:
+        turn.release()
+        _HELD.has_it = False
+    try:
+        yield
+    finally:
+        if turn:
+            _HELD.turn, _HELD.has_it = turn, turn.acquire()
 
 
 @dataclass(slots=True)
@@ -100,7 +125,8 @@ def _do(shared: _Opaque, call: _Opaque) -> Any:
 class _Run:
     """Adds up the progress of the jobs in this process, and stops them when it is closed."""
 
-    def __init__(self, n_jobs: int, progress: Progress) -> None:
+    def __init__(self, n_jobs: int, progress: Progress, in_turns: bool = False) -> None:
+        self._turn = threading.Lock() if in_turns else None
         self._done, self._progress = [0.0] * n_jobs, progress
         self._changed, self._n_running, self._is_closed = threading.Condition(), 0, False
 
@@ -109,9 +135,15 @@ class _Run:
         with self._changed:
             self.update(place, 0.0)
             self._n_running += 1
+        if self._turn:
+            _HELD.turn, _HELD.has_it = self._turn, False
         try:
             yield Progress(lambda done, _status="": self.update(place, done))
         finally:
+            if self._turn:
+                _HELD.turn = None
+                if _HELD.has_it:
+                    self._turn.release()
             with self._changed:
                 self._n_running -= 1
                 self._changed.notify_all()
@@ -132,8 +164,26 @@ class _Run:
         return _Run, (len(self._done), Progress())  # in another process, it tells nobody
 
 
-_BLAS_LOCK = threading.Lock()
-_BLAS_LIMITS: list[Any] = []  # one for each caller; only the first knows how things were before
+def _while_any_needs_it(setting: Callable[[], AbstractContextManager]) -> Callable[[], Any]:
+    """For a setting of the whole process: the first of several threads makes it, and the last one
+    takes it back."""
+    lock, made, users = threading.Lock(), ExitStack(), list[None]()
+
+    @contextmanager
+    def shared() -> Iterator[None]:
+        with lock:
+            if not users:
+                made.enter_context(setting())
+            users.append(None)
+        try:
+            yield
+        finally:
+            with lock:
+                users.pop()
+                if not users:
+                    made.close()
+
+    return shared
 
 
 @cache
@@ -141,18 +191,19 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """More threads only spin on small matrices, and they change the order of the sums.
+@_while_any_needs_it
+def one_blas_thread() -> Any:
+    """More threads only spin on small matrices, and they change the order of the sums."""
+    return _thread_pools().limit(limits=1, user_api="blas")
 
-    threadpoolctl's limit is the whole process's, so the last of several threads lifts it.
-    """
-    with _BLAS_LOCK:
-        limit = None if _BLAS_LIMITS else _thread_pools().limit(limits=1, user_api="blas")
-        _BLAS_LIMITS.append(limit)
+
+@_while_any_needs_it
+@contextmanager
+def _prompt_handovers() -> Iterator[None]:
+    """Or a thread waits 5 ms for the GIL after each call of compiled code, which took less."""
+    before = sys.getswitchinterval()
+    sys.setswitchinterval(min(before, 1e-4))
     try:
         yield
     finally:
-        with _BLAS_LOCK:
-            if limit := _BLAS_LIMITS.pop():
-                limit.restore_original_limits()
+        sys.setswitchinterval(before)

@@ -33,16 +33,21 @@ _FILES = {
 }
 
 
+def free_bytes() -> float:
+    if allowed := os.environ.get(OVERRIDE, "").strip():
+        return _allowed_bytes(allowed)
+    return max(0, min([_free_on_machine(), _free_addresses(), *_free_in_groups()]))
+
+
 def require_memory(n_bytes: float, job: str, cure: str) -> None:
     """Raise unless `n_bytes` are free. `job` opens a sentence, and `cure` is a whole one."""
-    if allowed := os.environ.get(OVERRIDE, "").strip():
-        free, state = _allowed_bytes(allowed), f"is allowed by {OVERRIDE}. {cure}"
+    if os.environ.get(OVERRIDE, "").strip():
+        state = f"is allowed by {OVERRIDE}. {cure}"
     elif n_bytes < TRIFLE:
         return
     else:
-        free = max(0, min([_free_on_machine(), _free_addresses(), *_free_in_groups()]))
         state = f"is free. {cure} To try anyway, set the environment variable {OVERRIDE} to inf."
-    if n_bytes > free:
+    if n_bytes > (free := free_bytes()):
         raise MILError(f"{job} needs about {_size(n_bytes)}, and {_size(free)} {state}")
 
 

@@ -6,13 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import stdtrit
+from scipy.special import expit, stdtrit
 from scipy.stats import mannwhitneyu, rankdata
-from sklearn import config_context
-from sklearn.linear_model import LogisticRegression
 
 from orangecontrib.mil.storage import StoredRecord
 
+NEWTON_STEPS = 100
 LEAST_SLOPE = 0.05  # in log-odds for a standard deviation of the scores: their order is kept
 
 
@@ -174,14 +173,29 @@ def correlations(candidates: np.ndarray, labels: np.ndarray) -> np.ndarray:
 def logistic_fit(
     x: np.ndarray, positive: np.ndarray, weights: np.ndarray, c: float, *, intercept: bool = True
 ) -> tuple[np.ndarray, float]:
-    """The coefficients and the intercept, for few columns. A higher `c` shrinks them less."""
-    slopes = (weights * (positive - 0.5)) @ np.column_stack([x, np.full(len(x), intercept)])
-    if np.abs(slopes).max() < 1e-6 * weights.sum():  # the solver would warn that it cannot move
-        return np.zeros(len(x.T)), 0.0
-    solver = LogisticRegression(C=c, solver="newton-cholesky", fit_intercept=intercept)
-    with config_context(skip_parameter_validation=True, assume_finite=True):
-        solver.fit(x, positive, weights)
-    return solver.coef_[0], float(np.ravel(solver.intercept_)[0])
+    """The coefficients and the intercept, for few columns. A higher `c` shrinks them less.
+
+    It is scikit-learn's model, by Newton's method. Its checks would take most of the time.
+    """
+    x, signs = np.column_stack([x, np.full(len(x), float(intercept))]), 2.0 * positive - 1
+    ridge, fitted = np.append(np.full(x.shape[1] - 1, 1 / c), 1e-10), np.zeros(x.shape[1])
+    margins, least = np.zeros(len(x)), np.log(2) * weights.sum()
+    for _ in range(NEWTON_STEPS):
+        doubts = expit(-margins)
+        slopes = (weights * signs * doubts) @ x - ridge * fitted
+        curvature = (x.T * (weights * doubts * (1 - doubts))) @ x + np.diag(ridge)
+        step = np.linalg.solve(curvature, slopes)
+        if (gain := step @ slopes) < 1e-9 * weights.sum():
+            fitted += step
+            break
+        for share in 0.5 ** np.arange(30):
+            trial = fitted + share * step
+            margins = signs * (x @ trial)
+            loss = weights @ np.logaddexp(0, -margins) + ridge @ trial**2 / 2
+            if loss <= least - 1e-4 * share * gain:
+                break
+        fitted, least = trial, loss
+    return fitted[:-1], float(fitted[-1])
 
 
 def calibration(

@@ -96,3 +96,10 @@ def sampled_rows(offsets: np.ndarray, limit: int) -> np.ndarray:
             dropped = np.random.default_rng(size).permutation(size)[limit:]
             keep[offsets[bags, None] + dropped] = False
     return np.flatnonzero(keep)
+
+
+def size_limit(sizes: np.ndarray, total: int) -> int:
+    """The largest size to cut bags to, so that they have at most `total` instances; 1 at least."""
+    ordered = np.sort(sizes)
+    fair = (total - offsets_of(ordered)[:-1]) // np.arange(len(sizes), 0, -1)
+    return max(1, int(fair[np.argmax(ordered > fair)])) if ordered.sum() > total else total

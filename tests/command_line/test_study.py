@@ -74,11 +74,11 @@ def test_a_folder_and_a_sheet_give_a_model_that_predicts_new_files(run):
 
 
 @pytest.mark.parametrize("files", ["new", "'new/n*.csv'", "new/n2.csv new/n1.csv", "new/n2.csv"])
-def test_new_files_get_the_training_files_scale_and_size(run, files):
+def test_new_files_get_the_training_files_scale_and_are_counted_whole(run, files):
     run(f"{LEARN} --arcsinh 150 --max-rows 18 --save m.pkcls")
     found = predictions(run, files)
     assert (found["Prediction"] == "yes").tolist() == (found.index == "n2.csv").tolist()
-    assert set(found["Instances"]) == {18} and 2 <= found["Matches"]["n2.csv"] <= 4
+    assert set(found["Instances"]) == {20} and found["Matches"]["n2.csv"] == 4
 
 
 def test_a_model_from_elsewhere_knows_how_its_files_were_read_despite_preprocessing(run):

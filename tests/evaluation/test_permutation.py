@@ -114,7 +114,7 @@ def test_each_fold_is_indexed_once_and_workers_do_not_change_the_result(monkeypa
 @pytest.mark.usefixtures("brief_ensembles")
 @pytest.mark.parametrize("learner", [MOG3PMILearner(), RuleEnsembleLearner(max_rules=2)])
 def test_a_permutations_fit_scores_bags_as_a_whole_fit_does(learner, musk):
-    training = replace(training_of(musk[::2], [], learner.takes), for_scores=True)
+    training = replace(training_of(musk[::2], [], learner.takes), scored_at=())
     training = learner.prepare(training, SILENT)
     for seed in range(3):
         y = np.random.default_rng(seed).permutation(training.bags.Y)

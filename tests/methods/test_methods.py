@@ -9,7 +9,7 @@ import pytest
 from Orange.data import ContinuousVariable, DiscreteVariable
 
 from orangecontrib.mil import MILError, MILWarning, make_bags, methods
-from orangecontrib.mil.methods import encoding
+from orangecontrib.mil.methods import encoding, points
 from tests.cases import accuracy, bags_of, rows_of
 from tests.planted import easy
 
@@ -68,9 +68,24 @@ def test_large_bags_are_sampled_with_a_warning_but_every_instance_is_scored():
     assert model.bag_scores(FRESH[5:9]) == pytest.approx(model.bag_scores(FRESH)[5:9], abs=1e-4)
 
 
+@pytest.mark.parametrize(
+    "learner",
+    [
+        methods.DissimilarityLearner(),
+        *(methods.BagKernelLearner(kernel=each) for each in ("set", "summary")),
+    ],
+    ids=repr,
+)
+def test_many_bags_are_compared_with_a_few_landmarks(learner, monkeypatch):
+    monkeypatch.setattr(points, "MOST_LANDMARKS", 30)
+    few, many = (learner(bags_of(*easy(n_bags))) for n_bags in (100, 400))
+    assert len(pickle.dumps(many._own("weights"))) == len(pickle.dumps(few._own("weights")))
+    assert accuracy(many, FRESH) >= 0.9
+
+
 def test_too_many_bags_are_refused_before_any_work():
-    many, reports = TRAIN[np.arange(5_001) % 40], []
-    with pytest.raises(MILError, match="at most 5,000 bags, and these are 5,001"):
+    many, reports = TRAIN[np.arange(20_001) % 40], []
+    with pytest.raises(MILError, match="at most 20,000 bags, and these are 20,001"):
         methods.DissimilarityLearner()(many, lambda *report: reports.append(report))
     assert [done for done, *_ in reports] == [0]
 

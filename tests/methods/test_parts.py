@@ -6,21 +6,14 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import LogisticRegression
 
-from orangecontrib.mil.methods import (
-    attention,
-    bag_kernel,
-    diverse_density,
-    forest,
-    kernel_ridge,
-    knn,
-    miles,
-)
+from orangecontrib.mil.methods import attention, bag_kernel, diverse_density, forest, knn, miles
 from orangecontrib.mil.methods.dissimilarity import nearest
-from orangecontrib.mil.methods.points import Points, size_limit
+from orangecontrib.mil.methods.kernel_ridge import Spectrum
+from orangecontrib.mil.methods.points import Points
 from orangecontrib.mil.methods.readable import Cover, Side, Split, best_split
 from orangecontrib.mil.metrics import calibration
 from orangecontrib.mil.progress import SILENT
-from orangecontrib.mil.tables import sampled_rows
+from orangecontrib.mil.tables import sampled_rows, size_limit
 
 
 def drawn(seed, n_bags=9, n_columns=4):
@@ -113,7 +106,7 @@ def test_trees_as_arrays_answer_and_count_as_scikit_learns():
 def test_the_ridges_held_out_answers_are_those_of_refits_and_ignore_their_own_labels():
     x, aims = np.random.default_rng(0).normal(size=(12, 5)), np.resize([1.0, -1, -1], 12)
     folds = [np.arange(12) % 4 == k for k in range(4)]
-    spectrum = kernel_ridge.Spectrum.of(x @ x.T)
+    spectrum = Spectrum.of(x @ x.T)
     _, held_out = spectrum.solve(aims, 0.3, folds)
     kernel = (spectrum.vectors * spectrum.values) @ spectrum.vectors.T
     for fold in folds:
@@ -197,3 +190,15 @@ def test_only_the_largest_bags_are_sampled_and_alike_wherever_they_stand():
     rows = sampled_rows(np.r_[0, sizes.cumsum()], 10)
     assert rows[:2].tolist() == [0, 1] and len(rows) == 27
     assert (rows[17:] - rows[2:12] == 55).all()
+
+
+@pytest.mark.parametrize("n_features", [2, 12])  # fewer and more than a fold has bags
+def test_a_machine_on_features_is_the_machine_on_their_kernel(n_features):
+    rng = np.random.default_rng(0)
+    x, y, folds = rng.normal(size=(30, n_features)), rng.normal(size=30), np.arange(30) % 5
+    folds = [folds == fold for fold in range(5)]
+    (dual, held_out), (full_dual, expected) = (
+        each.solve(y, 0.3, folds) for each in (Spectrum.of_features(x), Spectrum.of(x @ x.T))
+    )
+    np.testing.assert_allclose(held_out, expected, atol=1e-8)
+    np.testing.assert_allclose(dual @ x, full_dual @ x, atol=1e-8)

@@ -165,7 +165,7 @@ def test_a_rule_and_a_scorecard_are_compared_with_the_blend(open_example):
     scores = accuracies(workflow)
     assert list(scores) == ["One Rule", "Scorecard", "Blend"]
     assert scores["Blend"] > 0.8
-    assert len(workflow.output("Blend", "Model").leaderboard) == 7
+    assert len(workflow.output("Blend", "Model").leaderboard) == 8
     assert workflow.widgets["ROC Analysis"].classifier_names == list(scores)
 
 

@@ -28,6 +28,7 @@ from orangecontrib.mil.rules.conditions import BagColumns, numbers
 from orangecontrib.mil.tables import assemble
 
 CELLS, FEWEST_ROWS, MOST_ROWS = 200_000, 400, 20_000  # of the sample that landmarks are taken from
+MOST_SHIFTS = 12
 FEW_VALUES = 20  # a feature with no more, such as a count, has no landmarks
 NEAR = 0.15  # of the distance between a feature's landmarks
 ALIKE = 2.0  # if that distance differs by a greater factor, they are not the same two modes

@@ -10,14 +10,15 @@ from orangecontrib.mil.marks import bag_columns
 from orangecontrib.mil.tables import assemble, side_by_side
 
 
-def bag_table(bags: Table, figures: AddedColumns) -> Table:
-    """The first of the figures is the prediction, which is a meta."""
+def bag_table(bags: Table, figures: AddedColumns, has_prediction: bool = True) -> Table:
+    """The prediction is the first of the figures, and becomes a meta."""
     ids = np.array([str(cell) for cell in bag_cells(bags)], object)
     metas = {StringVariable(bag_columns(bags)[0].name): ids}
     metas |= {var: bags.get_column(var) for var in _carried(bags)}
-    prediction, *numbers = _named_apart(figures, [*metas, *bags.domain.class_vars]).items()
+    numbers = [*_named_apart(figures, [*metas, *bags.domain.class_vars]).items()]
+    prediction, numbers = numbers[:has_prediction], numbers[has_prediction:]
     first, *rest = metas.items()
-    metas = dict([first, prediction, *(each for each in numbers if each[0].is_string), *rest])
+    metas = dict([first, *prediction, *(each for each in numbers if each[0].is_string), *rest])
     numbers = [each for each in numbers if not each[0].is_string]
     table = assemble(
         Domain([var for var, _ in numbers], bags.domain.class_vars, list(metas)),

@@ -36,19 +36,23 @@ def read_study(args: Namespace, options: Options, *, file_is_bag: bool = False) 
     """One file is a table of many bags, unless `file_is_bag`."""
     if not args.files:
         return Study(load_dataset("musk1"), None, [], [])
-    sheet = None
-    if args.sheet:
-        if Path(args.sheet).is_dir():
-            raise MILError(f'"{args.sheet}" is a folder. Give --sheet the sample sheet\'s file.')
-        sheet = read_instances(args.sheet, encoding=args.encoding, sheet=args.worksheet_of_labels)
-    options = _with_flags(options, args)
+    sheet = read_sheet(args)
+    options = with_reading_flags(options, args)
     loaded = load_study(args.files if file_is_bag or args.files[1:] else args.files[0], options)
     paths = [Path(name) for name in (*args.files, args.sheet) if name]
     paths += loaded.paths
     return Study(loaded.table, sheet, paths, loaded.notes)
 
 
-def _with_flags(options: Options, args: Namespace) -> Options:
+def read_sheet(args: Namespace) -> Table | None:
+    if not args.sheet:
+        return None
+    if Path(args.sheet).is_dir():
+        raise MILError(f'"{args.sheet}" is a folder. Give --sheet the sample sheet\'s file.')
+    return read_instances(args.sheet, encoding=args.encoding, sheet=args.worksheet_of_labels)
+
+
+def with_reading_flags(options: Options, args: Namespace) -> Options:
     """New files may be saved in other ways than those that a model learned from."""
     pairs = (pair.rpartition("=") for pair in args.rename or ())
     return replace(

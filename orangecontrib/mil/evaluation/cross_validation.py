@@ -13,12 +13,14 @@ from orangecontrib.mil.bags.annotating import bag_table
 from orangecontrib.mil.bags.folds import assign_folds, folds_by_batch, groups_of
 from orangecontrib.mil.bags.labels import label_of
 from orangecontrib.mil.bags.labels.base import Label
+from orangecontrib.mil.bags.table import rule_features
 from orangecontrib.mil.display import Shown, as_html
 from orangecontrib.mil.errors import MILError, warn
 from orangecontrib.mil.jobs import run_jobs
 from orangecontrib.mil.learners.base import BagLearner
 from orangecontrib.mil.learners.model import BagModel
 from orangecontrib.mil.learners.options import Between
+from orangecontrib.mil.learners.provenance import Provenance
 from orangecontrib.mil.learners.training import labelled_bags
 from orangecontrib.mil.metrics import Counts, Errors, Interval, mean_interval
 from orangecontrib.mil.progress import Progress, ProgressCallback, watched
@@ -181,7 +183,16 @@ def held_out(
         fold_of = np.array([assign_folds(bags, cast(int, folds), seed) for seed in seeds])
     folds = int(fold_of.max()) + 1
     tests = [dealt == fold for dealt in fold_of for fold in range(folds)]
-    results: list[_Fold] = run_jobs(_fold, (learner, bags), tests, learner.n_jobs, progress)
+    is_raw = not [*learner.active_preprocessors]
+    made = Provenance.of(bags, rule_features(bags), learner.settings) if is_raw else None
+    results: list[_Fold] = run_jobs(
+        _fold,
+        (learner, bags, made),
+        tests,
+        learner.n_jobs,
+        progress,
+        in_turns=learner.works_in_turns(bags),
+    )
 
     label = label_of(bags)
     targets = label.targets(learner.params.get("target_class"))
@@ -222,10 +233,12 @@ def label_notes(learner: BagLearner, bags: Table) -> list[str]:
     return [*label.target_notes(named), *label.learnable(bags)[1]]
 
 
-def _fold(data: tuple[BagLearner, Table], test: np.ndarray, progress: Progress) -> _Fold:
-    learner, bags = data
+def _fold(
+    data: tuple[BagLearner, Table, Provenance | None], test: np.ndarray, progress: Progress
+) -> _Fold:
+    learner, bags, made = data
     train, unseen = bags[~test], bags[test]
-    model, _ = learner.learn(train, progress)
+    model, _ = learner.learn(train, progress, COSTS, made)
     answers = [
         _Answers(m.bag_scores(unseen), _curve(m, train, unseen), m.used_features, m.decisive_rules)
         for m in model.members.values()

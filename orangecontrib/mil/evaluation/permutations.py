@@ -101,7 +101,16 @@ def permuted(
     n_parts = math.lcm(folds, joblib.effective_n_jobs(learner.n_jobs)) // folds
     parts = np.array_split(np.array([None, *seeds]), min(n_parts, permutations))
     jobs = [(fold_of == fold, part) for part in parts for fold in range(folds)]
-    results = iter(run_jobs(_predictions, (learner, bags, groups), jobs, learner.n_jobs, progress))
+    results = iter(
+        run_jobs(
+            _predictions,
+            (learner, bags, groups),
+            jobs,
+            learner.n_jobs,
+            progress,
+            in_turns=learner.works_in_turns(bags),
+        )
+    )
     by_fold, scores = np.argsort(fold_of, kind="stable"), []
     for part in parts:
         predictions = np.concatenate([next(results) for _ in range(folds)], axis=1)
@@ -136,7 +145,7 @@ def _predictions(data: tuple, job: tuple, progress: Progress) -> np.ndarray:
             training = reusable.with_labels(own.y)
         else:
             training = training_of(with_labels(train, own.y), steps, learner.takes)
-            training = learner.prepare(replace(training, for_scores=True), part.at(0))
+            training = learner.prepare(replace(training, scored_at=()), part.at(0))
             reusable = training if is_alike else reusable
         found.append(learner.fit_prepared(training, None, part)[0].predict_storage(unseen))
     return np.array(found)

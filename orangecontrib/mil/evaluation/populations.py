@@ -1,18 +1,23 @@
 """`find_populations`: the distinct gates whose shares go with the label, with honest p-values."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from Orange.data import Table
+from Orange.data import ContinuousVariable, Table
 from scipy.special import stdtrit
 
+from orangecontrib.mil.bags.annotating import bag_table
 from orangecontrib.mil.bags.folds import groups_of
 from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.bags.table import instances_of
 from orangecontrib.mil.display import Shown, ShownItems
-from orangecontrib.mil.errors import warn
+from orangecontrib.mil.errors import MILError, warn
+from orangecontrib.mil.files.folders import Where
+from orangecontrib.mil.files.frames import table_of_frame
+from orangecontrib.mil.files.reading import Options
 from orangecontrib.mil.learners.front import MOG3PMILearner, MOG3PMIModel
 from orangecontrib.mil.learners.model import BagModel, TrainingInfo
 from orangecontrib.mil.learners.naming import (
@@ -27,9 +32,10 @@ from orangecontrib.mil.learners.naming import (
 )
 from orangecontrib.mil.learners.provenance import Provenance
 from orangecontrib.mil.learners.regression import RuleRegressionLearner, share_model
-from orangecontrib.mil.learners.rule_based import rule_columns
+from orangecontrib.mil.learners.rule_based import rule_columns, rule_counts
 from orangecontrib.mil.learners.steering import restater_for, steered
 from orangecontrib.mil.learners.training import training_of
+from orangecontrib.mil.learners.whole_files import WholeFiles
 from orangecontrib.mil.metrics import Counts, Interval, overlap
 from orangecontrib.mil.progress import Progress, ProgressCallback, watched
 from orangecontrib.mil.rules.conditions import BagColumns, Within
@@ -81,7 +87,10 @@ class Population(Shown, StoredRecord):
     def bag_shares(self, bags: Table) -> np.ndarray:
         """For each bag, from 0 to 1; NaN if it has no instance of the parent."""
         _, matches, totals = Candidate.of(self.rule.antecedent, self.columns(bags))
-        return matches / np.where(totals, totals, np.nan)
+        return shares_of(matches, totals)
+
+    def describe_files(self, path: Where, **options: Any) -> Table:
+        return Populations([self]).describe_files(path, **options)
 
     def columns(self, bags: Table) -> BagColumns:
         return rule_columns(self.model.info, bags, [self.rule])
@@ -104,11 +113,48 @@ class Populations(ShownItems, list[Population]):
     if_empty = "No population differs by more than chance."
     within: str | None = None
 
+    def describe_files(
+        self,
+        path: Where,
+        *,
+        labels: Table | pd.DataFrame | None = None,
+        n_jobs: int | None = None,
+        progress_callback: ProgressCallback | None = None,
+    ) -> Table:
+        """A row for each file, with each population's share of all its rows. The options are those
+        of a model's `describe_files`."""
+        if not self:
+            raise MILError("There is no population to count.")
+        sheet = table_of_frame(labels) if isinstance(labels, pd.DataFrame) else labels
+        covariates = {name: None for each in self for name in each.model.covariates_from(sheet)}
+        options = Options.of_recipe(self[0].model.recipe)
+        with watched(progress_callback, "Counting") as progress:
+            files = WholeFiles.at(
+                path, options, progress.part(0, 0.1), labels=sheet, covariates=[*covariates]
+            )
+            counts = whole_counts(self, files, n_jobs, progress.part(0.1, 1))
+        warn(files.found.notes)
+        shares = {
+            ContinuousVariable(e.name): shares_of(*own) for e, own in zip(self, counts, strict=True)
+        }
+        return bag_table(files.bags, shares, has_prediction=False)
+
     def to_frame(self) -> pd.DataFrame:
         ends = pd.DataFrame([each.interval for each in self], columns=["low", "high"])
         shares = pd.DataFrame([each.shares for each in self]).add_prefix("share in ")
         own = super().to_frame()
         return pd.concat([own.iloc[:, :3], ends, own.iloc[:, 3:], shares], axis=1)
+
+
+def shares_of(matches: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    return matches / np.where(totals, totals, np.nan)
+
+
+def whole_counts(
+    found: Sequence[Population], files: WholeFiles, n_jobs: int | None, progress: Progress
+) -> np.ndarray:
+    """(populations, 2, bags): the matches, and the instances that they are a share of."""
+    return rule_counts(found[0].model.info, [each.rule for each in found], files, n_jobs, progress)
 
 
 def find_populations(

@@ -12,12 +12,14 @@ from orangecontrib.mil.files.contents import Contents, as_cells, is_two_codes, t
 from orangecontrib.mil.files.numerals import is_blank, is_number
 from orangecontrib.mil.files.opening import naming
 from orangecontrib.mil.jobs import run_jobs
-from orangecontrib.mil.memory import require_memory
+from orangecontrib.mil.memory import free_bytes, require_memory
 from orangecontrib.mil.progress import Progress
-from orangecontrib.mil.tables import Filled, offsets_of
+from orangecontrib.mil.tables import Filled, offsets_of, size_limit
 from orangecontrib.mil.wording import counted, listed
 
 MOST_ROWS = 100_000_000
+ROOM_TO_LEARN = 2.5  # times the rows' own memory
+FEWEST_DRAWN = 100  # from a file. If not even those fit, the study is refused
 FEWER_ROWS = "Read fewer files, or sample rows from each (max_rows)."
 _CELLS_A_BLOCK = 1 << 15  # 256 kB, so that turning columns into rows stays in the cache
 
@@ -165,3 +167,14 @@ def table_of(joined: Joined) -> Table:
     with table.unlocked_reference():
         table.domain, table.X = Domain(features, domain.class_vars, domain.metas), x
     return table
+
+
+def rows_that_fit(sizes: Sequence[int], n_columns: int) -> int | None:
+    """The round number to draw from each file, or None if all rows leave room to learn from."""
+    row_bytes, free = 8 * (n_columns + 2), free_bytes()
+    if sum(sizes) <= min(free / (ROOM_TO_LEARN * row_bytes), MOST_ROWS):
+        return None
+    total = min(free / (2 * ROOM_TO_LEARN * row_bytes), MOST_ROWS // 10)
+    limit = size_limit(np.array(sizes), int(total))
+    unit = 10 ** (len(str(limit)) - 1)
+    return limit // unit * unit if limit >= FEWEST_DRAWN else None

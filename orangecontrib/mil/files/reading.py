@@ -5,12 +5,12 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -36,10 +36,17 @@ from orangecontrib.mil.files.folders import (
 from orangecontrib.mil.files.formats import CYTOMETRY, open_file
 from orangecontrib.mil.files.headerless import mark_label_and_id
 from orangecontrib.mil.files.headers import one_column_error
-from orangecontrib.mil.files.joining import FEWER_ROWS, Joined, check_rows, join, sampled, table_of
-from orangecontrib.mil.files.matching import Renaming, match_columns, renamed
+from orangecontrib.mil.files.joining import (
+    FEWER_ROWS,
+    Joined,
+    join,
+    rows_that_fit,
+    sampled,
+    table_of,
+)
+from orangecontrib.mil.files.matching import Matched, Renaming, match_columns, renamed
 from orangecontrib.mil.files.opening import ReadState, extension, naming, unpacked
-from orangecontrib.mil.files.recipe import Recipe, mark_options
+from orangecontrib.mil.files.recipe import Recipe, mark_options, require_unscaled
 from orangecontrib.mil.jobs import run_jobs
 from orangecontrib.mil.marks import BAG_ID, with_role
 from orangecontrib.mil.memory import within_memory
@@ -175,7 +182,10 @@ def load_study(
         if path and is_table:
             loaded = _load_table(path, options, reading, progress)
         else:
-            loaded = _load_samples(list_samples(where, progress), options, reading, progress)
+            samples, looking = list_samples(where, progress), progress.part(0, _LOOKING)
+            found = _survey(samples, options, reading, looking, keeps=True)
+            options = _fitting(found, options)
+            loaded = _load_samples(found, options.max_rows, progress.part(_LOOKING, 1))
         if options.arcsinh is not None:
             put_on_scale(loaded.table, options.arcsinh)
     columns = {**loaded.joined, **(options.columns or {})} or None
@@ -205,18 +215,46 @@ def _load_table(path: Path, options: Options, reading: ReadState, progress: Prog
     return Loaded(table, notes)
 
 
-def _load_samples(
-    samples: dict[str, Sample], options: Options, reading: ReadState, progress: Progress
-) -> Loaded:
-    notes = reading.notes
-    listed_paths = [sample.path for sample in samples.values()]
-    files, samples = _look_into(samples, options, reading, progress.part(0, _LOOKING))
+class Survey(NamedTuple):
+    """The data sets of a study, with their columns settled, before any row is parsed."""
+
+    samples: dict[str, Sample]
+    matched: Matched
+    paths: list[Path]  # of all files, samples or not
+    notes: list[str]
+
+    @property
+    def files(self) -> dict[str, Contents]:
+        return {name: file for name, file in self.matched.files.items() if file.n_rows}
+
+    @property
+    def name(self) -> str:
+        paths = [sample.path for sample in self.samples.values()]
+        folder = paths[0].parents[1 if next(iter(self.samples.values())).folder else 0]
+        return as_text(folder.name if len(set(paths)) > 1 else unpacked(paths[0]).stem)
+
+
+def survey(where: Where, options: Options, progress: Progress) -> Survey:
+    """It holds no rows: each file is opened anew when it is read, by whichever process does."""
+    reading = ReadState(True, bool(options.compensate), options.encoding, options.sheet)
+    return _survey(list_samples(where, progress), options, reading, progress, keeps=False)
+
+
+def _survey(
+    samples: dict[str, Sample],
+    options: Options,
+    reading: ReadState,
+    progress: Progress,
+    keeps: bool,
+) -> Survey:
+    notes, paths = reading.notes, [sample.path for sample in samples.values()]
+    files, samples = _look_into(samples, reading, progress, keeps)
     first_rows = [file.first_numbers for file in files.values() if file.first_numbers]
     if len(first_rows) > 1:  # they are names if every file has the same
         are_names = len(set(first_rows)) == 1 and len(set(first_rows[0])) == len(first_rows[0])
         again = {name: samples[name] for name, file in files.items() if file.first_numbers}
         reading = replace(reading, numbers_are_names=are_names, notes=[])
-        files |= _look_into(again, options, reading, progress.at(_LOOKING))[0]
+        files |= _look_into(again, reading, progress.at(1), keeps)[0]
     files = without_sheets(files, notes)
     notes += _doubts(files)
     states = {name: file.compensation for name, file in files.items() if file.n_rows}
@@ -226,12 +264,17 @@ def _load_samples(
     settle_channels([file.declared for file in files.values()])
     if not files:
         raise MILError(f"There are no rows in {named(matched.files)}. Export the files again.")
+    return Survey({name: samples[name] for name in files}, matched, paths, notes)
+
+
+def _load_samples(found: Survey, max_rows: int | None, progress: Progress) -> Loaded:
+    files, (samples, matched, listed_paths, notes) = found.files, found
     summed: list[str] = []
     joined = join(
         {name: without_totals(file, partial(summed.append, name)) for name, file in files.items()},
         matched.names,
-        options.max_rows,
-        progress.part(_LOOKING, 1),
+        max_rows,
+        progress,
         notes,
     )
     if summed:
@@ -244,9 +287,7 @@ def _load_samples(
     samples = {name: samples[name] for name, size in sizes.items() if size}
     joined = joined._replace(sizes=[size for size in joined.sizes if size])
     table = table_of(_with_ids(joined, list(samples)))
-    paths = [sample.path for sample in samples.values()]
-    folder = paths[0].parents[1 if next(iter(samples.values())).folder else 0]
-    table.name = as_text(folder.name if len(set(paths)) > 1 else unpacked(paths[0]).stem)
+    table.name = found._replace(samples=samples).name
     return Loaded(table, notes, samples, joined.sizes, listed_paths, matched.joined, matched.uneven)
 
 
@@ -260,28 +301,25 @@ def _doubts(files: Mapping[str, Contents]) -> list[str]:
 
 
 def _look_into(
-    samples: Mapping[str, Sample], options: Options, reading: ReadState, progress: Progress
+    samples: Mapping[str, Sample], reading: ReadState, progress: Progress, keeps: bool
 ) -> tuple[dict[str, Contents], dict[str, Sample]]:
-    """Each data set's columns and size, so that a study is refused before its rows are parsed; and
-    its file. Those of a file that has several are numbered."""
-    names, sizes = list(samples), list[int]()
+    """Each data set's columns and size, and its file. Those of a file that has several are
+    numbered. Some formats are read whole for this, and unless it `keeps` them, again later."""
+    names = list(samples)
     endings = Counter(extension(sample.path) for sample in samples.values())
 
     def look(_: None, name: str, progress: Progress) -> list[Contents]:
         path = samples[name].path
         try:
             with naming(name):
-                found = [
-                    contents_of(f) if isinstance(f, Table) else f for f in open_file(path, reading)
-                ]
+                found = _opened(path, reading)
         except MILError:
             if extension(path) == ".txt" and 2 * endings[".txt"] <= len(names):
                 reading.notes.append(f'Left out "{name}", which is no table.')
                 return []
             raise
-        sizes.extend(min(file.n_rows, options.max_rows or file.n_rows) for file in found)
-        check_rows(sum(sizes))
-        return found
+        anew = (partial(_read_anew, path, reading, place) for place in range(len(found)))
+        return found if keeps else [replace(file, read=next(anew)) for file in found]
 
     files, owners = {}, {}
     looked = run_jobs(look, None, names, -1, progress, share_memory=True)
@@ -292,6 +330,37 @@ def _look_into(
             title = f"{name} #{number}" if len(found) > 1 else name
             files[title], owners[title] = file, samples[name]
     return files, owners
+
+
+def _opened(path: Path, reading: ReadState) -> list[Contents]:
+    return [contents_of(f) if isinstance(f, Table) else f for f in open_file(path, reading)]
+
+
+def _read_anew(path: Path, reading: ReadState, place: int) -> Columns:
+    return _opened(path, replace(reading, notes=[]))[place].read()
+
+
+def _fitting(found: Survey, options: Options) -> Options:
+    """With a limit on each file's rows, if the study would not fit and the user has set none."""
+    sizes = [file.n_rows for file in found.files.values()]
+    if options.max_rows or not (limit := rows_that_fit(sizes, len(found.matched.names))):
+        return options
+    found.notes.append(
+        f"The {sum(sizes):,} rows of these files are too many for the memory, so at most "
+        f"{limit:,} were drawn from each to learn from. To count every row, use Count all cells "
+        "in MIL Rule Viewer or MIL Populations, or describe_files."
+    )
+    return replace(options, max_rows=limit)
+
+
+def rows_of_file(name: str, file: Contents, columns: Sequence[str], options: Options) -> Table:
+    """All the rows of one data set of a survey, in these columns, on the file's own scale."""
+    joined = join({name: without_totals(file, lambda: None)}, columns, None, SILENT, [])
+    table = table_of(_with_ids(joined, [name]))
+    if options.arcsinh is not None:
+        require_unscaled(table.domain)
+    mark_options(table.domain, Options(options.compensate).for_recipe())
+    return table
 
 
 def _with_ids(joined: Joined, ids: list[str]) -> Joined:

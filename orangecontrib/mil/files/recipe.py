@@ -66,12 +66,17 @@ def _scale(options: Mapping[str, Any]) -> str:
     return " and ".join(steps)
 
 
-def mark_options(domain: Domain, options: Mapping[str, Any]) -> None:
-    """On every column, since any of them may be dropped or replaced on the way to a learner."""
-    if "arcsinh" in options and any(READ_WITH + "arcsinh" in var.attributes for var in domain):
+def require_unscaled(domain: Domain) -> None:
+    if any(READ_WITH + "arcsinh" in var.attributes for var in domain):
         raise MILError(
             "These rows were saved on the arcsinh scale already, and would be scaled twice. "
             "Use the files that they were read from."
         )
+
+
+def mark_options(domain: Domain, options: Mapping[str, Any]) -> None:
+    """On every column, since any of them may be dropped or replaced on the way to a learner."""
+    if "arcsinh" in options:
+        require_unscaled(domain)
     for var in domain:
         var.attributes.update({READ_WITH + name: value for name, value in options.items()})

@@ -5,6 +5,7 @@ import secrets
 import zlib
 from collections.abc import Hashable, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cache
 from typing import Any, ClassVar, NamedTuple, Self, cast
 
@@ -76,6 +77,10 @@ class BagLearner(CommonOptions, Stored, Learner):
         """Whether its models rest on a few features, and cannot make up for one that is missing."""
         return False
 
+    def works_in_turns(self, bags: Table) -> bool:
+        """Whether its fits to these bags should, as `run_jobs` has it."""
+        return False
+
     def incompatibility_reason(self, domain: Domain) -> str | None:
         return label_complaint(domain, self.takes)
 
@@ -86,14 +91,21 @@ class BagLearner(CommonOptions, Stored, Learner):
         warn(notes)
         return model
 
-    def learn(self, bags: Table, progress: Progress = SILENT) -> tuple[Any, list[str]]:
-        """The model, and the notes for the user."""
+    def learn(
+        self,
+        bags: Table,
+        progress: Progress = SILENT,
+        scored_at: tuple[float, ...] | None = None,
+        made: Provenance | None = None,
+    ) -> tuple[Any, list[str]]:
+        """The model, and the notes for the user. A fold's model is only `scored_at` some costs, as
+        in `Training`, and may share how it was `made` with the others: no score rests on that."""
         progress(0.0, self.first_status)
         training = training_of(bags, list(self.active_preprocessors), self.takes)
         learner = self.for_label(training.label)
         target_notes = training.label.target_notes(learner.params.get("target_class"))
-        made = Provenance.of(training.bags, training.features, learner.settings)
-        training = learner.prepare(training, progress.part(0, 0.1))
+        made = made or Provenance.of(training.bags, training.features, learner.settings)
+        training = learner.prepare(replace(training, scored_at=scored_at), progress.part(0, 0.1))
         model, notes = learner.fit_prepared(training, made, progress.part(0.1, 1))
         model.study = Study.of(training.bags)
         progress(1.0)

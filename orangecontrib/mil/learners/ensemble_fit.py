@@ -14,7 +14,7 @@ from Orange.data import Table
 
 from orangecontrib.mil.bags.design import matched_weights
 from orangecontrib.mil.bags.folds import deal_folds, groups_of
-from orangecontrib.mil.jobs import call, one_blas_thread, run_jobs
+from orangecontrib.mil.jobs import MOST_FOR_TURNS, alongside, call, one_blas_thread, run_jobs
 from orangecontrib.mil.learners.mixing import weights_by_auc
 from orangecontrib.mil.learners.ridge import RidgeData, weigh_by_tier, weigh_evenly
 from orangecontrib.mil.learners.weighing import (
@@ -48,6 +48,7 @@ from orangecontrib.mil.search.refined.pool import Pool, PoolSettings, SearchRun,
 from orangecontrib.mil.search.refined.votes import feature_odds
 
 FOLDS = 5
+FEW_BAGS = 500  # with more, weighing the rules takes long calls too
 LEAST_POINTS = 0.2  # of a scorecard's first rule, so that rounding never leaves it empty
 BLENDS = (0.0, 0.5, 0.9)  # the scorecard's share of a full ensemble
 BLEND_COST = 4.0  # the held-out log-loss that a whole scorecard has to save
@@ -159,7 +160,11 @@ def fit_ensembles(
     groups = groups_of(bags, FOLDS)
     plans = [_plan(context, groups, *target) for target in targets]
     jobs = [job for plan in plans for job in plan.jobs]
-    done, fits = iter(run_jobs(call, context, jobs, n_jobs, progress.part(0, 0.9))), []
+    in_turns = context.index.values.codes.size <= MOST_FOR_TURNS and len(groups) <= FEW_BAGS
+    done, fits = (
+        iter(run_jobs(call, context, jobs, n_jobs, progress.part(0, 0.9), in_turns=in_turns)),
+        [],
+    )
     weigh = _scorecard if context.max_rules else _full
     for i, plan in enumerate(plans):
         own = progress.part(0.9, 1).part(i / len(plans), (i + 1) / len(plans))
@@ -304,12 +309,13 @@ def search_fold(context: Context, fold: FoldSearch, progress: Progress) -> FoldR
     signs[seen] = np.where(positive[seen], 1, -1) * matched_weights(
         positive[seen], context.blocks[seen]
     )
-    odds = feature_odds(index, signs, progress)
-    found = []
-    for i, batch in enumerate(fold.batches):
-        settings, step = replace(batch, quantifiers=quantifiers), 0.7 / len(fold.batches)
-        job = SearchRun(batch.side * signs, odds[batch.side], settings, (*fold.seeds, i))
-        found.append(search_batch(index, job, progress.part(i * step, (i + 1) * step)))
+    with alongside():
+        odds = feature_odds(index, signs, progress)
+        found = []
+        for i, batch in enumerate(fold.batches):
+            settings, step = replace(batch, quantifiers=quantifiers), 0.7 / len(fold.batches)
+            job = SearchRun(batch.side * signs, odds[batch.side], settings, (*fold.seeds, i))
+            found.append(search_batch(index, job, progress.part(i * step, (i + 1) * step)))
     pool = Pool(index, found, quantifiers)
 
     def held_out(evidence: np.ndarray, weigh: Callable[[np.ndarray], Linear]) -> np.ndarray:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import asdict, astuple, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,12 +13,12 @@ from Orange.data import Table
 from orangecontrib.mil.bags.features import derived_name
 from orangecontrib.mil.bags.labels import ONLY_CLASSES
 from orangecontrib.mil.bags.labels.base import Label
-from orangecontrib.mil.bags.table import instance_table
+from orangecontrib.mil.bags.table import bag_sizes, instance_table, rule_features
 from orangecontrib.mil.errors import MILError, warn
-from orangecontrib.mil.jobs import run_jobs
+from orangecontrib.mil.jobs import MOST_FOR_TURNS, run_jobs
 from orangecontrib.mil.learners.base import Fitted
 from orangecontrib.mil.learners.model import TrainingInfo
-from orangecontrib.mil.learners.naming import front_of_population
+from orangecontrib.mil.learners.naming import are_few_and_large, front_of_population
 from orangecontrib.mil.learners.options import (
     FAVOURS,
     Between,
@@ -50,10 +50,17 @@ from orangecontrib.mil.rules.conditions import (
 )
 from orangecontrib.mil.rules.margins import bag_scores, instance_scores
 from orangecontrib.mil.rules.parser import unknown_feature_message
+from orangecontrib.mil.rules.quantifiers import (
+    SHARE_DECIMALS,
+    AtLeast,
+    AtLeastShare,
+    AtMost,
+    AtMostShare,
+)
 from orangecontrib.mil.rules.rule import Rule, parse_rule
 from orangecontrib.mil.search.finishing.alternatives import alternatives_to
 from orangecontrib.mil.search.finishing.refitting import refitted, scales_of, tuned_in_turn
-from orangecontrib.mil.search.finishing.thresholds import Goal
+from orangecontrib.mil.search.finishing.thresholds import LEAST_PERCENT, Goal
 from orangecontrib.mil.search.problem import (
     AT_MOST,
     DEFAULTS,
@@ -81,11 +88,16 @@ class MOG3PMIModel(RuleModel):
     stored_kind = "model"
     view = "front"
 
-    def __init__(self, info: TrainingInfo, target: str | None, fitted: dict[str, Any]) -> None:
-        for key in fitted.keys() & {"front", "alternatives"}:
-            pairs = zip(fitted[key], informed(info, (e.rule for e in fitted[key])), strict=True)
-            fitted = fitted | {key: tuple(replace(entry, rule=rule) for entry, rule in pairs)}
-        super().__init__(info, target, fitted)
+    @cached_property
+    def _entries(self) -> dict[str, Front]:
+        """With rules that know the model's features. A fit goes through several models."""
+        return {
+            key: Front(
+                FrontEntry(e.rule.knowing(self.info.known), e.tp, e.fp, e.tn, e.fn)
+                for e in self._fitted.get(key, ())
+            )
+            for key in ("front", "alternatives")
+        }
 
     @classmethod
     def of_search(
@@ -122,7 +134,8 @@ class MOG3PMIModel(RuleModel):
     @property
     def front(self) -> Front:
         """Counted on the training bags, and ordered by sensitivity, specificity and length."""
-        return Front(self._own("front"))
+        self._require_two_classes()
+        return self._entries["front"]
 
     @property
     def chosen(self) -> FrontEntry:
@@ -136,7 +149,7 @@ class MOG3PMIModel(RuleModel):
     def alternatives(self) -> Front:
         """Rules with another feature in the place of one of the chosen rule's, which do as well on
         the training bags. Only the learner's own choice has any."""
-        return Front(self._fitted.get("alternatives", ()) if self.is_learners_choice else ())
+        return self._entries["alternatives"] if self.is_learners_choice else Front()
 
     def beside(self, alternatives: Sequence[FrontEntry]) -> Self:
         return self._with(self.info, self._fitted | {"alternatives": tuple(alternatives)})
@@ -286,6 +299,20 @@ class MOG3PMIModel(RuleModel):
             ]
         )
         return model
+
+    def for_any_size(self, size: int) -> Self | None:
+        """So many matches in a sample are a share of it, half a match short."""
+        model = self
+        for member in self.members.values():
+            rule = member.rule
+            if isinstance(rule.quantifier, AtLeast | AtMost) and not rule.parent:
+                needed = rule.quantifier.needed(np.array([size]))[0]
+                percent = round(100 * (min(needed, size) - 0.5) / size, SHARE_DECIMALS)
+                kind = AtMostShare if rule.quantifier.on_absence else AtLeastShare
+                entry = FrontEntry(replace(rule, quantifier=kind(max(percent, LEAST_PERCENT))))
+                own = member._with(self.info, member._fitted | {"front": (entry,), "chosen": 0})
+                model = model._with_member(self.info, own) if self.per_class else own
+        return RuleModel.for_any_size(model, size)
 
     def _parsed(self, rule: Rule | str) -> Rule:
         return rule if isinstance(rule, Rule) else parse_rule(rule, self.info.by_name)
@@ -443,6 +470,15 @@ class MOG3PMILearner(FrontOptions, RuleLearner):
     def _longest(self) -> int:
         return self.search_settings().max_conditions
 
+    def works_in_turns(self, bags: Table) -> bool:
+        sizes = bag_sizes(bags)
+        is_small = sizes.sum() * len(rule_features(bags)) <= MOST_FOR_TURNS
+        return (
+            self.search == "refined"
+            and bool(is_small)
+            and not are_few_and_large(len(sizes), float(np.median(sizes)))
+        )
+
     def search_settings(self) -> Settings:
         """The search's own defaults, but for the options that are not None."""
         settings = replace(DEFAULTS[self.params["search"]], **self._given(Settings))
@@ -492,9 +528,9 @@ class MOG3PMILearner(FrontOptions, RuleLearner):
         allowed_here = index.problem.steering.allowed(settings.quantifiers)
         settings = replace(settings, quantifiers=allowed_here)
         needs_match = AT_MOST not in settings.quantifiers
-        if needs_match and len(training.label.classes) == 2 and not training.for_scores:
+        if needs_match and len(training.label.classes) == 2 and training.scored_at != ():
             require_some_inside(index.problem, targets[0].values, targets[0].name)
-        evolve = partial(_evolve, self.search, settings, preference, training.for_scores)
+        evolve = partial(_evolve, self.search, settings, preference, training.scored_at)
         jobs = [(target.values, self._seeds(target), target.weights) for target in targets]
         results, models = run_jobs(evolve, index, jobs, self.n_jobs, progress), []
         if training.plain is not None:
@@ -509,10 +545,9 @@ class MOG3PMILearner(FrontOptions, RuleLearner):
                     )
                 front = named
             model = MOG3PMIModel.of_search(info, target, front, history, preference)
-            if not training.for_scores and model.rule.only_counts:
-                others = alternatives_to(
-                    model.rule, index.problem, target.values, preference, progress
-                )
+            rule = model._fitted["front"][model._fitted["chosen"]].rule
+            if training.scored_at is None and rule.only_counts:
+                others = alternatives_to(rule, index.problem, target.values, preference, progress)
                 model = model.beside(others)
             is_refined = self.search == "refined"
             models.append(model.restated(training, target) if is_refined else model)
@@ -547,7 +582,7 @@ def _evolve(
     search: str,
     settings: Settings,
     preference: Preference,
-    only_choice: bool,
+    scored_at: Sequence[float] | None,
     index: Any,
     job: tuple[np.ndarray, tuple[int, int], np.ndarray],
     progress: Progress,
@@ -562,7 +597,7 @@ def _evolve(
         front, history = published.search(index, positive, settings, stream, progress)
         return _weighed(front, index.problem, positive, job[2]), history
     return refined.search(
-        index, positive, settings, stream, progress, preference, only_choice, job[2]
+        index, positive, settings, stream, progress, preference, scored_at, job[2]
     )
 
 

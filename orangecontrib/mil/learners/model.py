@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -19,7 +19,14 @@ from Orange.data import (
     Variable,
 )
 
-from orangecontrib.mil.bags.alignment import MOST_ROWS, Landmarks, Shift, aligned_bags, shifts_in
+from orangecontrib.mil.bags.alignment import (
+    MOST_ROWS,
+    MOST_SHIFTS,
+    Landmarks,
+    Shift,
+    aligned_bags,
+    shifts_in,
+)
 from orangecontrib.mil.bags.annotating import bag_table, carrying_instances, with_metas
 from orangecontrib.mil.bags.features import bags_lacking, derived_name, read_columns
 from orangecontrib.mil.bags.labels import label_complaint, label_for, label_of
@@ -37,10 +44,15 @@ from orangecontrib.mil.bags.table import (
 from orangecontrib.mil.display import Shown
 from orangecontrib.mil.errors import MILError, warn
 from orangecontrib.mil.files.arcsinh import cofactor_of
+from orangecontrib.mil.files.folders import Where, is_one_file
+from orangecontrib.mil.files.frames import table_of_frame
+from orangecontrib.mil.files.reading import FILE, Options, load_study
+from orangecontrib.mil.files.recipe import Recipe
 from orangecontrib.mil.learners.provenance import Provenance, Study
+from orangecontrib.mil.learners.whole_files import WholeFiles, figures_of, new_bags
 from orangecontrib.mil.marks import COVARIATE, SHEET_ID, WITHHELD, WORD, marked
 from orangecontrib.mil.metrics import Figures
-from orangecontrib.mil.progress import SILENT
+from orangecontrib.mil.progress import SILENT, ProgressCallback, watched
 from orangecontrib.mil.rules.conditions import BagColumns
 from orangecontrib.mil.rules.rule import Known
 from orangecontrib.mil.storage import Stored
@@ -49,7 +61,6 @@ from orangecontrib.mil.wording import listed
 
 COMMON_GAP = 0.1  # if so many training bags lack a feature, its rules were learned with that
 FEW_CATEGORIES = 5
-MOST_SHIFTS = 12
 REASON = "Reason"
 
 
@@ -190,6 +201,51 @@ class BagModel(Shown, Stored, Model):
         self._warn_of_sizes(bags)
         return bag_table(bags, self.bag_figures(bags))
 
+    def describe_files(
+        self,
+        path: Where,
+        *,
+        labels: Table | pd.DataFrame | None = None,
+        n_jobs: int | None = None,
+        progress_callback: ProgressCallback | None = None,
+    ) -> Table:
+        """`describe_bags` over every row of these files, which are read as the training files were,
+        but never sampled. Each is a bag, and only `n_jobs` are in memory at once: by default two.
+
+        `labels` is the sample sheet, if the model needs its columns. Under joblib's Dask backend,
+        each worker reads its own files.
+        """
+        sheet = table_of_frame(labels) if isinstance(labels, pd.DataFrame) else labels
+        options, by = replace(Options.of_recipe(self.recipe), max_rows=None), self.recipe.by
+        joined: dict[str, Any] = {"labels": sheet, "covariates": self.covariates_from(sheet)}
+        with watched(progress_callback, "Counting") as progress:
+            if is_one_file(path) and by not in ((), (FILE,)):  # a table of many bags
+                rows = load_study(path, options, progress).table
+                if all(name in rows.domain for name in by):
+                    return self.describe_bags(new_bags(rows, by, **joined))
+            files = WholeFiles.at(path, options, progress.part(0, 0.1), **joined)
+            figures, notes, _ = figures_of(self, files, n_jobs, progress.part(0.1, 1))
+        warn([*files.found.notes, *notes])
+        return bag_table(files.bags, figures)
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.info.provenance.recipe if self.info.provenance else Recipe()
+
+    @property
+    def used_covariates(self) -> list[str]:
+        """The columns of the sheet that the answers may depend on."""
+        used = self.recipe.covariates if self.derived_features else self.used_features
+        return [name for name in self.recipe.covariates if name in used]
+
+    def covariates_from(self, sheet: Table | None) -> list[str]:
+        return [name for name in self.used_covariates if sheet is not None and name in sheet.domain]
+
+    def for_any_size(self, size: int) -> Self | None:
+        """A model that says of a larger bag what this one would of a typical sample of that size.
+        None if only such a sample will do."""
+        return None
+
     def describe_instances(self, bags: Table) -> Table:
         """All instances, with their row ids, their own and their bags' metas, Score and Match.
 
@@ -219,12 +275,15 @@ class BagModel(Shown, Stored, Model):
 
     def bag_figures(self, bags: Table) -> AddedColumns:
         """The columns that `describe_bags` adds, the prediction first."""
-        y, sizes = None if self.label_complaint(bags.domain) else label_of(bags).y, bag_sizes(bags)
+        y = None if self.label_complaint(bags.domain) else label_of(bags).y
         figures = self.label.columns(self.predict_storage(bags), y)
         if (lacks := (reasons := self.unanswered(bags)) != "").any():
             figures = {var: np.where(lacks, np.nan, column) for var, column in figures.items()}
             figures[StringVariable(REASON)] = reasons
-        figures[ContinuousVariable("Instances", 0)] = 1.0 * sizes - are_empty(bags)
+        return figures | self.bag_counts(bags)
+
+    def bag_counts(self, bags: Table) -> AddedColumns:
+        figures = {ContinuousVariable("Instances", 0): 1.0 * bag_sizes(bags) - are_empty(bags)}
         for suffix, member in self._by_suffix().items():
             if (counts := member.match_counts(bags)) is not None:
                 matches, totals = counts

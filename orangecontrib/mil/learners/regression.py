@@ -1,7 +1,7 @@
 """Scorecards and full ensembles of rules that add up to a number. `regression_fit` fits them."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import field
 from functools import cached_property
 from typing import Any, cast
@@ -58,6 +58,11 @@ class RuleRegressionModel(WeightedRules):
     @property
     def counts_instances(self) -> bool:
         return COUNT in self.forms or any(map(counts_instances, self.rules))
+
+    @property
+    def _rules_by_share(self) -> Collection[Rule]:
+        pairs = zip(self.rules, self.forms, strict=True)
+        return {*self.rules} - {rule for rule, form in pairs if form != SHARE}
 
     def instance_scores(self, bags: Table) -> np.ndarray:
         """Each rule shares out what it adds to a bag among its matches there."""

@@ -2,10 +2,10 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from orangecontrib.mil.learners.naming import are_few_and_large, gates_for
 from orangecontrib.mil.learners.options import with_options
 from orangecontrib.mil.learners.steering import SteeringOptions, steered
 from orangecontrib.mil.learners.training import Training
+from orangecontrib.mil.learners.whole_files import WholeFiles
 from orangecontrib.mil.marks import ARCSINH, CHANNEL, COVARIATE, FROM_FCS, marked
 from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.rules.conditions import BagColumns, Contains, named_categories
@@ -131,6 +132,22 @@ class RuleModel(BagModel):
     def counts_instances(self) -> bool:
         return any(map(counts_instances, self._all_rules()))
 
+    def for_any_size(self, size: int) -> Self | None:
+        shares = self._rules_by_share
+
+        def is_free(rule: Rule) -> bool:
+            is_mean = rule.aggregate is not None and rule.aggregate.function == MEAN
+            is_plain = not any(name in self.info.known.derived for name in rule.features)
+            return is_plain and (is_mean or isinstance(rule.quantifier, Share) or rule in shares)
+
+        is_readable = self.learner.is_readable and not self.counts_instances
+        return self if is_readable and all(map(is_free, self._all_rules())) else None
+
+    @property
+    def _rules_by_share(self) -> Collection[Rule]:
+        """Those of which only the share of matches counts, whatever their quantifier."""
+        return ()
+
     def to_gating_ml(self) -> str:
         """Gating-ML 2.0 for the gate of each rule, with its compensation and scale."""
         note = f"Orange3-MIL: {self}" if self.learner.is_readable else "Orange3-MIL"
@@ -207,3 +224,20 @@ def feature_names(rules: Iterable[Rule]) -> tuple[list[str], set[str]]:
     names = dict.fromkeys(condition.feature for condition in conditions)
     words = set(names) - {c.feature for c in conditions if not isinstance(c, Contains)}
     return list(names), words
+
+
+def rule_counts(
+    info: TrainingInfo,
+    rules: Sequence[Rule],
+    files: WholeFiles,
+    n_jobs: int | None,
+    progress: Progress,
+) -> np.ndarray:
+    """(rules, 2, bags) in the whole files: the matches, and the instances that they are among."""
+    features = [info.by_name[name] for name in feature_names(rules)[0] if name in info.by_name]
+    return np.dstack(files.each(partial(counts_in, info, rules), features, n_jobs, progress))
+
+
+def counts_in(info: TrainingInfo, rules: Sequence[Rule], bag: Table) -> np.ndarray:
+    instances = rule_columns(info, bag, rules)
+    return np.array([(r.matches(instances).sum(), instances.totals(r.parent)[0]) for r in rules])

@@ -33,8 +33,8 @@ class Training:
     """The labelled bags, and in `problem` their preprocessed instances.
 
     `notes` are for the user. `prepared` is what a learner's `prepare` made without the labels, and
-    so serves fits to other labels too. If the fit is only `for_scores`, it may leave out all that
-    `bag_scores` does not need.
+    so serves fits to other labels too. A fit that is only to be `scored_at` some costs of a miss,
+    or at none, may leave out all that `bag_scores` and those `operating_points` do not need.
     """
 
     bags: Table
@@ -45,7 +45,7 @@ class Training:
     gates: Any = None  # the same for the pool of populations, if the bags are few and large
     plain: Any = None  # and for a search without the derived features, if there are any
     measures: Any = None  # and for the search for sums and means
-    for_scores: bool = False
+    scored_at: tuple[float, ...] | None = None
 
     @cached_property
     def label(self) -> Label:

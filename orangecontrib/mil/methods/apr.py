@@ -11,7 +11,7 @@ from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.methods.points import Points, blocks
 from orangecontrib.mil.methods.readable import MOST_CONDITIONS, RawInstances, ReadableLearner, Split
-from orangecontrib.mil.progress import Progress
+from orangecontrib.mil.progress import SILENT, Progress
 from orangecontrib.mil.rules.text import short_decimal
 
 MARGIN = 1.0  # in standard deviations: so far outside, a feature excludes an instance strongly
@@ -27,16 +27,18 @@ def outside(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     return np.maximum(np.maximum(low - x, x - high), 0)
 
 
-def central_seed(bags: Points, negatives: np.ndarray) -> int:
+def central_seed(bags: Points, negatives: np.ndarray, progress: Progress = SILENT) -> int:
     """The paper's: the instance nearest to the bounds that every bag reaches."""
     reached = np.sort([bags.max(bags.x).min(axis=0), bags.min(bags.x).max(axis=0)], axis=0)
     return int(np.argmin(outside(bags.x, *reached).sum(axis=1)))
 
 
-def distinct_seed(bags: Points, negatives: np.ndarray) -> int:
+def distinct_seed(bags: Points, negatives: np.ndarray, progress: Progress = SILENT) -> int:
     """Each bag has an instance farthest from the negative ones: the median of those."""
     sample = negatives[:: 1 + len(negatives) // SAMPLED_NEGATIVES]
-    apart = np.concatenate([squares.min(axis=1) for _, squares in blocks(bags.alone, sample)])
+    apart = np.concatenate(
+        [squares.min(axis=1) for _, squares in blocks(bags.alone, sample, progress)]
+    )
     rows = bags.argmax(apart)
     return int(rows[np.argsort(apart[rows], kind="stable")[len(rows) // 2]])
 
@@ -104,8 +106,9 @@ def iterated(
     """The bounds of the columns that are left once growing and discriminating agree."""
     columns = np.arange(negatives.shape[1])
     for done in range(MOST_ROUNDS):
+        progress()
         narrowed, others = Points(bags.x[:, columns], bags.offsets), negatives[:, columns]
-        rows = grow(narrowed, seed(narrowed, others), progress.at(1 - 0.6**done))
+        rows = grow(narrowed, seed(narrowed, others, progress.at(0)), progress.at(1 - 0.6**done))
         kept = columns[discriminating(narrowed.x[rows], others)]
         columns, settled = kept, len(kept) in (0, len(columns))
         if settled:

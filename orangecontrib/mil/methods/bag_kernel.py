@@ -14,9 +14,9 @@ import scipy.sparse as sp
 from orangecontrib.mil.bags.labels import CLASSES_OR_NUMBERS, label_for
 from orangecontrib.mil.learners.model import TrainingInfo
 from orangecontrib.mil.learners.options import OneOf, option, with_options
-from orangecontrib.mil.methods.base import ComparingLearner, MarginFit, ScaledModel, Task
+from orangecontrib.mil.methods.base import LandmarkLearner, MarginFit, ScaledModel, Task
 from orangecontrib.mil.methods.forest import Forest, extra_tree
-from orangecontrib.mil.methods.kernel_ridge import RIDGE_FOLDS, fit_ridge, spectra_of
+from orangecontrib.mil.methods.kernel_ridge import RIDGE_FOLDS, Spectrum, fit_ridge, spectra_of
 from orangecontrib.mil.methods.points import Points, blocks, runs, squared_distances
 from orangecontrib.mil.progress import SILENT, Progress
 from orangecontrib.mil.storage import StoredRecord
@@ -25,7 +25,7 @@ from orangecontrib.mil.storage import StoredRecord
 SET_GAMMAS, SUMMARY_GAMMAS = (0.5, 2.0, 8.0), (0.25, 1.0)
 FAINTEST = -60.0  # as an exponent: smaller numbers are slow, and add nothing
 TREES, DEPTH, ROWS_PER_TREE = 60, 8, 400
-ROWS_PER_RUN, CELLS_PER_BLOCK = 2_000, 1 << 22
+ROWS_PER_RUN, CELLS_PER_BLOCK = 2_000, 1 << 21
 
 
 def similarities(squares: np.ndarray, gammas: tuple[float, ...]) -> Iterator[np.ndarray]:
@@ -47,17 +47,17 @@ class SetKernel(StoredRecord):
     @classmethod
     def of(cls, bags: Points, seed: int, progress: Progress) -> tuple[Self, np.ndarray]:
         """The kernel, and its values among the bags that it keeps."""
-        bags = bags.to_keep
+        bags = bags.to_keep(progress)
         sums = _sums(bags, bags, SET_GAMMAS, progress)
         norms = np.sqrt(sums.diagonal(axis1=1, axis2=2))
         return cls(bags.x, bags.offsets, SET_GAMMAS, norms), sums / norms[:, :, None] / norms[
             :, None
         ]
 
-    def __call__(self, bags: Points) -> np.ndarray:
+    def __call__(self, bags: Points, progress: Progress = SILENT) -> np.ndarray:
         """Forms by bags by training bags."""
-        sums = _sums(bags, Points(self.instances, self.offsets), self.gammas)
-        return sums / _norms(bags, self.gammas)[:, :, None] / self.norms[:, None]
+        sums = _sums(bags, Points(self.instances, self.offsets), self.gammas, progress)
+        return sums / _norms(bags, self.gammas, progress)[:, :, None] / self.norms[:, None]
 
     def instance_sums(self, points: Points, weights: np.ndarray) -> np.ndarray:
         """For each instance as a bag of its own, its rows of the kernel times the weights."""
@@ -81,9 +81,10 @@ def _sums(
     return np.concatenate(parts, axis=1)
 
 
-def _norms(bags: Points, gammas: tuple[float, ...]) -> np.ndarray:
+def _norms(bags: Points, gammas: tuple[float, ...], progress: Progress) -> np.ndarray:
     selves = []
     for bag in np.split(bags.x, bags.starts[1:]):
+        progress()
         bag = bag - bag[0]  # far from the centre, rounding would part an instance from itself
         selves.append([each.sum() for each in similarities(squared_distances(bag, bag), gammas)])
     return np.sqrt(selves, dtype=float).T
@@ -101,27 +102,22 @@ class SummaryKernel(StoredRecord):
 
     @classmethod
     def of(cls, bags: Points, seed: int, progress: Progress) -> tuple[Self, np.ndarray]:
-        summaries = _summaries(bags)
+        summaries = bags.summaries()
         centres, deviations = summaries.mean(axis=0), summaries.std(axis=0)
         spreads = np.sqrt(deviations * np.ptp(summaries, axis=0))  # as in `Encoding`
         factors = (deviations > 1e-6) / np.maximum(spreads, 1e-9)
         factors /= max(float(np.linalg.norm(deviations * factors)), 1e-9)
         scaled = Points((summaries - centres) * factors, np.arange(len(bags) + 1), bags.is_private)
-        kept = scaled.to_keep.x
+        kept = scaled.to_keep(progress).x
         forms = np.array([*similarities(squared_distances(kept, kept), SUMMARY_GAMMAS)])
         return cls(kept, centres, factors, SUMMARY_GAMMAS), forms
 
-    def __call__(self, bags: Points) -> np.ndarray:
-        scaled = (_summaries(bags) - self.centres) * self.factors
+    def __call__(self, bags: Points, progress: Progress = SILENT) -> np.ndarray:
+        scaled = (bags.summaries() - self.centres) * self.factors
         return np.array([*similarities(squared_distances(scaled, self.summaries), self.gammas)])
 
     def instance_sums(self, points: Points, weights: np.ndarray) -> None:
         """One instance is nothing like a bag's summary."""
-
-
-def _summaries(bags: Points) -> np.ndarray:
-    x = bags.x.astype(float)
-    return np.column_stack([bags.min(x), bags.max(x), bags.mean(x), np.log(bags.sizes)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,12 +139,14 @@ class RegionKernel(StoredRecord):
             noise = stream.random(len(x))
             trees.append(extra_tree(x, noise, None, stream, max_features=1, max_depth=DEPTH))
         forest = Forest.of(trees)
+        bags = bags.of_landmarks
         counts = _counts(forest, bags, progress.part(0.4, 0.8))
         kernel = cls(forest, (counts.data, counts.indices, counts.indptr), bags.sizes)
         return kernel, kernel._products(counts, bags.sizes, progress.part(0.8, 1))
 
-    def __call__(self, bags: Points) -> np.ndarray:
-        return self._products(_counts(self.forest, bags), bags.sizes)
+    def __call__(self, bags: Points, progress: Progress = SILENT) -> np.ndarray:
+        counts = _counts(self.forest, bags, progress.part(0, 0.5))
+        return self._products(counts, bags.sizes, progress.part(0.5, 1))
 
     def instance_sums(self, points: Points, weights: np.ndarray) -> None:
         """Counts of one instance are nothing like a bag's."""
@@ -218,13 +216,14 @@ class BagKernelModel(ScaledModel):
 
 
 @with_options
-class BagKernelLearner(ComparingLearner):
+class BagKernelLearner(LandmarkLearner):
     """After Gärtner, Flach, Kowalczyk and Smola. The `kernel` "set" is their normalised set kernel,
     and "summary" their statistic kernel, here Gaussian and with means and sizes beside the
     extremes. "regions" is a set kernel too, over the random boxes that two instances share.
 
-    Departure: the classifier is a least-squares SVM, whose held-out answers need no refit. They
-    weigh the machines of several penalties, and of several widths or forms of the kernel.
+    Departures: of many bags, a few hundred are the landmarks that all are compared with. The
+    classifier is a least-squares SVM, whose held-out answers need no refit. They weigh the machines
+    of several penalties, and of several widths or forms of the kernel.
     """
 
     kernel: str = option("set", OneOf(KERNELS))
@@ -254,19 +253,26 @@ class BagKernelLearner(ComparingLearner):
         self, points: Points, info: TrainingInfo, progress: Progress
     ) -> tuple[dict, tuple]:
         kernel, forms = _CLASS_OF[self.kernel].of(
-            points, self._seeds(label_for(info.class_var))[0], progress.part(0, 0.7)
+            points, self._seeds(label_for(info.class_var))[0], progress.part(0, 0.3)
         )
-        to_kept = None
-        if points.is_private and self.kernel != "regions":  # by Nyström's approximation
-            across = kernel(points)
-            jitter = JITTER * np.eye(len(points))
-            to_kept = np.linalg.solve(forms + jitter, across.transpose(0, 2, 1))
-            forms = across @ to_kept
-        return {"kernel": kernel}, (spectra_of(forms, progress.part(0.7, 1)), to_kept)
+        is_exact = points.of_landmarks is points and (
+            self.kernel == "regions" or not points.is_private
+        )
+        if is_exact:
+            return {"kernel": kernel}, (spectra_of(forms, progress.part(0.3, 1)), None)
+        features, to_kept = [], []  # by Nyström's approximation
+        for form, across in zip(forms, kernel(points, progress.part(0.3, 0.7)), strict=True):
+            progress()
+            values, vectors = np.linalg.eigh(form)
+            to_kept.append(vectors / np.sqrt(values.clip(0) + JITTER * form.diagonal().mean()))
+            features.append(across @ to_kept[-1])
+        spectra = spectra_of(features, progress.part(0.7, 1), Spectrum.of_features)
+        return {"kernel": kernel}, (spectra, [*zip(to_kept, features, strict=True)])
 
     def _classify(self, represented: tuple, task: Task, progress: Progress) -> MarginFit:
         spectra, to_kept = represented
         fit = fit_ridge(spectra, PENALTIES, task, progress)
         if to_kept is not None:
-            fit.learned["weights"] = np.einsum("ktb,kb->kt", to_kept, fit.learned["weights"])
+            pairs = zip(to_kept, fit.learned["weights"], strict=True)
+            fit.learned["weights"] = np.array([turn @ (dual @ x) for (turn, x), dual in pairs])
         return fit

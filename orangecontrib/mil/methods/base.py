@@ -16,8 +16,9 @@ from orangecontrib.mil.learners.base import BagLearner, Fitted
 from orangecontrib.mil.learners.model import BagModel, TrainingInfo
 from orangecontrib.mil.learners.training import Training
 from orangecontrib.mil.methods.encoding import column_keys, encoded
-from orangecontrib.mil.methods.points import Points, size_limit
+from orangecontrib.mil.methods.points import MOST_LANDMARKS, Points
 from orangecontrib.mil.progress import Progress
+from orangecontrib.mil.tables import size_limit
 from orangecontrib.mil.wording import counted
 
 MOST_CELLS = 40_000_000  # of the scaled matrix
@@ -149,9 +150,12 @@ class ScaledLearner(MethodLearner):
     def _classify(self, represented: Any, task: Task, progress: Progress) -> MarginFit:
         raise NotImplementedError
 
+    def _total(self, n_bags: int) -> int:
+        return self.most_instances
+
     def bag_limit(self, training: Training, n_columns: int) -> int:
         """The size to which bags are sampled."""
-        total = min(self.most_instances, MOST_CELLS // max(n_columns, 1))
+        total = min(self._total(len(training.bags)), MOST_CELLS // max(n_columns, 1))
         return min(self.largest_bag, size_limit(np.diff(training.problem.offsets), total))
 
     def prepare(self, training: Training, progress: Progress) -> Training:
@@ -206,6 +210,16 @@ class ComparingLearner(ScaledLearner):
     @staticmethod
     def _keep(points: Points) -> dict[str, Any]:
         return {"instances": points.x, "offsets": points.offsets}
+
+
+class LandmarkLearner(ComparingLearner):
+    """Compares each bag with the landmarks alone, so that its cost is linear in the bags."""
+
+    most_bags = 20_000
+
+    def _total(self, n_bags: int) -> int:
+        """With as many pairs of instances as when every bag is a landmark."""
+        return int(self.most_instances * max(1, n_bags / MOST_LANDMARKS) ** 0.5)
 
 
 def sampling_notes(title: str, training: Training, limit: int) -> Iterator[str]:

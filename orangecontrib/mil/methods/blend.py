@@ -30,6 +30,7 @@ from orangecontrib.mil.methods.encoding import Encoding, column_keys, encoded
 from orangecontrib.mil.methods.instance_forest import InstanceForestLearner
 from orangecontrib.mil.methods.miles import MILESLearner
 from orangecontrib.mil.methods.points import Points
+from orangecontrib.mil.methods.summary_forest import SummaryForestLearner
 from orangecontrib.mil.metrics import auc
 from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.storage import StoredRecord
@@ -148,9 +149,10 @@ class BlendModel(BagModel):
 
 # --- The learner
 
-ENSEMBLE = "Rule Ensemble"
+ENSEMBLE, SUMMARIES = "Rule Ensemble", SummaryForestLearner.title
 MOST_CLASSES = 4  # for the ensemble, which searches anew for each class
-MOST_BAGS = 2_500  # for the methods that compare all pairs of bags
+MOST_BAGS = 10_000  # for the methods that compare bags
+FEW_BAGS, SUMMARY_VOTES = 50, 4  # with so few, the forest on summaries is the safest
 ENSEMBLE_VOTES = 2  # it is a blend itself, and unlike the others it selects features
 
 
@@ -172,10 +174,19 @@ def weighed_for_classes(members: dict[str, Member], label: Label) -> dict[str, A
     weights, known = weights_by_auc(aucs, positive), ~np.isnan(aucs)
     slope, intercept = 1.0, 0.0
     if held_out:
+        # A few bags can neither rank the members nor calibrate them. So those keep near their
+        # prior, and speak equally loudly.
+        doubt = float(np.interp(len(positive), (FEW_BAGS, 2 * FEW_BAGS), (1, 0)))
         log_odds = np.column_stack([*held_out.values()])
-        prior = (weights * [ENSEMBLE_VOTES if name == ENSEMBLE else 1 for name in members])[known]
-        weights[known] = stacked(expit(log_odds), positive * 1.0, prior / prior.sum())
-        slope, intercept = label.calibration(log_odds @ weights[known])
+        votes = {ENSEMBLE: ENSEMBLE_VOTES, SUMMARIES: SUMMARY_VOTES**doubt}
+        prior = (weights * [votes.get(name, 1) for name in members])[known]
+        fitted = stacked(expit(log_odds), positive * 1.0, prior := prior / prior.sum())
+        weights[known] = doubt * prior + (1 - doubt) * fitted
+        spreads = log_odds.std(axis=0)
+        gains = np.where(spreads > 1e-9, spreads.mean() / spreads.clip(1e-9), 1) ** doubt
+        for name, gain in zip(held_out, gains.tolist(), strict=True):
+            own[name] = gain * own[name][0], gain * own[name][1]
+        slope, intercept = label.calibration(log_odds * gains @ weights[known])
     parts: dict[str, tuple[float, BagModel]] = {}
     for (name, member), weight in zip(members.items(), weights.tolist(), strict=True):
         intercept += slope * weight * own[name][1]
@@ -264,7 +275,10 @@ class BlendLearner(MethodLearner):
         comparing = {
             k: each for k, each in comparing.items() if isinstance(training.label, each.takes)
         }
-        forest: dict[str, ScaledLearner] = {"Instance Forest": InstanceForestLearner(**common)}
+        forest: dict[str, ScaledLearner] = {
+            "Instance Forest": InstanceForestLearner(**common),
+            SUMMARIES: SummaryForestLearner(**common),
+        }
         if len(training.bags) <= MOST_BAGS:
             return forest | comparing, []
         return forest | {"Attention": AttentionLearner(**common)}, list(comparing)

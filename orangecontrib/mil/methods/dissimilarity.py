@@ -6,7 +6,7 @@ import numpy as np
 
 from orangecontrib.mil.bags.labels import CLASSES_OR_NUMBERS
 from orangecontrib.mil.learners.model import TrainingInfo
-from orangecontrib.mil.methods.base import ComparingLearner, ComparingModel, MarginFit, Task
+from orangecontrib.mil.methods.base import ComparingModel, LandmarkLearner, MarginFit, Task
 from orangecontrib.mil.methods.kernel_ridge import RIDGE_FOLDS, Spectrum, fit_ridge, spectra_of
 from orangecontrib.mil.methods.points import Points, to_nearest
 from orangecontrib.mil.progress import SILENT, Progress
@@ -39,11 +39,12 @@ class Standardised(NamedTuple):
     spreads: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray) -> Self:
+    def of(cls, values: np.ndarray, landmarks: np.ndarray) -> Self:
         # No new bag is as near to a training bag as that is to itself.
         for view, sign in zip(values, (1, 1, 1, 1, -1), strict=False):
-            np.fill_diagonal(view, sign * np.inf)
-            np.fill_diagonal(view, sign * (sign * view).min(axis=0))
+            selves = landmarks, np.arange(len(landmarks))
+            view[selves] = sign * np.inf
+            view[selves] = sign * (sign * view).min(axis=0)
         centres, spreads = values.mean(axis=1), np.maximum(values.std(axis=1), 1e-3)
         return cls((values - centres[:, None]) / spreads[:, None], centres, spreads)
 
@@ -72,12 +73,13 @@ class DissimilarityModel(ComparingModel):
         return super()._from_state(state | {"fitted": fitted}, version)
 
 
-class DissimilarityLearner(ComparingLearner):
+class DissimilarityLearner(LandmarkLearner):
     """After Cheplygina, Tax and Loog, with their mean-minimum distances to and from each training
     bag, and their minimum-minimum and maximum-minimum ones.
 
-    Departures: the classifier is a least-squares SVM, whose held-out answers need no refit. They
-    weigh machines of several penalties: linear in each distance, or with the means as kernel.
+    Departures: of many bags, a few hundred are the landmarks that all are compared with. The
+    classifier is a least-squares SVM, whose held-out answers need no refit. They weigh machines of
+    several penalties: linear in each distance, or with the means as kernel.
     """
 
     __returns__ = DissimilarityModel
@@ -102,15 +104,15 @@ class DissimilarityLearner(ComparingLearner):
     def _represent(
         self, points: Points, info: TrainingInfo, progress: Progress
     ) -> tuple[dict, tuple]:
-        kept = points.to_keep
+        kept = points.to_keep(progress)
         there = nearest(points, kept, progress.part(0, 0.3))
         back = there if kept is points else nearest(kept, points, progress.part(0.3, 0.6))
         usual = max(float(np.median(there[0] + back[0].T)), 1e-3)
         views = views_of(there, back, usual)
-        # With prototypes the last view is no kernel, and serves as the others do.
-        standard = Standardised.of(views[:-1] if kept is points else views)
-        kernels = [*(view @ view.T for view in standard.values), *views[len(standard.values) :]]
-        spectra = spectra_of(kernels, progress.part(0.6, 1))
+        # With prototypes or landmarks the last view is no kernel, and serves as the others do.
+        standard = Standardised.of(views[:-1] if kept is points else views, points.landmarks)
+        spectra = spectra_of(standard.values, progress.part(0.6, 1), Spectrum.of_features)
+        spectra += map(Spectrum.of, views[len(standard.values) :])
         return self._keep(kept) | {"usual": usual}, (standard, spectra)
 
     def _classify(
@@ -122,5 +124,5 @@ class DissimilarityLearner(ComparingLearner):
         linear = np.einsum("kb,kbt->kt", duals, values) / spreads
         bias = fit.learned["bias"] - float(np.sum(linear * centres))
         return MarginFit(
-            {"weights": np.vstack([linear, alike]), "bias": bias}, fit.calibration, fit.held_out
+            {"weights": np.vstack([linear, *alike]), "bias": bias}, fit.calibration, fit.held_out
         )

@@ -16,7 +16,7 @@ LEAF = -1
 
 
 def extra_tree(
-    x: np.ndarray, y: np.ndarray, weights: Any, stream: np.random.RandomState, **shape: int
+    x: np.ndarray, y: np.ndarray, weights: Any, stream: np.random.RandomState, **shape: Any
 ) -> Any:
     """scikit-learn's `tree_`, with none of its checks: `x` is finite and of 32 bits."""
     with config_context(skip_parameter_validation=True, assume_finite=True):

@@ -3,7 +3,13 @@
 import numpy as np
 
 from orangecontrib.mil.learners.model import TrainingInfo
-from orangecontrib.mil.methods.base import ComparingLearner, MarginFit, ScaledModel, Task
+from orangecontrib.mil.methods.base import (
+    ComparingLearner,
+    LandmarkLearner,
+    MarginFit,
+    ScaledModel,
+    Task,
+)
 from orangecontrib.mil.methods.points import Points, blocks
 from orangecontrib.mil.metrics import correlations
 from orangecontrib.mil.progress import Progress
@@ -82,7 +88,7 @@ class MILESLearner(ComparingLearner):
         "Chen, Bi and Wang (2006). MILES: multiple-instance learning via embedded instance "
         "selection. IEEE Transactions on Pattern Analysis and Machine Intelligence 28."
     )
-    most_instances = 50_000
+    most_bags, most_instances = LandmarkLearner.most_bags, 50_000
     representing = 0.2
 
     def _represent(
@@ -90,7 +96,7 @@ class MILESLearner(ComparingLearner):
     ) -> tuple[dict, tuple]:
         n = min(len(points.x), max(LEAST_CANDIDATES, MOST_CELLS // len(points)))
         rows = np.arange(n) * len(points.x) // n
-        candidates = points.rows_to_keep(rows)
+        candidates = points.rows_to_keep(rows, progress)
         nearest = [some.min(each) for some, each in blocks(points, candidates, progress)]
         owners = points.spread(np.arange(len(points)))[rows]
         return {"gamma": GAMMA}, (np.exp(-GAMMA * np.concatenate(nearest)), candidates, owners)

@@ -60,7 +60,7 @@ class MISVMLearner(ComparingLearner):
         "Andrews, Tsochantaridis and Hofmann (2002). Support vector machines for "
         "multiple-instance learning. NIPS 15."
     )
-    most_instances = 6_000
+    most_instances = 4_000  # libsvm cannot be stopped, so a fit has to be over within a second
     n_folds = 4
     representing = 0.3
 
@@ -109,5 +109,7 @@ def _machine(
     kernel: np.ndarray, rows: np.ndarray, guess: np.ndarray, cost: float
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The supports, their weights and the bias of an SVM on some instances."""
-    svm = SVC(C=cost, kernel="precomputed", random_state=0).fit(kernel[rows][:, rows], guess[rows])
+    svm = SVC(C=cost, kernel="precomputed", random_state=0).fit(
+        kernel[np.ix_(rows, rows)], guess[rows]
+    )
     return rows[svm.support_], svm.dual_coef_[0].astype(np.float32), float(svm.intercept_[0])

@@ -10,6 +10,8 @@ import numpy as np
 from orangecontrib.mil.progress import SILENT, Progress
 from orangecontrib.mil.tables import offsets_of, spans
 
+MOST_LANDMARKS = 500
+
 
 @dataclass(frozen=True, eq=False)
 class Points:
@@ -35,11 +37,29 @@ class Points:
         return np.diff(self.offsets)
 
     @cached_property
-    def to_keep(self) -> "Points":
-        return Points(self.rows_to_keep(slice(None)), self.offsets) if self.is_private else self
+    def landmarks(self) -> np.ndarray:
+        """The numbers of the bags that all are compared with, so that the cost grows linearly."""
+        drawn = np.random.default_rng(0).permutation(len(self))[:MOST_LANDMARKS]
+        return np.sort(drawn)
 
-    def rows_to_keep(self, rows: np.ndarray | slice) -> np.ndarray:
-        return prototypes(self.x[rows], self) if self.is_private else self.x[rows]
+    @cached_property
+    def of_landmarks(self) -> "Points":
+        return self if len(self.landmarks) == len(self) else self.take(self.landmarks)
+
+    def to_keep(self, progress: Progress) -> "Points":
+        """The landmarks, or their prototypes. The members of a blend share them."""
+        if not self._kept:
+            own = self.of_landmarks
+            x = prototypes(own.x, own, progress.at(0)) if self.is_private else None
+            self._kept.append(own if x is None else Points(x, own.offsets))
+        return self._kept[0]
+
+    @cached_property
+    def _kept(self) -> list["Points"]:
+        return []
+
+    def rows_to_keep(self, rows: np.ndarray, progress: Progress) -> np.ndarray:
+        return prototypes(self.x[rows], self, progress.at(0)) if self.is_private else self.x[rows]
 
     @property
     def alone(self) -> "Points":
@@ -62,6 +82,10 @@ class Points:
     def max(self, values: np.ndarray) -> np.ndarray:
         return np.fmax.reduceat(values, self.starts)
 
+    def summaries(self) -> np.ndarray:
+        x = self.x.astype(float)
+        return np.column_stack([self.min(x), self.max(x), self.mean(x), np.log(self.sizes)])
+
     def argmax(self, values: np.ndarray) -> np.ndarray:
         """The row of each bag's first highest value."""
         rows = np.arange(len(values)).reshape(-1, *[1] * (values.ndim - 1))
@@ -79,13 +103,6 @@ def runs(sizes: np.ndarray, most: int) -> Iterator[slice]:
     """Runs of bags that have about `most` instances together, or one larger bag."""
     ends = np.flatnonzero(np.diff(offsets_of(sizes)[:-1] // max(most, 1))) + 1
     return (slice(*pair) for pair in pairwise([0, *ends.tolist(), len(sizes)]) if len(sizes))
-
-
-def size_limit(sizes: np.ndarray, total: int) -> int:
-    """The largest size to cut bags to, so that they have at most `total` instances; 1 at least."""
-    ordered = np.sort(sizes)
-    fair = (total - offsets_of(ordered)[:-1]) // np.arange(len(sizes), 0, -1)
-    return max(1, int(fair[np.argmax(ordered > fair)])) if ordered.sum() > total else total
 
 
 # --- Distances between instances, a block at a time
@@ -120,11 +137,11 @@ def to_nearest(
 AVERAGED = 8  # on the public sets, the AUC is the same from 3 to 8
 
 
-def prototypes(rows: np.ndarray, bags: Points) -> np.ndarray:
+def prototypes(rows: np.ndarray, bags: Points, progress: Progress = SILENT) -> np.ndarray:
     """For each row, the mean of its nearest instance in each of the few nearest bags."""
     n, parts = min(AVERAGED, len(bags)), []
     steps = np.arange(bags.sizes.max())
-    for _, squares in blocks(Points(rows, np.arange(len(rows) + 1)), bags.x):
+    for _, squares in blocks(Points(rows, np.arange(len(rows) + 1)), bags.x, progress):
         near = np.argpartition(np.minimum.reduceat(squares, bags.starts, axis=1), n - 1)[:, :n]
         own = bags.starts[near, None] + np.minimum(steps, bags.sizes[near, None] - 1)
         places = squares[np.arange(len(near))[:, None, None], own].argmin(axis=2)

@@ -15,7 +15,7 @@ from orangecontrib.mil.learners.training import Training
 from orangecontrib.mil.methods.base import MethodLearner
 from orangecontrib.mil.methods.encoding import NO_LIMIT, column_keys, read_training, words_among
 from orangecontrib.mil.methods.points import Points
-from orangecontrib.mil.progress import Progress
+from orangecontrib.mil.progress import SILENT, Progress
 from orangecontrib.mil.rules import paths
 from orangecontrib.mil.rules.conditions import And, Comparison, Condition, Contains, Equality
 from orangecontrib.mil.rules.export.sql import Tables
@@ -80,6 +80,7 @@ def best_split(
     positive: np.ndarray,
     merit: Merit,
     shares: np.ndarray | None = None,
+    progress: Progress = SILENT,
 ) -> Split | None:
     """The split of the highest merit, if that is above 0. Of equals, the one in the widest gap.
 
@@ -97,6 +98,7 @@ def best_split(
     tallies = np.kron(np.eye(2), [weights * labels, weights * ~labels])
     width, best, found = max(1, CELLS_PER_BLOCK // len(cover.rows)), (1e-9, 0.0), None
     for first in range(0, x.shape[1], width):
+        progress()
         block = x[cover.rows, first : first + width]
         extremes = np.hstack([np.fmin.reduceat(block, starts).T, np.fmax.reduceat(block, starts).T])
         order = np.argsort(extremes, axis=1)  # missing values last

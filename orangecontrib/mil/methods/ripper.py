@@ -19,7 +19,7 @@ from orangecontrib.mil.methods.readable import (
     centred,
     matching,
 )
-from orangecontrib.mil.progress import Progress
+from orangecontrib.mil.progress import SILENT, Progress
 
 PRUNING_SHARE, LEAST_TO_PRUNE_ON = 0.1, 10  # of the bags; and bags of each class
 PATIENCE = 25  # the power of the share of positive bags kept, by which a gain is discounted
@@ -43,10 +43,16 @@ def foil_gain(before: Side, patience: int) -> Merit:
 
 class Ripper:
     def __init__(
-        self, raw: RawInstances, positive: np.ndarray, rng: np.random.Generator, progress: Progress
+        self,
+        raw: RawInstances,
+        positive: np.ndarray,
+        rng: np.random.Generator,
+        progress: Progress,
+        chance: Progress = SILENT,
     ) -> None:
+        """`progress` counts the steps, and `chance` is only one to cancel."""
         self.points, self.positive = raw.points, positive
-        self.rng, self.progress = rng, progress
+        self.rng, self.progress, self.chance = rng, progress, chance
         distinct = (np.diff(np.sort(self.points.min(self.points.x), axis=0), axis=0) > 0).sum()
         self.condition_bits = CONDITION_SHARE * np.log2(2 * max(distinct, self.points.x.shape[1]))
 
@@ -82,7 +88,7 @@ class Ripper:
             counts = np.bincount(cover.owners, minlength=len(bags))
             held = np.where(whole, counts > 0, counts * shares)
             gain = foil_gain(Side(held @ self.positive, held @ ~self.positive), PATIENCE**patient)
-            if (split := best_split(x, cover, self.positive, gain, shares)) is None:
+            if (split := best_split(x, cover, self.positive, gain, shares, self.chance)) is None:
                 break
             rule, cover = [*rule, split], cover.meeting(split, x)
         return rule
@@ -152,7 +158,11 @@ class MIRipperLearner(ReadableLearner):
         steps = count()  # their number is not known beforehand
         rng = np.random.default_rng(self._seeds(target))
         ripper = Ripper(
-            raw, target.values, rng, Progress(lambda _: progress(1 - 0.98 ** next(steps)))
+            raw,
+            target.values,
+            rng,
+            Progress(lambda _: progress(1 - 0.98 ** next(steps))),
+            progress.at(0),
         )
         rules = ripper.extended(ripper.optimised(ripper.extended([])))
         return raw.rule_list([centred(rule, raw.points) for rule in rules], target.values)

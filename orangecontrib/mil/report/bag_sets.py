@@ -88,6 +88,7 @@ class BagSet:
         self.ids = [str(cell) for cell in bag_cells(bags)]
         first = rule_columns(model.info, bags, rules)
         self._read = dict(first.columns)
+        self.in_files: dict[Rule, np.ndarray] = {}  # as in `WholeCounts`, once that is known
         self.offsets, self.sizes, self.blank = first.offsets, first.sizes, first.blank
         is_labelled = not model.label_complaint(bags.domain)
         self.label = (

@@ -1,15 +1,17 @@
 """Populations as a list to read, and as columns of the bags and of their instances."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
+import numpy as np
 from Orange.data import ContinuousVariable, DiscreteVariable, Table
 from Orange.data.util import get_unique_names
 
 from orangecontrib.mil.bags.annotating import carrying_instances, with_metas
 from orangecontrib.mil.bags.table import without_blanks
-from orangecontrib.mil.evaluation.populations import SHUFFLES, Population
+from orangecontrib.mil.evaluation.populations import SHUFFLES, Population, shares_of
 from orangecontrib.mil.report.bag_sets import BagSet
 from orangecontrib.mil.report.listing import ListColumn, Listing
+from orangecontrib.mil.rules.rule import Rule
 
 NONE_FOUND = (
     "No population's share goes with the label more closely than chance would have it. That is a "
@@ -59,12 +61,18 @@ def population_story(population: Population, bags: BagSet) -> str:
     return story
 
 
-def with_shares(bags: Table, found: Sequence[Population]) -> Table:
-    """The bags, still whole, with a feature for each population: its share, from 0 to 1."""
+def with_shares(
+    bags: Table, found: Sequence[Population], counts: Mapping[Rule, np.ndarray] | None = None
+) -> Table:
+    """The bags, still whole, with a feature for each population: its share, from 0 to 1. With the
+    `counts` of the whole files, it is of those."""
     domain = bags.domain
     names = get_unique_names(domain, [each.name for each in found]) if found else []
     for name, population in zip(names, found, strict=True):
-        bags = bags.add_column(ContinuousVariable(name), population.bag_shares(bags))
+        own = (
+            shares_of(*counts[population.model.rules[0]]) if counts else population.bag_shares(bags)
+        )
+        bags = bags.add_column(ContinuousVariable(name), own)
     return bags
 
 

@@ -54,6 +54,7 @@ class Rule(Statement, Stored):
     format_version = json_format.VERSION
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.aggregate and self.parent:
             raise MILError("A sum or a mean takes no WITHIN. Join its conditions with AND.")
         if self.n_conditions > MAX_CONDITIONS:
@@ -123,9 +124,17 @@ class Rule(Statement, Stored):
                     return replace(condition, value=number(feature, value))
             return condition
 
-        is_plain = known.special.isdisjoint(self.features) and not self.cofactors
-        is_plain = is_plain and not any(isinstance(each, Missing) for each in self.conditions)
-        rule, quantifier = self if is_plain else self.mapped(informed), self.quantifier
+        is_plain = self.only_counts and all(
+            type(each) is Comparison and type(each.threshold) is float and type(each.feature) is str
+            for each in self.conditions
+        )
+        if is_plain and known.special.isdisjoint(self.features):  # as most of an ensemble's are
+            rule = object.__new__(Rule)
+            vars(rule).update(
+                vars(self), needs=self.features, covariates={}, sheet_ids=known.sheet_ids
+            )
+            return rule
+        rule, quantifier = self.mapped(informed), self.quantifier
         if isinstance(quantifier, Aggregate):
             name = known.derived.get(quantifier.feature, quantifier.feature)
             quantifier = replace(quantifier, feature=name, cofactor=known.cofactors.get(name, 0))
@@ -267,7 +276,14 @@ class Known:
 
     @cached_property
     def special(self) -> set[str]:
-        return {*self.times, *self.categories, *self.cofactors, *self.derived}
+        return {
+            *self.times,
+            *self.categories,
+            *self.cofactors,
+            *self.derived,
+            *self.optional,
+            *self.covariates,
+        }
 
 
 def sheet_of(rules: Sequence[Rule]) -> SheetUse:

@@ -1,7 +1,6 @@
 """What a rule states, which is all that its writers and exports need to know of it."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 from orangecontrib.mil.rules.conditions import Condition, Node, Outside, Within, conditions_of
 from orangecontrib.mil.rules.quantifiers import ANY, Aggregate, Quantifier
@@ -13,10 +12,16 @@ class Statement:
     quantifier: Quantifier = ANY
     outside: Outside | None = None
 
-    @cached_property
-    def conditions(self) -> tuple[Condition, ...]:
-        """Those on the instances in printed order, and then those outside. An interval is two."""
-        return *conditions_of(self.antecedent), *self.conditions_outside
+    # Those on the instances in printed order, and then those outside. An interval is two.
+    conditions: tuple[Condition, ...] = field(init=False, compare=False)
+    # The names of the features that the rule reads, each once.
+    features: tuple[str, ...] = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        conditions = *conditions_of(self.antecedent), *self.conditions_outside
+        parts = (*conditions, self.aggregate) if self.aggregate else conditions
+        features = tuple(dict.fromkeys([part.feature for part in parts]))
+        vars(self).update(conditions=conditions, features=features)
 
     @property
     def conditions_outside(self) -> tuple[Condition, ...]:
@@ -34,12 +39,6 @@ class Statement:
     @property
     def n_conditions(self) -> int:
         return len(self.conditions)
-
-    @property
-    def features(self) -> tuple[str, ...]:
-        """The names of the features that the rule reads, each once."""
-        parts = (*self.conditions, *filter(None, [self.aggregate]))
-        return tuple(dict.fromkeys(part.feature for part in parts))
 
     @property
     def parent(self) -> Node | None:

@@ -31,6 +31,7 @@ from orangecontrib.mil.search.finishing.thresholds import Goal, widest
 from orangecontrib.mil.search.problem import Problem, problem_columns
 
 MOST_CELLS, MOST_MEASURED = 4_000_000, 400  # of the instances that are searched; features
+ENOUGH_BAGS = 100
 FEW_FEATURES = 150  # with more, only sums and means over all instances are tried
 N_LEADS, MOST_GATES, MOST_CATEGORIES = 4, 600, 12
 COARSE, FINE = (0.1, 0.25, 0.5, 0.75, 0.9), np.linspace(0.02, 0.98, 49)  # quantiles
@@ -70,7 +71,10 @@ class Measures:
     @cached_property
     def seen(self) -> np.ndarray:
         sizes = np.diff(self.problem.offsets)
-        share = MOST_CELLS / (sizes.sum() * max(len(self.names), 40))
+        n_gates = min(MOST_GATES, 2 * len(COARSE) * len(self.names))
+        share = MOST_CELLS / (sizes.sum() * max(len(self.names), 40, n_gates / 4))
+        # Where that leaves out most bags anyway, fewer do as long as they are many.
+        share = min(share, max(share / 4, ENOUGH_BAGS / len(sizes))) if share < 0.1 else share
         return np.random.default_rng(0).random(len(sizes)) < share
 
     @cached_property
@@ -161,6 +165,7 @@ class Measures:
         best = Measured(functions[function], self.names[place], (), float(whole.max()))
         if not whole.any():
             return None
+        progress()
         if len(self.problem.names) > FEW_FEATURES or not (gates := self._gates[0]):
             return best
 

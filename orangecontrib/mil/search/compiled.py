@@ -7,6 +7,7 @@ it, and in Python it runs as Python. Neither allocates anything: Python hands th
 with. Any other gets `compiler.plain`, which gives the same results, more slowly.
 """
 
+import math
 import re
 import zlib
 from importlib import import_module
@@ -31,6 +32,16 @@ bytes_between = _compiler.bytes_between
 ZERO, ONE = np.uint64(0), np.uint64(1)
 int64: Any = np.int64
 Record = TypeVar("Record", bound=type)
+
+
+def scratch(shape: int | tuple[int, ...], dtype: Any = float) -> np.ndarray:
+    """Zeros that a kernel often writes to. NumPy lays small arrays of all threads side by side, and
+    two cores that write to one line of the cache keep each other waiting. So these have margins."""
+    size, margin = (
+        shape if isinstance(shape, int) else math.prod(shape),
+        128 // np.dtype(dtype).itemsize,
+    )
+    return np.zeros(size + 2 * margin, dtype)[margin:-margin].reshape(shape)
 
 
 def kernel(function: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.search.compiled import ONE, kernel, part
 from orangecontrib.mil.search.problem import Generation, Settings
-from orangecontrib.mil.search.streams import as_key, memo_slot, new_memo, scramble
+from orangecontrib.mil.search.streams import as_key, memo_slot, new_memo
 
 
 def distinct(objectives: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -16,7 +16,7 @@ def distinct(objectives: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     memo = new_memo(4 * len(objectives))  # so roomy that it forgets nothing
     point_in = np.empty(len(memo), np.int32)
     point_of, firsts = np.empty((2, len(objectives)), np.int64)
-    n_points = _number_points(objectives.view(np.uint64), memo, point_in, point_of, firsts)
+    n_points = number_points(objectives, memo, point_in, point_of, firsts)
     return point_of, firsts[:n_points]
 
 
@@ -28,7 +28,7 @@ def non_dominated(points: np.ndarray) -> np.ndarray:
     """(points,) flags."""
     flags = np.zeros(points.shape[1], dtype=bool)
     front = np.empty(len(flags), np.int64)
-    flags[front[: _collect_front(points, front, np.empty_like(points))]] = True
+    flags[front[: collect_front(points, front, np.empty_like(points))]] = True
     return flags
 
 
@@ -45,16 +45,18 @@ def squared_distance(points: np.ndarray, a: int, b: int) -> float:
 
 
 @kernel
-def _number_points(
-    bits: np.ndarray,  # (members, 3) the objectives' bits, to be hashed
+def number_points(
+    objectives: np.ndarray,
     memo: np.ndarray,
     point_in: np.ndarray,  # (slots,) of the memo
     point_of: np.ndarray,  # (members,) out
     firsts: np.ndarray,  # (members,) out, as far as the number returned
 ) -> int:
     n = 0
-    for i in range(len(bits)):
-        key = as_key(scramble(scramble(bits[i, 0] + ONE) + bits[i, 1]) + bits[i, 2])
+    for i in range(len(objectives)):
+        key = ONE
+        for axis in range(3):
+            key = as_key(key + np.float64(objectives[i, axis]).view(np.uint64))
         slot = memo_slot(memo, key)
         if memo[slot] != key:
             memo[slot], point_in[slot], firsts[n] = key, n, i
@@ -64,7 +66,7 @@ def _number_points(
 
 
 @kernel
-def _collect_front(points: np.ndarray, front: np.ndarray, copies: np.ndarray) -> int:
+def collect_front(points: np.ndarray, front: np.ndarray, copies: np.ndarray) -> int:
     """Put the non-dominated points at the start of `front`, (points,), and count them. `copies`,
     (3, points), keeps them side by side with the newcomer, so that comparing vectorises."""
     n = 0
@@ -98,18 +100,21 @@ class History:
         self._settings, self.progress = settings, progress
         self._last_gain = Generation(0, -1.0)
 
-    def ends_with(self, sensitivity: np.ndarray, specificity: np.ndarray) -> bool:
-        """Record a generation's archive, and tell whether it is the last."""
-        area = max(
-            hypervolume(sensitivity, specificity), *(s.hypervolume for s in self.steps[-1:]), 0
-        )
+    @property
+    def n_certain(self) -> int:
+        """How many more generations there will be, whatever they find."""
+        end = self._last_gain.generation + (self._settings.patience or self._settings.generations)
+        return min(end, self._settings.generations) - len(self.steps)
+
+    def ends_with(self, area: float) -> bool:
+        """Record the area under a generation's archive, and tell whether it is the last."""
+        area = max(area, self.steps[-1].hypervolume if self.steps else 0.0)
         now = Generation(len(self.steps) + 1, area)
         self.steps.append(now)
         self.progress(now.generation / self._settings.generations)
         if area > self._last_gain.hypervolume + LEAST_GAIN:
             self._last_gain = now
-        stalled = 0 < self._settings.patience <= now.generation - self._last_gain.generation
-        return stalled or now.generation == self._settings.generations
+        return not self.n_certain
 
 
 def hypervolume(x: np.ndarray, y: np.ndarray) -> float:

@@ -281,15 +281,16 @@ class Preference:
         `expected` holds the false negatives and false positives to expect of each entry.
         """
 
+        sizes = front[0].tp + front[0].fn, front[0].tn + front[0].fp
+        cost, has_minimums = self.miss_cost(*sizes), self.min_sensitivity or self.min_specificity
+
         def rank(i: int) -> tuple[float, ...]:
             entry, (fn, fp) = front[i], expected[i]
-            cost = self.miss_cost(entry.tp + entry.fn, entry.tn + entry.fp)
-            loss = (cost * fn + fp) / (cost + 1)
-            return round(self.shortfall(entry), 12), round(loss, 9), entry.rule.n_conditions
+            shortfall = round(self.shortfall(entry), 12) if has_minimums else 0.0
+            return shortfall, round(float(cost * fn + fp) / (cost + 1), 9), entry.rule.n_conditions
 
         best = min(range(len(front)), key=rank)
-        first, errors = front[0], sum(expected[best])
-        sizes = first.tp + first.fn, first.tn + first.fp
+        errors = sum(expected[best])
         if not self.balances_ties(*sizes):
             return best
         ties = [i for i, own in enumerate(expected) if sum(own) <= errors + TIE * errors**0.5]

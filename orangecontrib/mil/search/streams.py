@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from orangecontrib.mil.search.compiled import ONE, int64, part
+from orangecontrib.mil.search.compiled import ONE, int64, part, scratch
 
 
 def random_stream(*seeds: int) -> np.ndarray:
-    return np.random.SeedSequence(seeds).generate_state(1, np.uint64)
+    stream = scratch(1, np.uint64)
+    stream[:] = np.random.SeedSequence(seeds).generate_state(1, np.uint64)
+    return stream
 
 
 @part

@@ -27,10 +27,12 @@ from orangecontrib.mil.report.populations import (
     with_shares,
 )
 from orangecontrib.mil.report.review import Review, review_of
+from orangecontrib.mil.report.whole_counts import count_populations
 from orangecontrib.mil.widgets.common.background import Job, in_background
 from orangecontrib.mil.widgets.common.theme import for_message_bar, plain_label, row_of
 from orangecontrib.mil.widgets.common.versions import VersionedWidget
 from orangecontrib.mil.widgets.learning.fields import TextField
+from orangecontrib.mil.widgets.viewer.count_all import CountAllRow
 from orangecontrib.mil.widgets.viewer.outputs import OutputWorker
 from orangecontrib.mil.widgets.viewer.reporting import PaperWidget
 from orangecontrib.mil.widgets.viewer.rule_box import save_export
@@ -117,6 +119,11 @@ class OWMILPopulations(PaperWidget, ConcurrentWidgetMixin):
         layout.addWidget(self.table)
         layout.addWidget(self.story)
         layout.addWidget(self.tabs, 1)
+        self.count_all = CountAllRow(
+            lambda: partial(count_populations, self.listed.populations, self.data)
+        )
+        self.count_all.button.changed.connect(self._on_counts)
+        layout.addWidget(self.count_all)
         self.fit_to_screen()
 
     def sizeHint(self) -> QSize:
@@ -153,12 +160,20 @@ class OWMILPopulations(PaperWidget, ConcurrentWidgetMixin):
         self.listed, bags = result, self.data
         self.Warning.note(for_message_bar(" ".join(result.notes)), shown=bool(result.notes))
         self.table.show_listing(population_listing(result.populations))
+        self.count_all.offer(bags if result.populations else None, object())
         instances = LazyValue[Table](partial(with_populations, bags, result.populations))
         self.Outputs.data.send(result.shares)
         self.output_worker.send(
             {self.Outputs.instances: None if result.shares is None else instances}, are_large=True
         )
         self._show_selected()
+
+    def _on_counts(self) -> None:
+        if counts := self.count_all.counts:
+            for review in self.listed.reviews:
+                review.bag_sets[review.data_source].in_files |= counts.of_rules
+            self.Outputs.data.send(with_shares(self.data, self.listed.populations, counts.of_rules))
+            self._show_selected()
 
     def on_exception(self, error: Exception) -> None:
         self.story.setText("")
@@ -212,6 +227,7 @@ class OWMILPopulations(PaperWidget, ConcurrentWidgetMixin):
         return partial(populations_html, found, self.data, within, notes, self.words)
 
     def onDeleteWidget(self) -> None:
+        self.count_all.button.shutdown()
         self.output_worker.close()
         self.shutdown()
         super().onDeleteWidget()

@@ -28,10 +28,12 @@ from orangecontrib.mil.report.outputs import rules_table, validation_table
 from orangecontrib.mil.report.picks import Choice, Pick, choice_of
 from orangecontrib.mil.report.review import ScoredRule, can_review
 from orangecontrib.mil.report.trust import other_populations
+from orangecontrib.mil.report.whole_counts import count_model
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.widgets.common.background import Job, in_background
 from orangecontrib.mil.widgets.common.theme import for_message_bar, plain_label, row_of
 from orangecontrib.mil.widgets.common.versions import VersionedWidget
+from orangecontrib.mil.widgets.viewer.count_all import CountAllRow
 from orangecontrib.mil.widgets.viewer.dashboard import Dashboard
 from orangecontrib.mil.widgets.viewer.outputs import OutputWorker, bag_outputs
 from orangecontrib.mil.widgets.viewer.reporting import PaperWidget
@@ -121,6 +123,9 @@ class OWMILRuleViewer(PaperWidget, ConcurrentWidgetMixin):
         area = QScrollArea(widgetResizable=True, frameShape=QScrollArea.NoFrame)
         area.setWidget(row_of(self.placeholder, board))
         self.controlArea.layout().addWidget(area)
+        self.count_all = CountAllRow(self._plan_counts)
+        self.count_all.button.changed.connect(self._on_counts)
+        board.widget(0).layout().addWidget(self.count_all)
         gui.auto_send(board.widget(0), self, "auto_commit", box=False)
 
         board.bags.outcome = Outcome.__members__.get(self.selected_outcome)
@@ -349,21 +354,37 @@ class OWMILRuleViewer(PaperWidget, ConcurrentWidgetMixin):
         if any(map(is_not, (trust.folds, trust.chance), self._sent_checks)):
             self.commit.deferred()
 
+    def _plan_counts(self) -> Job:
+        choice = cast(Choice, self.choice)
+        model = choice.model_with({target: Pick(**pick) for target, pick in self.picks.items()})
+        return partial(
+            count_model, model.members[choice.review.target], choice.review.bag_sets[self._source]
+        )
+
+    def _on_counts(self) -> None:
+        if self.choice and (counts := self.count_all.counts):
+            self.choice.review.bag_sets[self._source].in_files |= counts.of_rules
+            self.dashboard.frequencies.invalidate()
+            self.commit.deferred()
+
     @gui.deferred
     def commit(self) -> None:
         model = rules = selected = annotated = witnesses = instances = None
         trust, choice = self.dashboard.trust, self.choice
+        subject = (choice, choice.pick, self._source) if choice else ()
+        bags = choice.review.bag_sets.get(self._source) if choice else None
+        is_counted = bags and choice and (choice.review.is_learned or choice.picked.is_rule)
+        self.count_all.offer(bags.bags if bags and is_counted else None, subject)
         picks = {target: Pick(**pick) for target, pick in self.picks.items()}
         if choice and (model := choice.model_with(picks)) is not None:
             rules = rules_table(choice)
-            if bags := choice.review.bag_sets.get(self._source):
-                outcome = self.dashboard.bags.outcome
+            if bags:
+                outcome, whole = self.dashboard.bags.outcome, self.count_all.counts
                 selected, annotated, witnesses, instances = bag_outputs(
-                    choice, model, bags, outcome, self.selected_ids, trust.folds
+                    choice, model, bags, outcome, self.selected_ids, trust.folds, whole
                 )
         tables = {self.Outputs.selected_bags: selected, self.Outputs.annotated_data: annotated}
         # A click on a bag must not make other widgets work through all the instances again.
-        subject = (choice, choice.pick, self._source) if choice else ()
         if subject != self._sent:
             self._sent = subject
             self.Outputs.model.send(model)
@@ -404,6 +425,7 @@ class OWMILRuleViewer(PaperWidget, ConcurrentWidgetMixin):
     def onDeleteWidget(self) -> None:
         self.dashboard.trust.shutdown()
         self.dashboard.rule_box.tune_button.shutdown()
+        self.count_all.button.shutdown()
         self.output_worker.close()
         self.shutdown()
         super().onDeleteWidget()

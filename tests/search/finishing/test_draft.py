@@ -5,7 +5,7 @@ from orangecontrib.mil.progress import SILENT
 from orangecontrib.mil.search.chains import share_quantifier
 from orangecontrib.mil.search.finishing.draft import Draft
 from orangecontrib.mil.search.finishing.front import polished_front
-from orangecontrib.mil.search.finishing.thresholds import best_gap
+from orangecontrib.mil.search.finishing.trials import gap_among
 from orangecontrib.mil.search.problem import QUANTIFIER_NAMES
 from tests.search.problems import at_least, chain_of, index_of, with_matches
 
@@ -71,8 +71,8 @@ def test_a_second_pass_moves_a_threshold_that_the_first_has_freed():
 )
 def test_a_threshold_gives_up_one_bag_only_for_four_of_the_other_class(n_found, may_lose, gap):
     critical = -np.arange(n_found + 1.0)
-    limits = 1, critical[-1] - 1
-    assert [*best_gap(critical, critical < 0, now=(0, 0), limits=limits, may_lose=may_lose)] == gap
+    order, limits = np.arange(len(critical)), (1.0, critical[-1] - 1)
+    assert [*gap_among(critical, order, critical < 0, 0.5, False, limits, may_lose)] == gap
 
 
 @pytest.mark.parametrize(("top", "counts"), [(True, (4, 0)), (False, (9, 2))])

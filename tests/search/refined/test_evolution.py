@@ -2,16 +2,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from orangecontrib.mil import MOG3PMILearner, RuleEnsembleLearner
 from orangecontrib.mil.progress import SILENT
-from orangecontrib.mil.search.chains import N_GENES, new_chains
+from orangecontrib.mil.search.chains import GENES, N_GENES, new_chains
 from orangecontrib.mil.search.index import build
-from orangecontrib.mil.search.pareto import History
+from orangecontrib.mil.search.pareto import History, distinct, hypervolume
 from orangecontrib.mil.search.problem import DEFAULTS
+from orangecontrib.mil.search.published.spea2 import next_archive
 from orangecontrib.mil.search.published.variation import Parents
 from orangecontrib.mil.search.refined import evolution
-from orangecontrib.mil.search.refined.breeder import Breeder
+from orangecontrib.mil.search.refined.archive import LENGTH_UNIT, admit, members_of, new_archive
+from orangecontrib.mil.search.refined.breeder import Breeder, Scored
 from orangecontrib.mil.search.streams import random_stream
 from tests import planted
 from tests.cases import bags_of
@@ -63,11 +67,39 @@ def test_a_presence_is_preferred_to_an_absence_that_does_no_better():
         assert str(rule).startswith("ANY instance: f0")
 
 
+def admitted(lengths, rates, positive, archive_size=9):
+    chains, settings = new_chains(len(lengths), 6), replace(REFINED, archive_size=archive_size)
+    chains[:, N_GENES], chains[:, GENES] = lengths, range(len(lengths))
+    archive = new_archive(settings, len(chains), positive, None)
+    return archive, admit(archive, Scored(chains, np.array(rates, float)))
+
+
 def survivors(lengths, rates, archive_size):
-    chains, rates = new_chains(len(lengths), 6), np.array(rates)
-    chains[:, N_GENES] = lengths
-    settings = replace(REFINED, archive_size=archive_size)
-    return evolution.survivors(chains, rates, (1 - rates).sum(axis=1), settings).tolist()
+    archive, _ = admitted(lengths, rates, np.arange(2) == 0, archive_size)
+    return np.isin(range(len(lengths)), members_of(archive).chains[:, GENES]).tolist()
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 3), st.integers(0, 8), st.integers(0, 8)), min_size=1),
+    st.integers(2, 8),
+)
+def test_the_archive_is_spea2s_of_the_distinct_points_and_the_best_of_each_length(members, size):
+    lengths, rates = np.array(members)[:, 0], np.array(members)[:, 1:] / 8
+    archive, (_, area) = admitted(lengths, rates, np.arange(2) == 0, size)
+    objectives = np.column_stack([rates, -LENGTH_UNIT * lengths])
+    firsts, k = distinct(objectives)[1], len(archive.nearest) - 1
+    chosen = firsts[next_archive(objectives[firsts], lengths[firsts], size=size, k=k)[0]]
+    best = [np.argmax(np.where(lengths == n, rates.sum(axis=1), -1)) for n in set(lengths)]
+    assert {*members_of(archive).chains[:, GENES]} == {*chosen, *best}
+    assert area == pytest.approx(hypervolume(*members_of(archive).rates.T))
+
+
+@pytest.mark.usefixtures("brief_ensembles")
+@pytest.mark.parametrize("learner", [MOG3PMILearner(), RuleEnsembleLearner(max_rules=3)])
+def test_generations_in_portions_give_what_many_in_one_call_give(learner, musk, monkeypatch):
+    whole = learner(musk).to_frame()
+    monkeypatch.setattr("orangecontrib.mil.search.refined.breeder.CHAINS_PER_REPORT", 0)
+    assert learner(musk).to_frame().equals(whole)
 
 
 def test_the_best_chain_of_each_length_survives_even_if_it_is_dominated():
@@ -86,15 +118,13 @@ def test_copies_of_a_point_do_not_crowd_the_archive():
 
 
 def test_parents_are_ranked_between_accuracy_and_balanced_accuracy_and_pay_for_length():
-    chains, positive = new_chains(3, 6), np.arange(10) == 0
-    chains[2, N_GENES] = 2
-    losses = evolution.losses_of(chains, np.array([(0, 1), (1, 0), (1, 1.0)]), positive)
-    assert losses.round(6).tolist() == [0.3, 0.7, 0.01]
+    archive, _ = admitted([0, 0, 2], [(0, 1), (1, 0), (1, 1)], np.arange(10) == 0)
+    assert archive.losses[:3].round(6).tolist() == [0.3, 0.7, 0.01]
 
 
 def test_gains_too_small_to_matter_do_not_keep_a_search_going():
     history = History(replace(REFINED, patience=3), SILENT)
-    ends = [history.ends_with(np.array([0.5 + 1e-4 * i]), np.ones(1)) for i in range(4)]
+    ends = [history.ends_with(0.5 + 1e-4 * i) for i in range(4)]
     assert ends == [False, False, False, True]
 
 
@@ -103,7 +133,7 @@ def test_a_large_table_is_searched_on_the_same_share_of_each_class(monkeypatch):
     assert build.search_sample(index, weights, random_stream(0))[0] is index
     monkeypatch.setattr(build, "LEAST_INSTANCES", 100)
     sample, kept = build.search_sample(index, weights, random_stream(0))
-    assert (len(sample.layout.sizes), np.sum(kept > 0)) == (3000, 1000)
+    assert (len(sample.layout.sizes), np.sum(kept > 0)) == (1500, 500)
 
 
 @pytest.mark.usefixtures("brief_ensembles")
@@ -121,7 +151,7 @@ def test_both_searches_breed_on_that_sample_and_by_the_features_odds(monkeypatch
     bags = bags_of([bag[:, ::-1] for bag in bags], labels)
     MOG3PMILearner(generations=1)(bags)
     RuleEnsembleLearner(max_rules=1)(bags)
-    assert set(seen) == {(10, 2), (2, 2)}  # one of many searches takes a fifth of that
+    assert set(seen) == {(10, 2), (4, 2)}  # one of many searches takes a part of that
 
 
 def test_wrong_labels_seldom_add_conditions_to_the_chosen_rule():

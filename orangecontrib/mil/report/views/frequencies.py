@@ -36,6 +36,7 @@ class Frequencies:
     totals: np.ndarray
     needed: np.ndarray
     threshold: float | None
+    fires: np.ndarray
 
     @property
     def shares(self) -> np.ndarray:
@@ -65,10 +66,6 @@ class Frequencies:
             return 0.0, 100 * self.top
         low, high = min(self.heights.min(), test.threshold), max(self.heights.max(), test.threshold)
         return low, high if high > low else low + 1
-
-    @property
-    def fires(self) -> np.ndarray:
-        return self.rule.fires(self.bags.columns(self.rule)) | (not self.decides)
 
     @property
     def decides(self) -> bool:
@@ -144,9 +141,15 @@ def frequencies_of(bags: BagSet, rule: Rule) -> Frequencies:
         threshold = 0.0 if quantifier in ONE_DECIDES else None
     else:
         threshold = float(needed[0])
-    return Frequencies(
-        bags, rule, classes, class_of, verdicts.evidence, verdicts.totals, needed, threshold
-    )
+    matches, totals, fires = verdicts.evidence, verdicts.totals, rule.fires(bags.columns(rule))
+    if rule.only_counts and rule in bags.in_files:
+        matches, totals = bags.in_files[rule]
+        as_if_sampled = np.round(matches * verdicts.totals / totals.clip(1)), verdicts.totals
+        fires = quantifier.is_met(
+            *(matches, totals) if isinstance(quantifier, Share) else as_if_sampled
+        )
+    fires = fires | (not bags.label.classes)
+    return Frequencies(bags, rule, classes, class_of, matches, totals, needed, threshold, fires)
 
 
 def _classes(bags: BagSet) -> tuple[tuple[str, ...], np.ndarray]:

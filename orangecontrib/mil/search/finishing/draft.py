@@ -14,21 +14,24 @@ from orangecontrib.mil.search.chains import (
     N_GENES,
     QUANTIFIER,
     capacity,
-    copy_row,
     further_members,
     literals_of,
     quantifier_of,
-    remove_genes,
     with_literal,
 )
-from orangecontrib.mil.search.compiled import by_address, kernel, part
 from orangecontrib.mil.search.finishing.thresholds import (
-    best_gap,
     critical_values,
     is_count,
     positives,
     rounded,
     share_for,
+)
+from orangecontrib.mil.search.finishing.trials import (
+    find_pivots,
+    gap_among,
+    new_pivots,
+    new_trial,
+    shorten,
 )
 from orangecontrib.mil.search.grammar import (
     feature_of,
@@ -45,15 +48,7 @@ from orangecontrib.mil.search.grammar import (
 )
 from orangecontrib.mil.search.index.bitsets import bits_of, combine
 from orangecontrib.mil.search.index.build import Index
-from orangecontrib.mil.search.index.layout import (
-    Layout,
-    MatchCounts,
-    bit_set,
-    count_matches,
-    matches_in_bags,
-    new_match_counts,
-    positions_in,
-)
+from orangecontrib.mil.search.index.layout import bit_set, matches_in_bags, positions_in
 from orangecontrib.mil.search.problem import Gate
 
 MAX_PASSES = 3  # over the thresholds
@@ -79,6 +74,7 @@ class ReadCache:
         most = MOST_BANDS * (1 + LARGE // len(index.problem.rows))
         self.bits = lru_cache(4 * most)(partial(bits_of, index))
         self.band = lru_cache(most)(partial(_band, index, self.bits))
+        self.pivots = new_pivots(index.layout)
 
 
 def _band(index: Index, bits: Callable[[int], np.ndarray], feature: int, level: int) -> Band:
@@ -111,7 +107,7 @@ class Draft:
         self._literal_bits = self._cache.bits
         self._allows_any, self._allows_share = quantifiers != ("share",), "share" in quantifiers
         self.quantifier: Quantifier = quantifier_of(chain[QUANTIFIER])
-        self._weights = np.where(positive, 1, -1).astype(np.float32)
+        weights = np.where(positive, 1, -1).astype(np.float32)
         self._reach = REACH if len(index.problem.rows) < LARGE else 1
         self._chain = chain.copy()
         self._slots = np.arange(capacity(chain))  # (max_conditions,) of each condition
@@ -120,6 +116,8 @@ class Draft:
         self._bits = np.empty((chain[N_GENES] + 1, len(index.layout.body)), np.uint64)
         for slot, literal in enumerate(literals_of(chain)):
             self._bits[slot] = self._literal_bits(literal)
+        needed = np.empty(len(positive), np.int64)
+        self._trial = new_trial(chain, self._slots, self._bits, index.layout, weights, needed)
         self._prune()
 
     @property
@@ -173,15 +171,10 @@ class Draft:
         return list(zip(literals_of(self._chain), self._slots.tolist(), strict=False))
 
     def _prune(self) -> None:
-        self.tp, self.fp, self.quantifier = prune(
-            self._chain,
-            self.quantifier,
-            layout=self._index.layout,
-            weights=self._weights,
-            bits=self._bits,
-            slots=self._slots,
-            allows_any=self._allows_any,
-        )
+        self._trial.needed[:] = self.quantifier.needed(self._index.layout.totals)
+        tries_any = self._allows_any and self.quantifier != ANY
+        self.tp, self.fp, is_any = shorten(self._chain, self._slots, self._trial, tries_any)
+        self.quantifier = ANY if is_any else self.quantifier
 
     def _level_bits(self, feature: int, level: int, negated: bool) -> np.ndarray:
         return self._literal_bits(literal_at(self._index.grammar, feature, level, negated))
@@ -226,31 +219,32 @@ class Draft:
         cuts = cuts[: n_levels(grammar, feature)]
         low, high = max(0, level - self._reach), min(len(cuts) + 1, level + self._reach)
         loose, tight = (high, low) if negated else (low, high)
-        sure = self._matches(slot, self._level_bits(feature, tight, negated))
-        possible = self._matches(slot, self._level_bits(feature, loose, negated))
-        lacking = self.quantifier.needed(layout.totals) - matches_in_bags(layout, sure)
-        n_open = matches_in_bags(layout, undecided := possible & ~sure)
-        (bags,) = (is_decided := (lacking > 0) & (lacking <= n_open)).nonzero()
-        if not len(bags):
+        pivots, trial = self._cache.pivots, self._trial
+        trial.needed[:] = self.quantifier.needed(layout.totals)
+        ends = self._level_bits(feature, tight, negated), self._level_bits(feature, loose, negated)
+        n_bags, n = find_pivots(self._chain, self._slots, slot, ends, trial, pivots)
+        if not n_bags:
             return
-
-        sign, pivotal = -1 if negated else 1, positions_in(undecided)[is_decided.repeat(n_open)]
-        values = sign * index.raw_values(feature, pivotal)
-        critical = critical_values(values, n_open[bags], lacking[bags])
-        now = sign * self._thresholds.get(slot, cuts[level - 1])
+        sign, (bags, n_open, lacking) = -1 if negated else 1, pivots.bags[:, :n_bags]
+        values = sign * index.raw_values(feature, pivots.positions[:n])
+        critical = critical_values(values, n_open, lacking)
         # A gap that is open to one side ends at the last cut within reach, if that is no nearer.
-        reached = sign * cuts[[max(low, 1) - 1, min(high, len(cuts)) - 1]]
-        gap = best_gap(
+        reached = sign * cuts.item(max(low, 1) - 1), sign * cuts.item(min(high, len(cuts)) - 1)
+        now = sign * self._thresholds.get(slot, cuts.item(level - 1))
+        gap = gap_among(
             critical,
+            (-critical).argsort(),
             self._positive[bags],
-            now=positives(critical > now if negated else critical >= now, self._positive[bags]),
-            limits=(max(reached.max(), critical.max()), min(reached.min(), critical.min())),
-            may_lose=self._may_lose(),
+            now,
+            negated,
+            reached,
+            self._may_lose(),
         )
-        threshold = None if gap is None else shortest_between(*sorted((sign * gap).tolist()))
-        if threshold is not None and threshold != self._thresholds.get(slot):
-            self._thresholds[slot] = threshold
-            self._bits[slot] = self._bits_at(feature, threshold, cuts, negated)
+        if gap[0] > gap[1]:
+            threshold = shortest_between(*sorted((sign * gap[0], sign * gap[1])))
+            if threshold != self._thresholds.get(slot):
+                self._thresholds[slot] = threshold
+                self._bits[slot] = self._bits_at(feature, threshold, cuts, negated)
 
     def _may_lose(self) -> bool:
         """A rule that is perfect on one class is an end of the front, and has to stay there."""
@@ -264,94 +258,3 @@ class Draft:
         between, values, below, above = self._cache.band(feature, level)
         passes = (values >= threshold) != negated
         return (below if negated else above) | bit_set(self._index.layout, between[passes])
-
-
-# --- Pruning: taking out every stretch of a chain whose loss costs neither class a bag
-# That removes redundant and idle conditions, and contradictory ones with the branch they close.
-# Likewise a count or a share gives way to ANY.
-
-
-@by_address
-class Trial(NamedTuple):
-    """A chain that is tried in place of another, and what it takes to count its bags."""
-
-    chain: np.ndarray
-    slots: np.ndarray  # (max_conditions,) where each of its conditions is in `bits`
-    bits: np.ndarray  # (slots, blocks)
-    layout: Layout
-    weights: np.ndarray  # (bags,) above 0 for a positive bag, below for a negative, 0 if hidden
-    needed: np.ndarray  # (bags,) matches
-    matches: np.ndarray  # (blocks,)
-    counts: MatchCounts
-
-
-class Pruned(NamedTuple):
-    tp: int
-    fp: int
-    quantifier: Quantifier
-
-
-def prune(
-    chain: np.ndarray,
-    quantifier: Quantifier,  # in place of the chain's own, which is neither read nor changed
-    *,
-    layout: Layout,
-    weights: np.ndarray,  # this and the next two are as in `Trial`
-    bits: np.ndarray,
-    slots: np.ndarray,
-    allows_any: bool,
-) -> Pruned:
-    """Shorten a chain and its slots in place."""
-    trial = Trial(
-        chain=chain.copy(),
-        slots=slots.copy(),
-        bits=bits,
-        layout=layout,
-        weights=weights,
-        needed=quantifier.needed(layout.totals),
-        matches=np.empty_like(layout.body),
-        counts=new_match_counts(layout),
-    )
-    tp, fp, became_any = _prune(chain, slots, trial, tries_any=allows_any and quantifier != ANY)
-    return Pruned(tp, fp, ANY if became_any else quantifier)
-
-
-@kernel
-def _prune(
-    chain: np.ndarray,
-    slots: np.ndarray,  # (max_conditions,) as in `Trial`
-    trial: Trial,
-    tries_any: bool,
-) -> tuple[int, int, bool]:
-    """Tries the stretches from `start` to `stop` in turn, and starts again after each success.
-    Returns the true and false positives, and whether the quantifier gave way to ANY."""
-    is_any = False
-    tp, fp = _positives(trial, is_any)
-    start, stop = 0, 0  # the empty stretch stands for the quantifier
-    while start < chain[N_GENES] or stop == 0:
-        copy_row(chain, trial.chain)
-        remove_genes(trial.chain, start, stop)
-        for i in range(trial.chain[N_GENES]):
-            trial.slots[i] = slots[i if i < start else i + stop - start]
-        if stop > 0 or (tries_any and not is_any):
-            as_any = is_any or stop == 0
-            trial_tp, trial_fp = _positives(trial, as_any)
-            if trial_tp >= tp and trial_fp <= fp:
-                copy_row(trial.chain, chain)
-                copy_row(trial.slots, slots)
-                tp, fp, is_any, start, stop = trial_tp, trial_fp, as_any, 0, 0
-                continue
-        start, stop = (start, stop + 1) if stop < chain[N_GENES] else (start + 1, start + 2)
-    return tp, fp, is_any
-
-
-@part
-def _positives(trial: Trial, as_any: bool) -> tuple[int, int]:
-    """True and false."""
-    layout, weights, tp, fp = trial.layout, trial.weights, 0, 0
-    combine(trial.chain, trial.bits, trial.slots, layout.body, trial.matches)
-    count_matches(trial.matches, layout.guards, trial.counts)
-    for bag in range(len(weights)):
-        fires = trial.counts.in_bag[bag] >= (1 if as_any else trial.needed[bag])
-        tp, fp = tp + (fires & (weights[bag] > 0)), fp + (fires & (weights[bag] < 0))
-    return tp, fp

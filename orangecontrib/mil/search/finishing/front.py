@@ -1,6 +1,6 @@
 """From the last archive to the front: finished rules, and the errors to expect of them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -68,7 +68,7 @@ def polished_front(
     quantifiers: tuple[str, ...],  # the names of those allowed
     progress: Progress,
     preference: Preference = ACCURACY,
-    only_choice: bool = False,
+    scored_at: Sequence[float] | None = None,  # costs of a miss, once the classes weigh the same
     matched: np.ndarray | None = None,  # (bags,) the weights within the design
 ) -> list[Found]:
     sizes = np.array([positive.sum(), (~positive).sum()])
@@ -89,8 +89,11 @@ def polished_front(
         kept.sort(key=lambda each: costs @ _expected(each, sizes))
         n_contenders = CONTENDERS
     contenders = kept[:n_contenders]
-    is_settled = only_choice and not preference.balances_ties(*sizes.tolist())
-    others = [] if is_settled else kept[n_contenders:]
+    others = kept[n_contenders:]
+    if others and scored_at is not None and not preference.balances_ties(*sizes.tolist()):
+        rates = np.array([_expected(each, sizes) for each in kept]) / sizes
+        chosen = (np.outer(scored_at, rates[:, 0]) + rates[:, 1]).argmin(axis=1)
+        others = [kept[place] for place in np.unique(chosen) if place >= n_contenders]
     for i, candidate in enumerate(contenders + others):
         progress(0.2 + 0.8 * i / len(kept))
         candidate.draft.refine(MAX_PASSES if i < len(contenders) else 1)

@@ -116,7 +116,6 @@ FURTHER_STARTS = 12  # beside the gate itself
 # So many bags in each class have led the search close, and further starts cost without a gain.
 MANY_BAGS, MANY_VALUES = 500, 5e6
 PASSES, MOST_WORK = 30, 3e8  # no climb starts after so many passes over the values, or values
-SAMPLE_SHARE = 0.5  # of the sample that the search takes of a large table
 
 
 def _has_enough_instances(index: Index) -> bool:
@@ -136,7 +135,7 @@ def sharper_gates(
     """Those with clearly more merit than `gate`, the best first."""
     if not _has_enough_instances(index) or len(set(own[heard > 0])) < 2:
         return []
-    kept = sampled_bags(index, np.where(own, 1, -1) * heard, random_stream(0), SAMPLE_SHARE)
+    kept = sampled_bags(index, np.where(own, 1, -1) * heard, random_stream(0))
     sample, n_matches = of_bags(index, kept), gate.n_matches[kept]
     weighting = new_weighting(own[kept], heard[kept], n_matches, sample.layout.totals)
     climber = Climber(sample, weighting, capacity(gate.chain), progress)

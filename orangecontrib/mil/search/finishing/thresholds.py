@@ -23,7 +23,7 @@ from orangecontrib.mil.rules.quantifiers import (
     Share,
 )
 from orangecontrib.mil.rules.restating import TIME_STEPS
-from orangecontrib.mil.rules.text import LARGEST, Time, short_decimal, shortest_between
+from orangecontrib.mil.rules.text import LARGEST, Time, shortest_between
 from orangecontrib.mil.search.problem import Preference
 
 LEAST_PERCENT = 10.0**-SHARE_DECIMALS
@@ -171,8 +171,6 @@ def _short(low: float, high: float) -> float:
 # --- The same within a search, for the bags that one threshold decides
 # Values are signed so that greater ones pass, whichever way the condition points.
 
-EXCHANGE_RATE = 4  # a threshold may give up a bag of one class for this many of the other
-
 
 def critical_values(
     values: np.ndarray,  # (instances,) of those whose match depends on the threshold, bag by bag
@@ -196,29 +194,6 @@ def positives(fires: np.ndarray, positive: np.ndarray) -> tuple[int, int]:
     return tp, int(np.count_nonzero(fires)) - tp
 
 
-def best_gap(
-    critical: np.ndarray,  # (n,) of the bags that the threshold decides
-    positive: np.ndarray,  # (n,) flags
-    *,
-    now: tuple[int, int],  # the true and false positives among them, as the rule is
-    limits: tuple[float, float],  # the highest and the lowest threshold
-    may_lose: bool,  # a bag, in a fair exchange
-) -> np.ndarray | None:
-    """The ends of the gap that errs least, of those that are clearly no worse than the present."""
-    order = (-critical).argsort(kind="stable")
-    edges = np.concatenate([limits[:1], critical[order], limits[1:]])
-    tp = np.concatenate([[0], positive[order].cumsum()])
-    fp = np.arange(len(tp)) - tp
-    found, cleared = tp - now[0], now[1] - fp
-    lost = np.minimum(found, cleared)
-    fair = np.maximum(found, cleared) >= -EXCHANGE_RATE * lost if may_lose else lost >= 0
-    usable = fair & (edges[:-1] > edges[1:])
-    if not usable.any():
-        return None
-    best = np.where(usable, found + cleared, -np.inf).argmax()
-    return edges[best : best + 2]
-
-
 # --- A share in place of a count, and a round share in place of an odd one
 # `n_matches`, `sizes` and the flags are all (bags,). A count holds only for bags as large as those
 # it was fitted to: 987 of 10,000 cells are never found among 2,000. So wherever the training bags
@@ -236,16 +211,17 @@ def share_for(
     count: Quantifier, n_matches: np.ndarray, sizes: np.ndarray, positive: np.ndarray
 ) -> AtLeastShare | None:
     """The best share that finds as many positive bags and no more negative ones, if any does."""
-    percents, (tp, fp) = (
-        100 * n_matches / sizes,
-        positives(count.is_met(n_matches, sizes), positive),
-    )
-    gap = best_gap(percents, positive, now=(tp, fp), limits=(percents.max(), 0), may_lose=False)
-    if gap is None:
+    order = (-(percents := 100 * n_matches / sizes)).argsort()
+    edges, tp = np.append(percents[order], 0), positive[order].cumsum()
+    now_tp, now_fp = positives(count.is_met(n_matches, sizes), positive)
+    found, cleared = tp - now_tp, now_fp - np.arange(1, len(tp) + 1) + tp
+    usable = (np.minimum(found, cleared) >= 0) & (edges[:-1] > edges[1:])
+    if not usable[best := np.where(usable, found + cleared, -1).argmax()]:
         return None
-    percent = round(float(short_decimal(gap[1:], gap[:1])[0]), SHARE_DECIMALS)
+    high, low = edges[best : best + 2].tolist()
+    percent = round(shortest_between(low, high), SHARE_DECIMALS)
     # Strictly inside, where the rounding of `percents` cannot matter.
-    return AtLeastShare(percent) if gap[1] < percent < gap[0] else None
+    return AtLeastShare(percent) if low < percent < high else None
 
 
 def rounded(share: AnyShare, n_matches: np.ndarray, sizes: np.ndarray) -> AnyShare:

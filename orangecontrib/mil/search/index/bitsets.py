@@ -5,7 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from orangecontrib.mil.search.chains import GENES, N_GENES, copy_row, joins_by_or, literal_in
-from orangecontrib.mil.search.compiled import ZERO, by_address, bytes_between, int64, kernel, part
+from orangecontrib.mil.search.compiled import (
+    ZERO,
+    by_address,
+    bytes_between,
+    int64,
+    kernel,
+    part,
+    scratch,
+)
 from orangecontrib.mil.search.grammar import (
     SET_LEVELS,
     Grammar,
@@ -53,9 +61,9 @@ def new_store(index: Index, max_conditions: int) -> Store:
         bits=np.empty((n_slots, len(body)), np.uint64),
         slot_of=np.full(literals, NO_SLOT, np.int32),
         literal_of=np.zeros(n_slots, np.int64),
-        n_used=np.zeros(1, np.int64),
-        slots=np.zeros(max_conditions, np.int64),
-        matches=np.empty_like(body),
+        n_used=scratch(1, np.int64),
+        slots=scratch(int(max_conditions), np.int64),
+        matches=scratch(len(body), np.uint64),
     )
 
 

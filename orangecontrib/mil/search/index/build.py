@@ -96,13 +96,16 @@ class Index:
         own, within = to_antecedent(chain, conditions), self.problem.steering.within
         return Rule(Within.of([within, own] if within else [own]), quantifier)
 
+    def per_report(self, passes: int) -> int:
+        """How many tasks of so many passes over a bit set fit between two reports. Maybe none."""
+        return BLOCKS_PER_REPORT // (passes * len(self.layout.body) + len(self.layout.sizes))
+
     def portions(self, n: int, passes: int, progress: Progress) -> Iterator[slice]:
         """Of n tasks, each worth so many passes over a bit set, with a report before each portion.
 
         The portions are small enough that a search of any size can be cancelled promptly.
         """
-        work = passes * len(self.layout.body) + len(self.layout.sizes)
-        step = max(1, BLOCKS_PER_REPORT // work)
+        step = max(1, self.per_report(passes))
         for start in range(0, n, step):
             progress()
             yield slice(start, start + step)
@@ -225,8 +228,8 @@ def _category_levels(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 # --- Searching a sample of a very large table. Its rules are then finished on all of it
 
-LEAST_BAGS = 1000  # of the smaller class
-LEAST_INSTANCES = 200_000
+LEAST_BAGS = 500  # of the smaller class
+LEAST_INSTANCES = 100_000
 
 
 def search_sample(
@@ -239,7 +242,7 @@ def search_sample(
 
 
 def sampled_bags(
-    index: Index, weights: np.ndarray, stream: np.ndarray, shrink: float
+    index: Index, weights: np.ndarray, stream: np.ndarray, shrink: float = 1.0
 ) -> np.ndarray:
     """(bags,) flags."""
     classes = np.flatnonzero(weights > 0), np.flatnonzero(weights < 0)

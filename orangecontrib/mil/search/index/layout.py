@@ -16,6 +16,7 @@ from orangecontrib.mil.search.compiled import (
     lowest_bit,
     part,
     popcount,
+    scratch,
 )
 
 BLOCK = 64  # positions
@@ -117,8 +118,8 @@ class MatchCounts(NamedTuple):
 
 def new_match_counts(layout: Layout) -> MatchCounts:
     return MatchCounts(
-        in_bag=np.empty(len(layout.sizes), np.int32),
-        before_block=np.empty(len(layout.body), np.int64),
+        in_bag=scratch(len(layout.sizes), np.int32),
+        before_block=scratch(len(layout.body), np.int64),
     )
 
 

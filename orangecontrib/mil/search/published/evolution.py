@@ -11,7 +11,7 @@ from orangecontrib.mil.search.compiled import kernel
 from orangecontrib.mil.search.index.bitsets import Store, match, new_store
 from orangecontrib.mil.search.index.build import Index
 from orangecontrib.mil.search.index.layout import bit_set, count_fired
-from orangecontrib.mil.search.pareto import History, distinct
+from orangecontrib.mil.search.pareto import History, distinct, hypervolume
 from orangecontrib.mil.search.problem import Breeding, Found, Generation, Settings
 from orangecontrib.mil.search.published import spea2
 from orangecontrib.mil.search.published.variation import (
@@ -41,7 +41,9 @@ def search(
         kept, fitness = spea2.next_archive(points, union[:, N_GENES], size=size, k=k, unit=unit)
         archive, points = union[kept], points[kept]
         # Step 5: after the last generation, the archive's non-dominated members.
-        if history.ends_with(points[:, SENSITIVITY] / unit, points[:, SPECIFICITY] / unit):
+        if history.ends_with(
+            hypervolume(points[:, SENSITIVITY] / unit, points[:, SPECIFICITY] / unit)
+        ):
             best = spea2.is_non_dominated(fitness)
             return _front(index, objectives, archive[best], points[best]), history.steps
         # Step 6: tournaments, crossover and mutation.

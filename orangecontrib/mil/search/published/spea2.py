@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.mil.search.compiled import by_address, kernel, part
+from orangecontrib.mil.search.compiled import kernel, part
 from orangecontrib.mil.search.pareto import (
     as_points,
     distinct,
@@ -47,7 +47,7 @@ def next_archive(
     if len(members) > size:
         members = truncate(points, point_of, lengths, members, size)
     elif len(members) < size:
-        _add_raw_fitness(points, multiplicity, fitness)
+        add_raw_fitness(points, multiplicity, fitness)
         raw = fitness[point_of]
         members = np.flatnonzero(raw <= np.sort(raw)[:size][-1])  # density settles the last tie
     if not ranked and len(members) <= size:
@@ -72,7 +72,7 @@ def _strength(points: np.ndarray, multiplicity: np.ndarray, a: int) -> int:
 
 
 @kernel
-def _add_raw_fitness(points: np.ndarray, multiplicity: np.ndarray, fitness: np.ndarray) -> None:
+def add_raw_fitness(points: np.ndarray, multiplicity: np.ndarray, fitness: np.ndarray) -> None:
     """Step 2: the strengths of all the members that dominate a point. `fitness` is (points,)."""
     for a in range(len(fitness)):
         strengths = float(multiplicity[a] * _strength(points, multiplicity, a))
@@ -92,11 +92,11 @@ def _add_density(
     """Step 3: 1 / (d + 2), d being the distance to the k-th nearest other member."""
     for a in range(len(fitness)):
         if wanted[a]:
-            fitness[a] += 1 / (_kth_distance(points, multiplicity, a, nearest) / unit + 2)
+            fitness[a] += 1 / (kth_distance(points, multiplicity, a, nearest) / unit + 2)
 
 
 @part
-def _kth_distance(
+def kth_distance(
     points: np.ndarray, multiplicity: np.ndarray, a: int, nearest: np.ndarray
 ) -> float:
     """`nearest` keeps the k + 1 least squared distances in order. One is the member's own."""
@@ -122,7 +122,6 @@ REMOVED = -1
 FARTHEST_BITS = np.float64(np.inf).view(np.int64)
 
 
-@by_address
 class Crowd(NamedTuple):
     """The members at each point have a stretch of `turns`, and leave from its end."""
 
@@ -154,12 +153,12 @@ def truncate(
         left=left,
         turns=turns[by_point],
     )
-    _thin(crowd, len(members) - size)
+    thin(crowd, len(members) - size)
     return members[crowd.turns != REMOVED]
 
 
 @kernel
-def _thin(crowd: Crowd, n_removed: int) -> None:
+def thin(crowd: Crowd, n_removed: int) -> None:
     left, nearest = crowd.left, crowd.nearest
     for a in range(len(left)):
         nearest[a] = _nearest(crowd, a)

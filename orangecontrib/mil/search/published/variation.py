@@ -163,7 +163,6 @@ def mutate(grammar: Grammar, chain: np.ndarray, spare: np.ndarray, stream: np.nd
 # --- SPEA2's step 6: tournaments pick the parents, and variation makes the next population
 
 
-@by_address
 class Parents(NamedTuple):
     chains: np.ndarray  # (members, chain)
     fitness: np.ndarray  # (members,) lower is better

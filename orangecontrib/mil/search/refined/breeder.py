@@ -5,27 +5,28 @@ from typing import NamedTuple
 import numpy as np
 
 from orangecontrib.mil.progress import Progress
-from orangecontrib.mil.rules.quantifiers import ANY
 from orangecontrib.mil.search.chains import (
     GENES,
     N_GENES,
     ONE_MATCH,
     QUANTIFIER,
+    WHOLE,
     capacity,
     chain_key,
     copy_row,
     graft,
     insert_gene,
+    is_share,
     joins_by_or,
     literal_in,
     new_chains,
     new_gene,
-    quantifier_of,
     remove_genes,
+    thousandths_in,
     with_literal,
 )
-from orangecontrib.mil.search.compiled import by_address, kernel, part
-from orangecontrib.mil.search.finishing.draft import prune
+from orangecontrib.mil.search.compiled import by_address, kernel, large_part, part
+from orangecontrib.mil.search.finishing.trials import Trial, new_trial, shorten
 from orangecontrib.mil.search.grammar import (
     Grammar,
     feature_of,
@@ -46,7 +47,14 @@ from orangecontrib.mil.search.index.bitsets import Store, match, new_store
 from orangecontrib.mil.search.index.build import Index
 from orangecontrib.mil.search.problem import Breeding
 from orangecontrib.mil.search.published.variation import Parents, tournament
-from orangecontrib.mil.search.refined.scoring import LOOKS, UNFITTED, new_scorer, score, unfitted
+from orangecontrib.mil.search.refined.scoring import (
+    LOOKS,
+    UNFITTED,
+    Scorer,
+    new_scorer,
+    score,
+    unfitted,
+)
 from orangecontrib.mil.search.refined.votes import (
     NO_LITERAL,
     POSITIVE,
@@ -64,6 +72,7 @@ from orangecontrib.mil.search.streams import below, coin, memo_slot, new_memo, u
 
 FIRST_SEEDS, LATER_SEEDS = 1 / 6, 1 / 20  # chains that are grown, as shares of the population
 LENGTH_LOSS = 0.005  # what a condition costs a parent in a tournament
+CHAINS_PER_REPORT = 10_000
 PASSES_TO_GROW = 100  # over a bit set: about what one seed costs
 
 
@@ -86,13 +95,38 @@ class Breeder:
         self._quantifiers = np.array([UNFITTED[name] for name in settings.quantifiers])
         n_stages = self._n_seeds(FIRST_SEEDS) * settings.max_conditions * len(self._quantifiers)
         self._offspring = new_chains(settings.population_size + n_stages, settings.max_conditions)
+        self._seeds = new_chains(self._n_seeds(LATER_SEEDS), settings.max_conditions)
+        self._rates = np.empty((len(self._offspring), 2))
+        n_passes = LOOKS * settings.population_size + PASSES_TO_GROW * len(self._seeds)
+        self.generations_per_report = min(
+            index.per_report(n_passes), CHAINS_PER_REPORT // settings.population_size
+        )
+
+    @property
+    def most_offspring(self) -> int:
+        return len(self._offspring)
+
+    @property
+    def brood(self) -> "Brood":
+        """For `next_generation`, once a search has started."""
+        population = self._offspring[: self._settings.population_size]
+        return Brood(
+            self._store,
+            self._variation,
+            self._growth,
+            self._scorer,
+            population,
+            self._seeds,
+            Scored(self._offspring, self._rates),
+            self._stream,
+        )
 
     def start(self, odds: np.ndarray, stream: np.ndarray, progress: Progress) -> Scored:
         """Begin a search that draws features by `odds`. Returns its first generation."""
         return self._scored(self.first_chains(odds, stream, progress))
 
     def offspring(self, parents: Parents) -> Scored:
-        """The next generation. Its chains are overwritten by the one after."""
+        """`next_generation` in portions, for a table on which one takes long."""
         return self._scored(self.next_chains(parents))
 
     def first_chains(self, odds: np.ndarray, stream: np.ndarray, progress: Progress) -> np.ndarray:
@@ -122,25 +156,16 @@ class Breeder:
     def next_chains(self, parents: Parents) -> np.ndarray:
         population = self._offspring[: self._settings.population_size]
         n = breed(self._variation, parents, population, self._stream)
-        seeds = np.empty((self._n_seeds(LATER_SEEDS), population.shape[1]), np.int64)
-        cut_back(parents, seeds, self._stream)
-        return self._grow(seeds, n)
+        cut_back(parents, self._seeds, self._stream)
+        return self._grow(self._seeds, n)
 
-    def prune(self, chain: np.ndarray) -> None:
+    def prune(self, chains: np.ndarray) -> None:
         """In place, as far as the bags that are not hidden can tell."""
-        store = self._store
-        match(store, chain)
-        pruned = prune(
-            chain,
-            quantifier_of(chain[QUANTIFIER]),
-            layout=store.layout,
-            weights=self._weights,
-            bits=store.bits,
-            slots=store.slots,
-            allows_any=self._settings.quantifiers != ("share",),
-        )
-        if pruned.quantifier == ANY:
-            chain[QUANTIFIER] = ONE_MATCH
+        store, allows_any = self._store, self._settings.quantifiers != ("share",)
+        needed, slots = np.empty(len(self._weights), np.int64), store.slots.copy()
+        trial = new_trial(self._seeds[0], slots, store.bits, store.layout, self._weights, needed)
+        for some in self._index.portions(len(chains), PASSES_TO_GROW, self._progress):
+            _prune_each(store, trial, chains[some], allows_any)
 
     def _n_seeds(self, share: float) -> int:
         return max(1, round(share * self._settings.population_size))
@@ -156,6 +181,44 @@ class Breeder:
         for some in self._index.portions(len(chains), LOOKS, self._progress):
             score(self._store, self._scorer, chains[some], self._stream, rates[some])
         return Scored(chains, rates)
+
+
+@by_address
+class Brood(NamedTuple):
+    """All that a breeder works with."""
+
+    store: Store
+    variation: "Variation"
+    growth: "Growth"
+    scorer: Scorer
+    population: np.ndarray  # (population_size, chain) the first of the offspring
+    seeds: np.ndarray  # (n, chain)
+    offspring: Scored  # with room for the stages of the seeds' growth
+    stream: np.ndarray
+
+
+@large_part
+def next_generation(brood: Brood, parents: Parents) -> Scored:
+    """Its chains are overwritten by the one after."""
+    (chains, rates), stream = brood.offspring, brood.stream
+    n = breed(brood.variation, parents, brood.population, stream)
+    cut_back(parents, brood.seeds, stream)
+    n += grow(brood.store, brood.growth, brood.seeds, chains[n:], stream)
+    score(brood.store, brood.scorer, chains[:n], stream, rates[:n])
+    return Scored(chains[:n], rates[:n])
+
+
+@kernel
+def _prune_each(store: Store, trial: Trial, chains: np.ndarray, allows_any: bool) -> None:
+    for i in range(len(chains)):
+        chain, totals = chains[i], store.layout.totals
+        quantifier = chain[QUANTIFIER]
+        for bag in range(len(totals)):
+            in_share = (totals[bag] * thousandths_in(quantifier) + WHOLE - 1) // WHOLE
+            trial.needed[bag] = in_share if is_share(quantifier) else quantifier
+        match(store, chain)
+        if shorten(chain, store.slots, trial, allows_any and quantifier != ONE_MATCH)[2]:
+            chain[QUANTIFIER] = ONE_MATCH
 
 
 # --- The refined search's variation: small steps from a parent, never to a chain already tried

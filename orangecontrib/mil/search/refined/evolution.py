@@ -6,17 +6,19 @@ ahead of the first at the same age, and counts only if it ends clearly ahead: tw
 noise would drown a faint presence.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from orangecontrib.mil.jobs import alongside
 from orangecontrib.mil.progress import Progress
-from orangecontrib.mil.search.chains import N_GENES, new_chains
+from orangecontrib.mil.search.compiled import kernel
 from orangecontrib.mil.search.finishing.front import polished_front
 from orangecontrib.mil.search.finishing.sharpening import with_sharper_choice
 from orangecontrib.mil.search.finishing.thresholds import Goal
 from orangecontrib.mil.search.index.build import Index, search_sample
-from orangecontrib.mil.search.pareto import History, as_points, distinct, non_dominated
+from orangecontrib.mil.search.pareto import History, as_points, non_dominated
 from orangecontrib.mil.search.problem import (
     ACCURACY,
     Found,
@@ -25,12 +27,17 @@ from orangecontrib.mil.search.problem import (
     Settings,
     kinds_allowed,
 )
-from orangecontrib.mil.search.published import spea2
-from orangecontrib.mil.search.published.variation import Parents
-from orangecontrib.mil.search.refined.breeder import LENGTH_LOSS, Breeder, Scored
+from orangecontrib.mil.search.refined.archive import (
+    Archive,
+    admit,
+    members_of,
+    new_archive,
+    objectives_of,
+    parents_in,
+)
+from orangecontrib.mil.search.refined.breeder import Breeder, Brood, Scored, next_generation
 from orangecontrib.mil.search.refined.votes import feature_odds
 
-LENGTH_UNIT = 0.02  # the distance of one condition in objective space
 ABSENCE_HANDICAP = 0.14  # in bags, for each square root of a class's size: a presence is preferred
 LARGEST_HANDICAP = 0.02
 LEAST_LEAD = 0.6  # of the absence lineage at its end, in bags for each square root of their number
@@ -44,33 +51,36 @@ def search(
     stream: np.ndarray,
     progress: Progress,
     preference: Preference = ACCURACY,
-    only_choice: bool = False,
+    scored_at: Sequence[float] | None = None,
     matched: np.ndarray | None = None,
 ) -> tuple[list[Found], list[Generation]]:
     """The front for the bags flagged in `positive`, and a record of each generation.
 
-    With `only_choice`, the rules that `preference` could not choose may be left out. `matched`
-    has the bags' weights within the design, (bags,), whose mean in each class is 1.
+    With `scored_at`, only the rules are kept that `preference` or those costs might choose.
+    `matched` has the bags' weights within the design, (bags,), whose mean in each class is 1.
     """
     matched = np.ones(len(positive)) if matched is None else matched
     weights = np.where(positive, matched, -matched).astype(np.float32)
     sample, sampled_weights = search_sample(index, weights, stream)
-    odds = feature_odds(index, weights, progress)
-    least_lead = LEAST_LEAD / np.sqrt(len(positive))
-    lineages: list[_Lineage] = []
-    for on_absence, sign in ((False, 1), (True, -1)):
-        if not (kinds := kinds_allowed(settings.quantifiers, on_absence)):
-            continue
-        history = History(settings, progress.part(*STAGES[len(lineages)]))
-        breeder = Breeder(sample, sign * sampled_weights, replace(settings, quantifiers=kinds))
-        lineage = _Lineage(breeder, positive, on_absence, settings, history)
-        lineage.evolve(breeder.start(odds[sign], stream, history.progress), *lineages)
-        if all(lineage.least_losses[-1] < each.least_losses[-1] - least_lead for each in lineages):
-            lineages.append(lineage)
-    chains = np.concatenate([each.chains for each in lineages])
-    rates = np.concatenate([each.rates for each in lineages])
-    is_denied = np.concatenate([np.full(len(each.chains), each.on_absence) for each in lineages])
-    best = non_dominated(as_points(_objectives(chains, rates)))
+    with alongside():
+        odds = feature_odds(sample, sampled_weights, progress)
+        least_lead = LEAST_LEAD / np.sqrt(len(positive))
+        lineages: list[_Lineage] = []
+        for on_absence, sign in ((False, 1), (True, -1)):
+            if not (kinds := kinds_allowed(settings.quantifiers, on_absence)):
+                continue
+            history = History(settings, progress.part(*STAGES[len(lineages)]))
+            breeder = Breeder(sample, sign * sampled_weights, replace(settings, quantifiers=kinds))
+            lineage = _Lineage(breeder, positive, on_absence, settings, history)
+            lineage.evolve(breeder.start(odds[sign], stream, history.progress), *lineages)
+            if all(
+                lineage.least_losses[-1] < each.least_losses[-1] - least_lead for each in lineages
+            ):
+                lineages.append(lineage)
+    members = [members_of(each.archive) for each in lineages]
+    chains, rates = map(np.concatenate, zip(*members, strict=True))
+    is_denied = np.repeat([each.on_absence for each in lineages], [len(m.chains) for m in members])
+    best = non_dominated(as_points(objectives_of(chains, rates)))
     front = polished_front(
         index,
         positive,
@@ -80,7 +90,7 @@ def search(
         quantifiers=settings.quantifiers,
         progress=progress.part(*STAGES[2]),
         preference=preference,
-        only_choice=only_choice,
+        scored_at=scored_at,
         matched=matched,
     )
     goal = Goal(positive, preference, False, matched)
@@ -89,8 +99,7 @@ def search(
 
 
 class _Lineage:
-    """An archive and its breeder. `chains` and `rates` are as in `Scored`, but the rates are of
-    the rules for the target class: on absence, those of the chains' denials."""
+    """An archive and its breeder."""
 
     def __init__(
         self,
@@ -100,57 +109,33 @@ class _Lineage:
         settings: Settings,
         history: History,
     ) -> None:
-        self._breeder, self._positive, self._settings = breeder, positive, settings
-        self.on_absence, self.history = on_absence, history
+        self._breeder, self.on_absence, self.history = breeder, on_absence, history
         class_sizes = np.array([positive.sum(), (~positive).sum()])
-        self._handicap = np.minimum(LARGEST_HANDICAP, ABSENCE_HANDICAP / np.sqrt(class_sizes))
-        self.chains, self.rates = new_chains(0, settings.max_conditions), np.empty((0, 2))
+        handicap = np.minimum(LARGEST_HANDICAP, ABSENCE_HANDICAP / np.sqrt(class_sizes))
+        self.archive = new_archive(
+            settings, breeder.most_offspring, positive, handicap if on_absence else None
+        )
         self.least_losses: list[float] = []  # of each generation
 
     def evolve(self, first: Scored, rival: "_Lineage | None" = None) -> None:
-        self._admit(first)
-        while not self.history.ends_with(*self.rates.T):
+        archive, breeder = self.archive, self._breeder
+        steps = [admit(archive, first)]
+        while True:
+            self.least_losses += [loss for loss, _ in steps]
+            if [self.history.ends_with(area) for _, area in steps][-1]:
+                return
             age = len(self.least_losses)
             if rival and age > 1 and self.least_losses[-1] >= rival.least_losses[:age][-1]:
                 return
-            self._admit(self._breeder.offspring(Parents(self.chains, fitness=self._losses)))
-
-    def _admit(self, new: Scored) -> None:
-        rates = np.maximum(0, new.rates[:, ::-1] - self._handicap) if self.on_absence else new.rates
-        chains, rates = (
-            np.concatenate([self.chains, new.chains]),
-            np.concatenate([self.rates, rates]),
-        )
-        losses = losses_of(chains, rates, self._positive)
-        kept = survivors(chains, rates, losses, self._settings)
-        self.chains, self.rates, self._losses = chains[kept], rates[kept], losses[kept]
-        self.least_losses.append(losses.min())
+            if n := min(1 if rival else self.history.n_certain, breeder.generations_per_report):
+                _evolve(breeder.brood, archive, out := np.empty((n, 2)))
+                steps = out.tolist()
+            else:
+                steps = [admit(archive, breeder.offspring(parents_in(archive)))]
 
 
-def losses_of(chains: np.ndarray, rates: np.ndarray, positive: np.ndarray) -> np.ndarray:
-    """(n,) for tournaments. The errors are weighed halfway between accuracy and balanced
-    accuracy, since the user may ask for either. `chains` and `rates` are as in `Scored`."""
-    share = np.count_nonzero(positive) / len(positive)
-    importance = (share + 0.5) / 2, (1 - share + 0.5) / 2
-    return (1 - rates) @ importance + LENGTH_LOSS * chains[:, N_GENES]
-
-
-def survivors(
-    chains: np.ndarray, rates: np.ndarray, losses: np.ndarray, settings: Settings
-) -> np.ndarray:
-    """(n,) flags: SPEA2's archive of the distinct points, and the best of each length."""
-    objectives, lengths = _objectives(chains, rates), chains[:, N_GENES]
-    unique, k = distinct(objectives)[1], spea2.kth_neighbour(settings)
-    archive, _ = spea2.next_archive(
-        objectives[unique], lengths[unique], size=settings.archive_size, k=k, ranked=False
-    )
-    kept = np.zeros(len(chains), dtype=bool)
-    kept[unique[archive]] = True
-    by_length = np.lexsort((losses, lengths))
-    rising = lengths[by_length]
-    kept[by_length[rising.searchsorted(rising)]] = True
-    return kept
-
-
-def _objectives(chains: np.ndarray, rates: np.ndarray) -> np.ndarray:
-    return np.concatenate([rates, -LENGTH_UNIT * chains[:, N_GENES, None]], axis=1)
+@kernel
+def _evolve(brood: Brood, archive: Archive, steps: np.ndarray) -> None:
+    """`steps` is (generations, 2) out: what `admit` gives."""
+    for i in range(len(steps)):
+        steps[i, 0], steps[i, 1] = admit(archive, next_generation(brood, parents_in(archive)))

@@ -29,14 +29,20 @@ from orangecontrib.mil.search.index.bitsets import n_matches_of, new_store
 from orangecontrib.mil.search.index.build import Index, search_sample
 from orangecontrib.mil.search.problem import Breeding
 from orangecontrib.mil.search.published.variation import Parents
-from orangecontrib.mil.search.refined.breeder import LENGTH_LOSS, Breeder, Scored
+from orangecontrib.mil.search.refined.breeder import (
+    LENGTH_LOSS,
+    Breeder,
+    Brood,
+    Scored,
+    next_generation,
+)
 from orangecontrib.mil.search.refined.scoring import UNFITTED
 from orangecontrib.mil.search.streams import random_stream
 
 IMPORTANCES = (0.35, 0.5, 0.65)  # of sensitivity, against specificity
 NICHES_PER_LENGTH = 2 * len(IMPORTANCES)  # those of ANY, and then those of counting
 LEAST_FEATURES = 6
-SAMPLE_SHARE = 0.2  # of the sample that a lone search takes of a large table
+SAMPLE_SHARE = 0.4  # of the sample that a lone search takes of a large table
 # Flatter odds make the searches differ, but one word in thousands needs steep ones. So the odds
 # are raised to a power that goes with the number of features: its logarithms, and the powers.
 FLATTENING = (2.5, 4), (0.5, 1)
@@ -74,14 +80,16 @@ def search_batch(index: Index, batch: SearchRun, progress: Progress) -> np.ndarr
         # An empty niche can win a tournament too, and must hand on no forbidden quantifier.
         elites.chains[:, QUANTIFIER] = UNFITTED[settings.quantifiers[0]]
         keep_elites(breeder.start(odds, stream, progress.at(i / settings.n_searches)), elites)
-        for _ in range(settings.generations - 1):
-            keep_elites(breeder.offspring(elites), elites)
+        if breeder.generations_per_report >= settings.generations:
+            _evolve(breeder.brood, elites, settings.generations - 1)
+        else:
+            for _ in range(settings.generations - 1):
+                keep_elites(breeder.offspring(elites), elites)
         found.append(worth_their_length(elites))
     chains = np.concatenate(found)
     firsts, places = distinct_chains(chains)  # one chain is often the elite of several niches
-    for first in firsts:
-        breeder.prune(chains[first])
-    chains = chains[firsts[places]]
+    breeder.prune(chains := chains[firsts])
+    chains = chains[places]
     says_always = (chains[:, N_GENES] == 0) & (chains[:, QUANTIFIER] == ONE_MATCH)
     return chains if index.problem.steering.within else chains[~says_always]
 
@@ -117,6 +125,12 @@ def keep_elites(offspring: Scored, elites: Parents) -> None:
                 elites.fitness[niche] = loss
                 copy_row(chains[i], elites.chains[niche])
             niche += 1
+
+
+@kernel
+def _evolve(brood: Brood, elites: Parents, n_generations: int) -> None:
+    for _ in range(n_generations):
+        keep_elites(next_generation(brood, elites), elites)
 
 
 def worth_their_length(elites: Parents) -> np.ndarray:

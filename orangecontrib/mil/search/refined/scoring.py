@@ -20,12 +20,11 @@ from orangecontrib.mil.search.chains import (
     further_members,
     is_share,
     literal_in,
-    new_chains,
     share_quantifier,
     thousandths_in,
     with_literal,
 )
-from orangecontrib.mil.search.compiled import by_address, int64, kernel, part
+from orangecontrib.mil.search.compiled import by_address, int64, kernel, part, scratch
 from orangecontrib.mil.search.grammar import is_set, literal_at, n_literals
 from orangecontrib.mil.search.index.bitsets import Store, match
 from orangecontrib.mil.search.index.build import Index
@@ -155,13 +154,13 @@ class Scorer(NamedTuple):
 
 def new_scorer(index: Index, weights: np.ndarray, max_conditions: int) -> Scorer:
     class_sizes = np.array([weights.clip(0).sum(dtype=float), (-weights).clip(0).sum(dtype=float)])
-    needed, steepness, credit = np.empty((3, len(weights)), np.float32)
+    needed, steepness, credit = scratch((3, len(weights)), np.float32)
     return Scorer(
         weights=weights,
         class_sizes=class_sizes,
         handicap=np.minimum(LARGEST_HANDICAP, COUNTING_HANDICAP / np.sqrt(class_sizes.clip(1))),
         nudged=nudged_literals(index),
-        trial=new_chains(1, max_conditions)[0],
+        trial=scratch(GENES + max_conditions, np.int64),
         counts=new_match_counts(index.layout),
         gains=new_gains(index.layout.sizes),
         needed=needed,

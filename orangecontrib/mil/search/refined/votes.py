@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.search.chains import new_chains
-from orangecontrib.mil.search.compiled import ONE, by_address, kernel, large_part, part
+from orangecontrib.mil.search.compiled import ONE, by_address, kernel, large_part, part, scratch
 from orangecontrib.mil.search.grammar import (
     Grammar,
     is_allowed,
@@ -70,7 +70,7 @@ def new_ballot(index: Index) -> Ballot:
     return Ballot(
         positions=np.empty(n, np.uint32),
         votes=np.empty(n, np.float32),
-        ends=np.zeros(2, np.int64),
+        ends=scratch(2, np.int64),
         tally=np.zeros((2, MISSING + 1)),
         lanes=np.zeros((LANES, MISSING + 1)),
         counts=new_match_counts(index.layout),

@@ -14,6 +14,7 @@ from orangecontrib.mil.report.bag_sets import BagSet, Outcome
 from orangecontrib.mil.report.checks import Folds
 from orangecontrib.mil.report.outputs import held_out_columns, selected_rows, with_outcomes
 from orangecontrib.mil.report.picks import Choice
+from orangecontrib.mil.report.whole_counts import WholeCounts
 from orangecontrib.mil.widgets.common.background import progress_of
 
 
@@ -24,6 +25,7 @@ def bag_outputs(
     outcome: Outcome | None,
     ids: Collection[str],
     folds: Folds | None,
+    whole: WholeCounts | None,
 ) -> tuple[Any, Any, Any, Any]:
     """The selected bags, the annotated bags, the witnesses and all instances.
 
@@ -36,6 +38,7 @@ def bag_outputs(
     member, outcomes = model.members[review.target], verdicts if review.words.has_outcomes else None
     is_data = bags is review.bag_sets.get(review.data_source)
     held_out = held_out_columns(folds, review) if folds and is_data else {}
+    held_out |= whole.columns if whole else {}
     annotated = LazyValue[Table](
         lambda: with_outcomes(create_annotated_table(bags.bags, rows), outcomes, member, held_out),
         length=len(bags.bags),

@@ -89,7 +89,11 @@ class FrequenciesView(View):
         self.plot.show_frequencies(shown := frequencies_of(bags, scored.rule))
         self.plot.ring(self.selected)
         self.has_picture = True
-        caption = "Each dot is a bag."
+        caption = (
+            "Each dot is a bag"
+            + ", counted in its whole file" * (scored.rule in bags.in_files)
+            + "."
+        )
         if len(shown.pairs()):
             caption += f' Lines join those of one "{bags.group}".'
         if shown.batches.values:
