@@ -215,6 +215,14 @@ def test_blas_has_one_thread_within_jobs_and_its_own_number_afterwards():
         assert seen == [{1}] * 4 and n_threads() == before
 
 
+def test_threads_in_turns_share_out_more_jobs_and_keep_their_order():
+    def work(_, job, progress):
+        with jobs.alongside():
+            return job * 2
+
+    assert jobs.run_jobs(work, None, range(9), 2, SILENT, in_turns=True) == [*range(0, 18, 2)]
+
+
 def test_threads_in_turns_overlap_only_alongside_and_leave_the_interpreter_as_it_was():
     both, inside, before = threading.Barrier(2, timeout=60), [], sys.getswitchinterval()
 

@@ -4,7 +4,7 @@ import pickle
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
@@ -53,23 +53,28 @@ def run_jobs(
         batch_size=1,
         max_nbytes=None,  # a large array would arrive read-only, and need kernels of its own
     )
-    run, results = _Run(len(jobs), progress, in_turns and parallel.n_jobs != 1), list[Any]()
+    on_threads = parallel.n_jobs != 1 and getattr(backend, "uses_threads", False)
+    run, results = _Run(len(jobs), progress, in_turns and on_threads), dict[int, Any]()
     shared = _sent_once(data, backend.client) if hasattr(backend, "client") else _Opaque(data)
-    calls = (_Opaque((work, job, place, run)) for place, job in enumerate(jobs))
+    shares: list[Iterable] = [[each] for each in enumerate(jobs)]
+    if in_turns and on_threads:  # each takes the next job without giving up its turn
+        shares = [enumerate(jobs)] * min(joblib.effective_n_jobs(n_jobs), len(jobs))
+    calls = (_Opaque((work, share, run)) for share in shares)
     ends = None
     try:
         # Here too, as threadpoolctl may heed only the thread that asks first.
         with one_blas_thread(), _prompt_handovers() if n_jobs != 1 else nullcontext():
-            for result in (ends := parallel(joblib.delayed(_do)(shared, call) for call in calls)):
-                run.update(len(results), 1.0)
-                results.append(result)
+            for done in (ends := parallel(joblib.delayed(_do)(shared, call) for call in calls)):
+                results |= done
+                for place in done:
+                    run.update(place, 1.0)
     except BaseException as error:
         if isinstance(ends, Generator):
             ends.throw(error)  # joblib gives up the other jobs, and ends the workers that have any
         raise
     finally:
         run.close()
-    return results
+    return [results[place] for place in range(len(jobs))]
 
 
 def call(data: Any, job: Callable, progress: Progress) -> Any:
@@ -116,10 +121,10 @@ def _unpacked(packed: bytes) -> _Opaque:
     return _Opaque(pickle.loads(packed))
 
 
-def _do(shared: _Opaque, call: _Opaque) -> Any:
-    work, job, place, run = call.content
-    with run.job(place) as progress, one_blas_thread(), joblib.parallel_config("sequential"):
-        return work(shared.content, job, progress)
+def _do(shared: _Opaque, call: _Opaque) -> dict[int, Any]:
+    work, share, run = call.content
+    with run.working(), one_blas_thread(), joblib.parallel_config("sequential"):
+        return {place: work(shared.content, job, run.progress_of(place)) for place, job in share}
 
 
 class _Run:
@@ -131,14 +136,13 @@ class _Run:
         self._changed, self._n_running, self._is_closed = threading.Condition(), 0, False
 
     @contextmanager
-    def job(self, place: int) -> Iterator[Progress]:
+    def working(self) -> Iterator[None]:
         with self._changed:
-            self.update(place, 0.0)
             self._n_running += 1
         if self._turn:
             _HELD.turn, _HELD.has_it = self._turn, False
         try:
-            yield Progress(lambda done, _status="": self.update(place, done))
+            yield
         finally:
             if self._turn:
                 _HELD.turn = None
@@ -147,6 +151,11 @@ class _Run:
             with self._changed:
                 self._n_running -= 1
                 self._changed.notify_all()
+
+    def progress_of(self, place: int) -> Progress:
+        """For a job that is about to start."""
+        self.update(place, 0.0)
+        return Progress(lambda done, _status="": self.update(place, done))
 
     def update(self, place: int, done: float) -> None:
         with self._changed:

@@ -14,7 +14,7 @@ from Orange.data import Table
 
 from orangecontrib.mil.bags.design import matched_weights
 from orangecontrib.mil.bags.folds import deal_folds, groups_of
-from orangecontrib.mil.jobs import MOST_FOR_TURNS, alongside, call, one_blas_thread, run_jobs
+from orangecontrib.mil.jobs import MOST_FOR_TURNS, call, one_blas_thread, run_jobs
 from orangecontrib.mil.learners.mixing import weights_by_auc
 from orangecontrib.mil.learners.ridge import RidgeData, weigh_by_tier, weigh_evenly
 from orangecontrib.mil.learners.weighing import (
@@ -44,7 +44,7 @@ from orangecontrib.mil.rules.stack import EVIDENCE_KINDS, Stack, evidence
 from orangecontrib.mil.search.index.build import Index
 from orangecontrib.mil.search.problem import AT_MOST, searched_kinds
 from orangecontrib.mil.search.refined.blind import Neighbourhoods, neighbourhoods, word_rules
-from orangecontrib.mil.search.refined.pool import Pool, PoolSettings, SearchRun, search_batch
+from orangecontrib.mil.search.refined.pool import Pool, PoolSettings, SearchRun, search_batches
 from orangecontrib.mil.search.refined.votes import feature_odds
 
 FOLDS = 5
@@ -141,7 +141,7 @@ class Plan(NamedTuple):
     positive: np.ndarray
     extras: Extras
     hidden: list[np.ndarray]  # flags for the bags of each fold
-    jobs: list[Callable]  # one for each fold, and perhaps one more for the blind components
+    jobs: list[Callable]  # perhaps one for the blind components, and then one for each fold
 
     @property
     def hidden_bags(self) -> np.ndarray:
@@ -192,11 +192,10 @@ def _plan(
     if context.max_rules is None and can_validate and "any" in searched_kinds(context.allowed):
         weights = context.weights(positive)
         data = RidgeData(np.where(positive, 1.0, -1.0), weights, hidden)
-        jobs.append(
-            partial(
-                blind_components, data=data, drawn=NEIGHBOURHOODS, seeds=seeds, summed=extras.summed
-            )
+        blind = partial(
+            blind_components, data=data, drawn=NEIGHBOURHOODS, seeds=seeds, summed=extras.summed
         )
+        jobs.insert(0, blind)  # it needs the GIL, which the folds need only at their ends
     return Plan(positive, extras, hidden, jobs)
 
 
@@ -217,11 +216,11 @@ def _slope(log_odds: np.ndarray, positive: np.ndarray, context: Context) -> tupl
 def _full(plan: Plan, results: list[Any], context: Context, progress: Progress) -> Component:
     """The searched rules, the neighbourhoods and the words are each weighed by themselves, and then
     mixed by their held-out answers."""
-    components = [_searched(plan, results[:FOLDS], context, progress)]
+    components = [_searched(plan, results[-FOLDS:], context, progress)]
     if np.isnan(components[0].held_out).any():  # some bags could not be held out
         return components[0]
     weights = context.weights(plan.positive)
-    for component in (component for blind in results[FOLDS:] for component in blind):
+    for component in (component for blind in results[:-FOLDS] for component in blind):
         components.append(
             component.rescaled(*calibration(component.held_out, plan.positive, weights))
         )
@@ -309,13 +308,11 @@ def search_fold(context: Context, fold: FoldSearch, progress: Progress) -> FoldR
     signs[seen] = np.where(positive[seen], 1, -1) * matched_weights(
         positive[seen], context.blocks[seen]
     )
-    with alongside():
-        odds = feature_odds(index, signs, progress)
-        found = []
-        for i, batch in enumerate(fold.batches):
-            settings, step = replace(batch, quantifiers=quantifiers), 0.7 / len(fold.batches)
-            job = SearchRun(batch.side * signs, odds[batch.side], settings, (*fold.seeds, i))
-            found.append(search_batch(index, job, progress.part(i * step, (i + 1) * step)))
+    odds, runs = feature_odds(index, signs, progress), []
+    for i, batch in enumerate(fold.batches):
+        settings = replace(batch, quantifiers=quantifiers)
+        runs.append(SearchRun(batch.side * signs, odds[batch.side], settings, (*fold.seeds, i)))
+    found = search_batches(index, runs, progress.part(0, 0.7))
     pool = Pool(index, found, quantifiers)
 
     def held_out(evidence: np.ndarray, weigh: Callable[[np.ndarray], Linear]) -> np.ndarray:

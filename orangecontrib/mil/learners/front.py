@@ -154,6 +154,11 @@ class MOG3PMIModel(RuleModel):
     def beside(self, alternatives: Sequence[FrontEntry]) -> Self:
         return self._with(self.info, self._fitted | {"alternatives": tuple(alternatives)})
 
+    def with_chosen_alone(self) -> Self:
+        place = self._fitted["chosen"]
+        alone = {key: self._fitted[key][place : place + 1] for key in ("front", "expected_errors")}
+        return self._with(self.info, self._fitted | alone | {"chosen": 0})
+
     def restated(self, training: Training, target: Label) -> Self:
         """With rules that read as they mean. An attribute outside has a say in empty bags too."""
         restate = restater_for(training, training.prepared.problem)
@@ -549,6 +554,8 @@ class MOG3PMILearner(FrontOptions, RuleLearner):
             if training.scored_at is None and rule.only_counts:
                 others = alternatives_to(rule, index.problem, target.values, preference, progress)
                 model = model.beside(others)
+            elif training.scored_at == ():
+                model = model.with_chosen_alone()
             is_refined = self.search == "refined"
             models.append(model.restated(training, target) if is_refined else model)
         return Fitted(models, notes=[_shortfall_note(m) for m in models if not m.demand_met])

@@ -87,16 +87,17 @@ class TrainingInfo:
         """The cofactor of a derived feature is that of its source, and says nothing of it."""
         gaps = self.provenance.gaps if self.provenance else {}
         least = COMMON_GAP * self.learner.is_readable
+        marks = [var for var in self.features if var.attributes]
         return Known(
             {var.name for var in self.features if var.is_time},
             {var.name: tuple(var.values) for var in self.features if var.is_discrete},
-            {v.name: c for v in self.features if (c := cofactor_of(v)) and not v.compute_value},
+            {v.name: c for v in marks if (c := cofactor_of(v)) and not v.compute_value},
             {name for name, share in gaps.items() if share >= least},
             {
                 v.name: json.loads(v.attributes.get(SHEET_ID, "[]"))
-                for v in marked(self.features, COVARIATE)
+                for v in marked(marks, COVARIATE)
             },
-            {name: name for name in map(derived_name, self.features) if name},
+            {name: name for name in map(derived_name, marks) if name},
             self.provenance.recipe.listed_by if self.provenance else (),
         )
 

@@ -128,11 +128,16 @@ def steered(training: Training, plain: Mapping[str, Any]) -> Problem:
     )
 
 
+GLANCE = 8  # bags
+
+
 def restater_for(training: Training, problem: Problem) -> Restater:
     """`problem` is that of the training bags, as it is steered."""
     features, within = training.features, problem.steering.within
+    firsts = problem.offsets[: GLANCE + 1]
     return Restater(
         problem_columns(problem, problem.rows, np.diff(problem.offsets)),
+        problem_columns(problem, problem.rows[: firsts[-1]], np.diff(firsts)),
         {var.name for var in features if var.is_time},
         {var.name for var in marked(features, COVARIATE)},
         Rule(within).n_conditions if within else 0,

@@ -35,22 +35,23 @@ from orangecontrib.mil.rules.rule import Rule
 
 TIME_STEPS = (86400, 3600, 60, 1)
 MOST_LISTED = 8  # categories that take the place of a negation
-GLANCE = 64  # values, among which most features show that they are not whole
 
 
 class Restater:
-    """`attributes` are features that are known to belong to whole bags. The first `n_fixed`
-    conditions of a rule are the user's own."""
+    """`glance` has the first few bags of `instances`, in which most features already show that they
+    are neither whole numbers nor a bag's own. `attributes` are features that are known to belong to
+    whole bags. The first `n_fixed` conditions of a rule are the user's own."""
 
     def __init__(
         self,
         instances: BagColumns,
+        glance: BagColumns,
         times: Collection[str],
         attributes: Collection[str],
         n_fixed: int,
     ) -> None:
         self._instances, self._times, self._attributes = instances, times, attributes
-        self._n_fixed = n_fixed
+        self._in_turn, self._n_fixed = (glance, instances), n_fixed
         self._is_whole, self._is_attribute = cache(self._whole), cache(self._attribute)
 
     def inside(self, rule: Rule) -> Rule:
@@ -113,23 +114,26 @@ class Restater:
         is_clear = condition.operator in (">=", "<")
         return next((float(each) for each in rounded if is_clear and low < each <= high), cut)
 
-    def _values(self, name: str) -> np.ndarray:
-        column = self._instances.columns[name]
-        return column.codes if isinstance(column, Categories) else column
-
     def _has_gaps(self, name: str) -> bool:
         return bool(self._instances.matches(Missing(name)).any())
 
     def _whole(self, name: str) -> bool:
-        values = self._values(name)
-        return not any((some % 1 > 0).any() for some in (values[:GLANCE], values))
+        return not any((_values(some, name) % 1 > 0).any() for some in self._in_turn)
 
     def _attribute(self, name: str) -> bool:
         sizes = self._instances.sizes
         if name in self._attributes or name not in self._instances.columns or np.median(sizes) < 2:
             return name in self._attributes
-        values = self._values(name)
-        return np.array_equal(values, values[self._instances.offsets[:-1]].repeat(sizes), True)
+        return all(
+            np.array_equal(values, values[some.offsets[:-1]].repeat(some.sizes), True)
+            for some in self._in_turn
+            for values in [_values(some, name)]
+        )
+
+
+def _values(instances: BagColumns, name: str) -> np.ndarray:
+    column = instances.columns[name]
+    return column.codes if isinstance(column, Categories) else column
 
 
 def _tidy(node: Node) -> Node:

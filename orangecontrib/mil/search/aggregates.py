@@ -118,10 +118,10 @@ class Measures:
             counts = np.bincount(column.codes[~np.isnan(column.codes)].astype(int))
             for code in np.argsort(-counts, kind="stable")[: MOST_CATEGORIES * high]:
                 yield Equality(name, column.values[code])
-        elif len(distinct := np.unique(known := np.sort(column[~np.isnan(column)]))) > 1:
-            places = distinct.searchsorted(known[(np.array(quantiles) * len(known)).astype(int)])
-            above = np.unique(places.clip(1))
-            for cut in short_decimal(distinct[above - 1], distinct[above]).tolist():
+        elif len(known := np.sort(column[~np.isnan(column)])) and known[0] < known[-1]:
+            places = known.searchsorted(known[(np.array(quantiles) * len(known)).astype(int)])
+            above = np.unique(places.clip(known.searchsorted(known[0], "right")))
+            for cut in short_decimal(known[above - 1], known[above]).tolist():
                 yield from (Comparison(name, order, cut) for order in [">="] * high + ["<"] * low)
 
     def _flags(self, gates: Sequence[Condition]) -> np.ndarray:

@@ -106,14 +106,14 @@ class History:
         end = self._last_gain.generation + (self._settings.patience or self._settings.generations)
         return min(end, self._settings.generations) - len(self.steps)
 
-    def ends_with(self, area: float) -> bool:
-        """Record the area under a generation's archive, and tell whether it is the last."""
-        area = max(area, self.steps[-1].hypervolume if self.steps else 0.0)
-        now = Generation(len(self.steps) + 1, area)
-        self.steps.append(now)
-        self.progress(now.generation / self._settings.generations)
-        if area > self._last_gain.hypervolume + LEAST_GAIN:
-            self._last_gain = now
+    def ends_with(self, *areas: float) -> bool:
+        """Record the area under each generation's archive, and tell whether the search is over."""
+        for area in areas:
+            area = max(area, self.steps[-1].hypervolume if self.steps else 0.0)
+            self.steps.append(Generation(len(self.steps) + 1, area))
+            if area > self._last_gain.hypervolume + LEAST_GAIN:
+                self._last_gain = self.steps[-1]
+        self.progress(len(self.steps) / self._settings.generations)
         return not self.n_certain
 
 

@@ -74,13 +74,13 @@ def test_rules_that_polishing_makes_alike_enter_a_scorecard_once(monkeypatch):
 
 @pytest.mark.usefixtures("brief_ensembles")
 def test_each_bag_is_hidden_from_one_fold_of_searches_together_with_its_copies(monkeypatch):
-    hidden, search = [], ensemble_fit.search_batch
+    hidden, search = [], ensemble_fit.search_batches
 
-    def recording(index, batch, report):
-        hidden.append(batch.weights == 0)
-        return search(index, batch, report)
+    def recording(index, batches, report):
+        hidden.extend(batch.weights == 0 for batch in batches)
+        return search(index, batches, report)
 
-    monkeypatch.setattr(ensemble_fit, "search_batch", recording)
+    monkeypatch.setattr(ensemble_fit, "search_batches", recording)
     bags, labels = planted.easy(20)
     RuleEnsembleLearner()(bags_of(bags * 2, np.tile(labels, 2)))
     dealt = np.unique(hidden, axis=0)

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from orangecontrib.mil.progress import SILENT
+from orangecontrib.mil.rules.conditions import BagColumns
 from orangecontrib.mil.search.chains import N_GENES, QUANTIFIER, new_chains
-from orangecontrib.mil.search.refined.breeder import Scored
+from orangecontrib.mil.search.refined.breeder import Breeder, Scored
 from orangecontrib.mil.search.refined.pool import (
     Pool,
     PoolSettings,
@@ -11,9 +12,10 @@ from orangecontrib.mil.search.refined.pool import (
     keep_elites,
     new_elites,
     odds_of_sample,
-    search_batch,
+    search_batches,
     worth_their_length,
 )
+from orangecontrib.mil.search.streams import random_stream
 from tests import planted
 from tests.search.problems import at_least, chain_of, index_of, rule_of, signs
 
@@ -53,7 +55,7 @@ def test_the_odds_in_a_sample_are_flatter_unless_features_are_many(n_features, o
 def found(index, weights):
     settings = PoolSettings(n_searches=3, population_size=30, generations=3)
     batch = SearchRun(weights=weights, odds=np.ones(3), settings=settings, seeds=(0,))
-    return search_batch(index, batch, SILENT)
+    return search_batches(index, [batch], SILENT)[0]
 
 
 def test_what_a_batch_finds_is_pruned():
@@ -61,6 +63,27 @@ def test_what_a_batch_finds_is_pruned():
     index = index_of([np.repeat(bag, 20, axis=0) for bag in bags])
     rules = [rule_of(index, chain) for chain in found(index, signs(labels))]
     assert {str(rule.quantifier) for rule in rules if rule.n_conditions} == {"ANY instance"}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_pruning_costs_no_seen_bag_and_leaves_no_idle_condition(seed):
+    rng = np.random.default_rng(seed)
+    x, weights = rng.random((40, 6, 3)), rng.choice([-1, 0, 1], 40).astype(np.float32)
+    index = index_of(x)
+    rows = BagColumns({f"f{i}": x[..., i].ravel() for i in range(3)}, np.arange(41) * 6)
+    breeder = Breeder(index, weights, PoolSettings(n_searches=1, population_size=60, generations=1))
+    chains = breeder.start(np.ones(3), random_stream(seed), SILENT).chains
+    breeder.prune(pruned := chains.copy())
+
+    def is_as_good(rule, other):
+        lead = 1 * rule.fires(rows) - other.fires(rows)
+        return lead[weights > 0].sum() >= 0 >= lead[weights < 0].sum()
+
+    assert (pruned != chains).any()
+    for before, after in zip(chains, pruned, strict=True):
+        rule = rule_of(index, after)
+        assert is_as_good(rule, rule_of(index, before))
+        assert not any(is_as_good(rule.without(i), rule) for i in range(rule.n_conditions))
 
 
 def test_a_pool_has_each_rule_once_and_knows_who_found_it():

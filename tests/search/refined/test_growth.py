@@ -6,11 +6,16 @@ from orangecontrib.mil.search.chains import ONE_MATCH, new_chains
 from orangecontrib.mil.search.index.bitsets import match, new_store
 from orangecontrib.mil.search.refined.breeder import Growth, grow
 from orangecontrib.mil.search.refined.votes import (
+    INTERVAL_DISCOUNT,
+    NO_LITERAL,
+    POSITIVE,
+    best_narrowing,
     collect_votes,
     contrast,
     feature_odds,
     n_voters,
     new_ballot,
+    tally_votes,
 )
 from orangecontrib.mil.search.streams import random_stream
 from tests.search.problems import at_least, chain_of, index_of, rule_of, signs
@@ -61,6 +66,28 @@ def test_growths_from_one_seed_differ_since_other_bags_vote():
     values = rng.normal(size=100)
     rules = stages(index_of(values[:, None]), values + rng.normal(size=100) > 0, max_conditions=1)
     assert len(set(rules)) > 2
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_best_narrowing_is_no_worse_than_any_bound_and_scores_as_it_says(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.integers(12, size=200)
+    labels = rng.random(200) < np.where(abs(values - seed % 12) < 2, 0.8, 0.3)
+    index = index_of(values[:, None])
+    store, ballot = new_store(index, 2), new_ballot(index)
+    match(store, chain_of())
+    collect_votes(store, ballot, signs(labels), 1.0, random_stream(0))
+    tally_votes(store, ballot, 0)
+    score, *literals = best_narrowing(index.grammar, ballot, 0, POSITIVE)
+
+    def plain(flags):
+        return contrast(flags[labels].mean(), flags[~labels].mean(), len(values))
+
+    conditions = [index.condition(each) for each in literals if each != NO_LITERAL]
+    inside = np.all([(values >= c.threshold) == c.is_lower_bound for c in conditions], axis=0)
+    assert score == pytest.approx(plain(inside) * INTERVAL_DISCOUNT ** (len(conditions) - 1), 1e-4)
+    bounds = [plain((values >= cut) == side) for cut in range(1, 12) for side in (True, False)]
+    assert score >= max(bounds) - 1e-4
 
 
 def test_a_handful_of_voters_is_weaker_evidence_than_many():

@@ -51,10 +51,13 @@ MEMBER_OPTIMISM = 0.5  # of each further category in a set, in conditions
 CONTENDERS = 8  # the drafts that the choice is made among, by their errors before refining
 
 
+Sizes = tuple[int, int]  # of the classes, the positive one first
+
+
 class _Candidate(NamedTuple):
     draft: Draft  # for the other class, if it is to be denied
     on_absence: bool
-    errors: np.ndarray  # (2,) the false negatives and false positives that its rates stand for
+    errors: list[float]  # the false negatives and false positives that its rates stand for
     signed: np.ndarray | None  # (bags,) the weights, below 0 for a negative bag; None if all are 1
 
 
@@ -71,26 +74,26 @@ def polished_front(
     scored_at: Sequence[float] | None = None,  # costs of a miss, once the classes weigh the same
     matched: np.ndarray | None = None,  # (bags,) the weights within the design
 ) -> list[Found]:
-    sizes = np.array([positive.sum(), (~positive).sum()])
+    sizes = int(positive.sum()), int((~positive).sum())
     cache = ReadCache(index)
     signed = (
         None if matched is None or not np.ptp(matched) else np.where(positive, matched, -matched)
     )
-    candidates = []
+    candidates, errors = [], ((1 - rates) * sizes).tolist()
     for i, is_denied in enumerate(on_absence.tolist()):
         progress(0.2 * i / len(chains))
         kinds = kinds_allowed(quantifiers, is_denied)
         draft = Draft(index, positive != is_denied, chains[i], quantifiers=kinds, cache=cache)
-        candidates.append(_Candidate(draft, is_denied, (1 - rates[i]) * sizes, signed))
+        candidates.append(_Candidate(draft, is_denied, errors[i], signed))
     kept = _best(candidates, sizes)
-    costs, n_contenders = np.ones(2), len(kept)
+    miss_cost, n_contenders = 1.0, len(kept)
     if not (preference.min_sensitivity or preference.min_specificity):  # or any may be chosen
-        costs[0] = preference.miss_cost(*sizes.tolist())
-        kept.sort(key=lambda each: costs @ _expected(each, sizes))
+        miss_cost = preference.miss_cost(*sizes)
+        kept.sort(key=lambda each: _loss(each, miss_cost, sizes))
         n_contenders = CONTENDERS
     contenders = kept[:n_contenders]
     others = kept[n_contenders:]
-    if others and scored_at is not None and not preference.balances_ties(*sizes.tolist()):
+    if others and scored_at is not None and not preference.balances_ties(*sizes):
         rates = np.array([_expected(each, sizes) for each in kept]) / sizes
         chosen = (np.outer(scored_at, rates[:, 0]) + rates[:, 1]).argmin(axis=1)
         others = [kept[place] for place in np.unique(chosen) if place >= n_contenders]
@@ -99,7 +102,7 @@ def polished_front(
         candidate.draft.refine(MAX_PASSES if i < len(contenders) else 1)
     contenders = _best(contenders, sizes)
     found = []
-    for each in _best(contenders + _behind(contenders, others, costs, sizes), sizes):
+    for each in _best(contenders + _behind(contenders, others, miss_cost, sizes), sizes):
         rule, gate = stated(index, each.draft, each.on_absence, quantifiers)
         tp, fp = positives(rule.quantifier.is_met(gate.n_matches, index.layout.totals), positive)
         expected_fn, expected_fp = _expected(each, sizes)
@@ -108,11 +111,11 @@ def polished_front(
 
 
 def _behind(
-    contenders: list[_Candidate], others: list[_Candidate], costs: np.ndarray, sizes: np.ndarray
+    contenders: list[_Candidate], others: list[_Candidate], miss_cost: float, sizes: Sizes
 ) -> list[_Candidate]:
     """Those of the others that leave the choice as it is: they cost more than the best contender,
-    and would not push it off the front. `costs` is (2,): of a miss and of a false alarm."""
-    losses = [costs @ _expected(each, sizes) for each in contenders]
+    and would not push it off the front."""
+    losses = [_loss(each, miss_cost, sizes) for each in contenders]
     bar = min(losses, default=np.inf) + 1e-6
     best = [
         _point(each, sizes) for each, loss in zip(contenders, losses, strict=True) if loss < bar
@@ -120,27 +123,34 @@ def _behind(
     return [
         other
         for other in others
-        if costs @ _expected(other, sizes) > bar
+        if _loss(other, miss_cost, sizes) > bar
         and np.less(_point(other, sizes), best).any(axis=1).all()
     ]
 
 
-def _expected(candidate: _Candidate, sizes: np.ndarray) -> np.ndarray:
-    """(2,) the false negatives and false positives on as many new bags."""
+def _expected(candidate: _Candidate, sizes: Sizes) -> tuple[float, float]:
+    """The false negatives and false positives on as many new bags."""
     (tp, minus_fp, _), draft = _point(candidate, sizes), candidate.draft
-    n_positive, n_negative = sizes.tolist()
-    counted = np.array([n_positive - tp, -minus_fp])
+    counted = sizes[0] - tp, -minus_fp
     if (signed := candidate.signed) is not None:
         fires = draft.fires() != candidate.on_absence
-        counted = np.array([signed[~fires].clip(0).sum(), (-signed[fires]).clip(0).sum()])
-    errors = TRUST * counted + (1 - TRUST) * candidate.errors
+        counted = signed[~fires].clip(0).sum(), (-signed[fires]).clip(0).sum()
     length = draft.n_conditions + MEMBER_OPTIMISM * draft.further_members
     choices = length + (draft.quantifier != ANY)
-    excess = max(0, choices - max(LEAST_CHOICES, (n_positive + n_negative) / BAGS_PER_CHOICE))
-    return errors + OPTIMISM * length * np.sqrt(sizes) + EXCESS_OPTIMISM * excess
+    excess = max(0, choices - max(LEAST_CHOICES, sum(sizes) / BAGS_PER_CHOICE))
+    fn, fp = (
+        TRUST * own + (1 - TRUST) * nudged + OPTIMISM * length * n**0.5 + EXCESS_OPTIMISM * excess
+        for own, nudged, n in zip(counted, candidate.errors, sizes, strict=True)
+    )
+    return fn, fp
 
 
-def _point(candidate: _Candidate, sizes: np.ndarray) -> tuple[int, int, int]:
+def _loss(candidate: _Candidate, miss_cost: float, sizes: Sizes) -> float:
+    fn, fp = _expected(candidate, sizes)
+    return miss_cost * fn + fp
+
+
+def _point(candidate: _Candidate, sizes: Sizes) -> tuple[int, int, int]:
     """Its true positives, less its false ones, and less its length: more is better in each."""
     draft = candidate.draft
     tp, fp = draft.tp, draft.fp
@@ -160,15 +170,14 @@ def _ends(index: Index, positive: np.ndarray) -> list[Found]:
     ]
 
 
-def _best(candidates: list[_Candidate], sizes: np.ndarray) -> list[_Candidate]:
+def _best(candidates: list[_Candidate], sizes: Sizes) -> list[_Candidate]:
     """One for each non-dominated point: with ANY or NO if possible, and otherwise with a share.
-    A rule that says the same of all bags is no rule. `sizes` is (2,): of the classes."""
-
+    A rule that says the same of all bags is no rule."""
     point = partial(_point, sizes=sizes)
 
     def plainness(candidate: _Candidate) -> tuple[bool, bool, float]:
         draft = candidate.draft
-        return draft.quantifier != ANY, draft.needs_count(), candidate.errors.sum()
+        return draft.quantifier != ANY, draft.needs_count(), sum(candidate.errors)
 
     telling = [each for each in candidates if point(each)[0] > 0 and -point(each)[1] < sizes[1]]
     telling.sort(key=plainness)

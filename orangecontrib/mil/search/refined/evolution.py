@@ -35,7 +35,7 @@ from orangecontrib.mil.search.refined.archive import (
     objectives_of,
     parents_in,
 )
-from orangecontrib.mil.search.refined.breeder import Breeder, Brood, Scored, next_generation
+from orangecontrib.mil.search.refined.breeder import Breeder, Brood, next_generation
 from orangecontrib.mil.search.refined.votes import feature_odds
 
 ABSENCE_HANDICAP = 0.14  # in bags, for each square root of a class's size: a presence is preferred
@@ -62,20 +62,19 @@ def search(
     matched = np.ones(len(positive)) if matched is None else matched
     weights = np.where(positive, matched, -matched).astype(np.float32)
     sample, sampled_weights = search_sample(index, weights, stream)
-    with alongside():
-        odds = feature_odds(sample, sampled_weights, progress)
-        least_lead = LEAST_LEAD / np.sqrt(len(positive))
-        lineages: list[_Lineage] = []
-        for on_absence, sign in ((False, 1), (True, -1)):
-            if not (kinds := kinds_allowed(settings.quantifiers, on_absence)):
-                continue
-            history = History(settings, progress.part(*STAGES[len(lineages)]))
+    odds = feature_odds(sample, sampled_weights, progress)
+    least_lead = LEAST_LEAD / np.sqrt(len(positive))
+    allowed: list[_Lineage] = []
+    for on_absence, sign in ((False, 1), (True, -1)):
+        if kinds := kinds_allowed(settings.quantifiers, on_absence):
+            history = History(settings, progress.part(*STAGES[len(allowed)]))
             breeder = Breeder(sample, sign * sampled_weights, replace(settings, quantifiers=kinds))
-            lineage = _Lineage(breeder, positive, on_absence, settings, history)
-            lineage.evolve(breeder.start(odds[sign], stream, history.progress), *lineages)
-            if all(
-                lineage.least_losses[-1] < each.least_losses[-1] - least_lead for each in lineages
-            ):
+            allowed.append(_Lineage(breeder, positive, on_absence, settings, history))
+    lineages: list[_Lineage] = []
+    with alongside():
+        for lineage in allowed:
+            lineage.evolve(odds[-1 if lineage.on_absence else 1], stream, *lineages)
+            if all(lineage.least_losses[-1] < e.least_losses[-1] - least_lead for e in lineages):
                 lineages.append(lineage)
     members = [members_of(each.archive) for each in lineages]
     chains, rates = map(np.concatenate, zip(*members, strict=True))
@@ -117,18 +116,19 @@ class _Lineage:
         )
         self.least_losses: list[float] = []  # of each generation
 
-    def evolve(self, first: Scored, rival: "_Lineage | None" = None) -> None:
+    def evolve(self, odds: np.ndarray, stream: np.ndarray, rival: "_Lineage | None" = None) -> None:
         archive, breeder = self.archive, self._breeder
-        steps = [admit(archive, first)]
+        steps = [admit(archive, breeder.start(odds, stream, self.history.progress))]
+        brood = breeder.brood
         while True:
             self.least_losses += [loss for loss, _ in steps]
-            if [self.history.ends_with(area) for _, area in steps][-1]:
+            if self.history.ends_with(*(area for _, area in steps)):
                 return
             age = len(self.least_losses)
             if rival and age > 1 and self.least_losses[-1] >= rival.least_losses[:age][-1]:
                 return
             if n := min(1 if rival else self.history.n_certain, breeder.generations_per_report):
-                _evolve(breeder.brood, archive, out := np.empty((n, 2)))
+                _evolve(brood, archive, out := np.empty((n, 2)))
                 steps = out.tolist()
             else:
                 steps = [admit(archive, breeder.offspring(parents_in(archive)))]

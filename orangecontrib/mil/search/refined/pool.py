@@ -4,11 +4,14 @@ An ensemble needs no whole front from any one search. So instead of SPEA2's arch
 the *elite* of each *niche*: a length, with or without counting, at one of a few costs of a miss.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
+from orangecontrib.mil.jobs import alongside
 from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.rules.rule import Rule
 from orangecontrib.mil.search.chains import (
@@ -67,26 +70,50 @@ class SearchRun:
     seeds: tuple[int, ...]
 
 
-def search_batch(index: Index, batch: SearchRun, progress: Progress) -> np.ndarray:
-    """(n, chain): what the batch's searches find, each on its own sample of the features."""
-    settings, rng = batch.settings, np.random.default_rng(batch.seeds)
-    sample = search_sample(index, batch.weights, random_stream(*batch.seeds), SAMPLE_SHARE)
-    breeder = Breeder(*sample, settings)
-    found = []
-    for i in range(settings.n_searches):
-        odds = odds_of_sample(batch.odds, settings.feature_share, rng)
-        stream = random_stream(*batch.seeds, i + 1)
-        elites = new_elites(settings.max_conditions)
-        # An empty niche can win a tournament too, and must hand on no forbidden quantifier.
-        elites.chains[:, QUANTIFIER] = UNFITTED[settings.quantifiers[0]]
-        keep_elites(breeder.start(odds, stream, progress.at(i / settings.n_searches)), elites)
-        if breeder.generations_per_report >= settings.generations:
-            _evolve(breeder.brood, elites, settings.generations - 1)
+def search_batches(
+    index: Index, batches: Sequence[SearchRun], progress: Progress
+) -> list[np.ndarray]:
+    """(n, chain) for each batch: what its searches find, each on its own sample of the features."""
+    breeders, searches = [], []
+    for batch in batches:
+        settings, rng = batch.settings, np.random.default_rng(batch.seeds)
+        sample = search_sample(index, batch.weights, random_stream(*batch.seeds), SAMPLE_SHARE)
+        breeders.append(breeder := Breeder(*sample, settings))
+        for i in range(settings.n_searches):
+            odds = odds_of_sample(batch.odds, settings.feature_share, rng)
+            elites = new_elites(settings.max_conditions)
+            # An empty niche can win a tournament too, and must hand on no forbidden quantifier.
+            elites.chains[:, QUANTIFIER] = UNFITTED[settings.quantifiers[0]]
+            stream = random_stream(*batch.seeds, i + 1)
+            searches.append(_Search(breeder, settings.generations, odds, stream, elites))
+    with alongside():
+        for i, search in enumerate(searches):
+            search.run(progress.at(i / len(searches)))
+    return [
+        _pruned(index, breeder, [each.elites for each in searches if each.breeder is breeder])
+        for breeder in breeders
+    ]
+
+
+class _Search(NamedTuple):
+    breeder: Breeder
+    generations: int
+    odds: np.ndarray
+    stream: np.ndarray
+    elites: Parents
+
+    def run(self, progress: Progress) -> None:
+        breeder, elites = self.breeder, self.elites
+        keep_elites(breeder.start(self.odds, self.stream, progress), elites)
+        if breeder.generations_per_report >= self.generations:
+            _evolve(breeder.brood, elites, self.generations - 1)
         else:
-            for _ in range(settings.generations - 1):
+            for _ in range(self.generations - 1):
                 keep_elites(breeder.offspring(elites), elites)
-        found.append(worth_their_length(elites))
-    chains = np.concatenate(found)
+
+
+def _pruned(index: Index, breeder: Breeder, elites: list[Parents]) -> np.ndarray:
+    chains = np.concatenate([*map(worth_their_length, elites)])
     firsts, places = distinct_chains(chains)  # one chain is often the elite of several niches
     breeder.prune(chains := chains[firsts])
     chains = chains[places]

@@ -5,7 +5,7 @@ looks: as it is, with all thresholds loosened, and with all tightened. And a num
 barely reaches its quantifier earns only partial credit.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -24,11 +24,20 @@ from orangecontrib.mil.search.chains import (
     thousandths_in,
     with_literal,
 )
-from orangecontrib.mil.search.compiled import by_address, int64, kernel, part, scratch
+from orangecontrib.mil.search.compiled import ONE, ZERO, by_address, int64, kernel, part, scratch
 from orangecontrib.mil.search.grammar import is_set, literal_at, n_literals
 from orangecontrib.mil.search.index.bitsets import Store, match
 from orangecontrib.mil.search.index.build import Index
-from orangecontrib.mil.search.index.layout import MatchCounts, count_matches, new_match_counts
+from orangecontrib.mil.search.index.layout import (
+    BLOCK,
+    MatchCounts,
+    bit_of,
+    block_of,
+    count_matches,
+    first_position,
+    new_match_counts,
+    without_first,
+)
 from orangecontrib.mil.search.streams import uniform
 
 # --- Moving every threshold by a margin
@@ -79,9 +88,16 @@ UNFITTED = {"any": ONE_MATCH, "count": FIT_COUNT, "share": FIT_SHARE}
 COST_DOUBLINGS = 2  # a miss costs up to so many doublings more or less than a false alarm
 
 
-def new_gains(sizes: np.ndarray) -> np.ndarray:
-    """Scratch space: a 0 for each count and each share that a bag can reach."""
-    return np.zeros(max(WHOLE, sizes.max()) + 1)
+class Gains(NamedTuple):
+    """Scratch space, all 0, for each count and each share that a bag can reach."""
+
+    at: np.ndarray  # (counts or shares,)
+    reached: np.ndarray  # (blocks,) their bit set
+
+
+def new_gains(sizes: np.ndarray) -> Gains:
+    most = max(WHOLE, int(sizes.max()))
+    return Gains(np.zeros(most + 1), scratch(most // BLOCK + 1, np.uint64))
 
 
 @part
@@ -94,13 +110,13 @@ def unfitted(quantifier: int) -> int:
     return FIT_SHARE if is_share(quantifier) else FIT_COUNT
 
 
-@part
+@kernel
 def fit_quantifier(
     kind: int,  # FIT_COUNT or FIT_SHARE
     n_matches: np.ndarray,  # (bags,)
     sizes: np.ndarray,  # (bags,)
     weights: np.ndarray,  # (bags,) signed
-    gains: np.ndarray,  # (counts or shares,) from `new_gains`, and left as it was
+    gains: Gains,  # left as it was
     stream: np.ndarray,
 ) -> int:
     """The middle of the best stretch of counts or shares. The cost of a miss is drawn at random,
@@ -109,19 +125,19 @@ def fit_quantifier(
     for bag in range(len(sizes)):
         count, weight = int64(n_matches[bag]), weights[bag]
         reached = count if kind == FIT_COUNT else int(count * WHOLE / sizes[bag])
-        gains[reached] += weight * cost if weight > 0 else weight
+        gains.at[np.uint64(reached)] += weight * (1.0, cost)[int64(weight > 0)]
+        gains.reached[block_of(reached)] |= bit_of(reached) * np.uint64(weight != 0)
         highest = reached if reached > highest else highest
-    gain, best, low, high = 0.0, -np.inf, 1, 1
-    while highest > 0:
-        gain, gains[highest], lowest = gain + gains[highest], 0, highest
-        while lowest > 1 and gains[np.uint64(lowest - 1)] == 0:  # most shares are no bag's
-            lowest -= 1
-        if gain > best:
-            best, low, high = gain, lowest, highest
-        elif gain == best and low == highest + 1:
-            low = lowest
-        highest = lowest - 1
-    gains[0] = 0
+    lost, least, low, high, below = 0.0, np.inf, 1, 1, 0  # lost: the gains of those left out
+    gains.at[0], gains.reached[0] = 0, gains.reached[0] & ~ONE
+    for block in range(highest // BLOCK + 1):
+        rest, gains.reached[block] = gains.reached[block], ZERO
+        while rest:
+            reached, rest = first_position(block, rest), without_first(rest)
+            if lost <= least:
+                low = low if lost == least and high == below else below + 1
+                least, high = lost, reached
+            lost, gains.at[reached], below = lost + gains.at[reached], 0, reached
     middle = (low + high + 1) // 2
     return middle if kind == FIT_COUNT else share_quantifier(middle)
 
@@ -145,16 +161,17 @@ class Scorer(NamedTuple):
     nudged: np.ndarray  # (2, literals) from `nudged_literals`
     # The rest is scratch space.
     trial: np.ndarray  # a chain
-    counts: MatchCounts
-    gains: np.ndarray  # (counts or shares,) for `fit_quantifier`
+    counts: MatchCounts  # of the chain as it is
+    looser: MatchCounts
+    tighter: MatchCounts
+    gains: Gains
     needed: np.ndarray  # (bags,) matches
     steepness: np.ndarray  # (bags,) the credit for each further match, near the number needed
-    credit: np.ndarray  # (bags,) for firing: up to 1 from each look
 
 
 def new_scorer(index: Index, weights: np.ndarray, max_conditions: int) -> Scorer:
     class_sizes = np.array([weights.clip(0).sum(dtype=float), (-weights).clip(0).sum(dtype=float)])
-    needed, steepness, credit = scratch((3, len(weights)), np.float32)
+    needed, steepness = scratch((2, len(weights)), np.float32)
     return Scorer(
         weights=weights,
         class_sizes=class_sizes,
@@ -162,10 +179,11 @@ def new_scorer(index: Index, weights: np.ndarray, max_conditions: int) -> Scorer
         nudged=nudged_literals(index),
         trial=scratch(GENES + max_conditions, np.int64),
         counts=new_match_counts(index.layout),
+        looser=new_match_counts(index.layout),
+        tighter=new_match_counts(index.layout),
         gains=new_gains(index.layout.sizes),
         needed=needed,
         steepness=steepness,
-        credit=credit,
     )
 
 
@@ -177,29 +195,16 @@ def score(
     stream: np.ndarray,
     rates: np.ndarray,  # (n, 2) out: the expected sensitivity and specificity
 ) -> None:
-    guards, sizes, trial = store.layout.guards, store.layout.totals, scorer.trial
+    sizes = store.layout.totals
     for c in range(len(chains)):
         chain = chains[c]
-        match(store, chain)
-        count_matches(store.matches, guards, scorer.counts)
+        if c == 0 or not _have_same_genes(chain, chains[c - 1]):  # as a seed's stages have
+            _take_looks(store, scorer, chain)
         if is_unfitted(chain[QUANTIFIER]):
             chain[QUANTIFIER] = fit_quantifier(
                 chain[QUANTIFIER], scorer.counts.in_bag, sizes, scorer.weights, scorer.gains, stream
             )
-        _start_credit(scorer, sizes, chain[QUANTIFIER])
-        _add_credit(scorer)
-        moved = False  # until a threshold has moved, the counts are those of the chain itself
-        for way in (LOOSER, TIGHTER):
-            copy_row(chain, trial)
-            for i in range(GENES, GENES + chain[N_GENES]):
-                literal = literal_in(chain[i])
-                if not is_set(literal):
-                    trial[i] = with_literal(chain[i], scorer.nudged[way, literal])
-                moved |= trial[i] != chain[i]
-            if moved:
-                match(store, trial)
-                count_matches(store.matches, guards, scorer.counts)
-            _add_credit(scorer)
+        _set_needs(scorer, sizes, chain[QUANTIFIER])
         handicaps = (chain[QUANTIFIER] != ONE_MATCH) + MEMBER_HANDICAP * further_members(chain)
         for side, rate in enumerate(_credited_rates(scorer)):
             handicapped = rate - scorer.handicap[side] * handicaps
@@ -207,13 +212,41 @@ def score(
 
 
 @part
-def _start_credit(scorer: Scorer, sizes: np.ndarray, quantifier: int) -> None:
+def _have_same_genes(chain: np.ndarray, other: np.ndarray) -> bool:
+    differs = chain[N_GENES] ^ other[N_GENES]
+    for i in range(GENES, GENES + chain[N_GENES]):
+        differs |= chain[i] ^ other[i]
+    return differs == 0
+
+
+@part
+def _take_looks(store: Store, scorer: Scorer, chain: np.ndarray) -> None:
+    guards, trial = store.layout.guards, scorer.trial
+    match(store, chain)
+    count_matches(store.matches, guards, scorer.counts)
+    for way in (LOOSER, TIGHTER):
+        counts, moved = scorer.looser if way == LOOSER else scorer.tighter, False
+        copy_row(chain, trial)
+        for i in range(GENES, GENES + chain[N_GENES]):
+            literal = literal_in(chain[i])
+            if not is_set(literal):
+                trial[i] = with_literal(chain[i], scorer.nudged[way, literal])
+            moved |= trial[i] != chain[i]
+        if moved:
+            match(store, trial)
+            count_matches(store.matches, guards, counts)
+        else:
+            copy_row(scorer.counts.in_bag, counts.in_bag)
+
+
+@part
+def _set_needs(scorer: Scorer, sizes: np.ndarray, quantifier: int) -> None:
     """Credit rises from 0 to 1 over a width like the noise of a count, which is its square root.
     Where one match is needed the width is 1: all or nothing. `sizes` is (bags,)."""
     if not is_share(quantifier):
         width = 1.0 if quantifier == ONE_MATCH else 1 + np.sqrt(quantifier)
         for bag in range(len(sizes)):
-            scorer.needed[bag], scorer.steepness[bag], scorer.credit[bag] = quantifier, 1 / width, 0
+            scorer.needed[bag], scorer.steepness[bag] = quantifier, 1 / width
         return
     # In float32 the middle of the rise can lie one match below the quantifier's, which an
     # estimate can bear. Making it exact would change the rules that a seed gives.
@@ -222,18 +255,17 @@ def _start_credit(scorer: Scorer, sizes: np.ndarray, quantifier: int) -> None:
         k = np.ceil(np.float32(np.int32(sizes[bag])) * share - np.float32(1 / WHOLE))
         k = k if k > 1 else one
         steepness = one / (one + np.sqrt(k) * (k > 1))
-        scorer.needed[bag], scorer.steepness[bag], scorer.credit[bag] = k, steepness, 0
+        scorer.needed[bag], scorer.steepness[bag] = k, steepness
 
 
 @part
-def _add_credit(scorer: Scorer) -> None:
-    """For one look. Half of it is earned half a match short of the number needed."""
+def _credit(scorer: Scorer, look: MatchCounts, bag: int) -> Any:
+    """Up to 1. Half of it is earned half a match short of the number needed."""
     zero, half, one = np.float32(0), np.float32(0.5), np.float32(1)
-    for bag in range(len(scorer.credit)):
-        lead = np.float32(scorer.counts.in_bag[bag]) - scorer.needed[bag] + half
-        credit = half + lead * scorer.steepness[bag]
-        credit = zero if credit < zero else credit
-        scorer.credit[bag] += one if credit > one else credit
+    lead = np.float32(look.in_bag[bag]) - scorer.needed[bag] + half
+    credit = half + lead * scorer.steepness[bag]
+    credit = zero if credit < zero else credit
+    return one if credit > one else credit
 
 
 @part
@@ -241,8 +273,10 @@ def _credited_rates(scorer: Scorer) -> tuple[float, float]:
     """Sensitivity and specificity. The sums are of whole numbers, which vectorise and are exact,
     and a signed and an unsigned sum tell the classes apart with no branch."""
     signed, unsigned = 0, 0
-    for bag in range(len(scorer.credit)):
-        credit = int64(np.int32(scorer.credit[bag] * scorer.weights[bag] * np.float32(PRECISION)))
+    for bag in range(len(scorer.weights)):
+        earned = _credit(scorer, scorer.counts, bag) + _credit(scorer, scorer.looser, bag)
+        earned += _credit(scorer, scorer.tighter, bag)
+        credit = int64(np.int32(earned * scorer.weights[bag] * np.float32(PRECISION)))
         signed, unsigned = signed + credit, unsigned + abs(credit)
     full = 2 * LOOKS * PRECISION
     return (

@@ -11,7 +11,15 @@ import scipy.sparse as sp
 
 from orangecontrib.mil.progress import Progress
 from orangecontrib.mil.search.chains import new_chains
-from orangecontrib.mil.search.compiled import ONE, by_address, kernel, large_part, part, scratch
+from orangecontrib.mil.search.compiled import (
+    ONE,
+    by_address,
+    int64,
+    kernel,
+    large_part,
+    part,
+    scratch,
+)
 from orangecontrib.mil.search.grammar import (
     Grammar,
     is_allowed,
@@ -60,6 +68,8 @@ class Ballot(NamedTuple):
     ends: np.ndarray  # (2,) where the POSITIVE and the NEGATIVE voters end
     tally: np.ndarray  # (2, codes) each class's votes for each code of one feature
     lanes: np.ndarray  # (LANES, codes) scratch, 0 between tallies but for MISSING
+    left_out: np.ndarray  # (2, codes) scratch: each class's votes that a level's cut leaves out
+    leads: np.ndarray  # (codes,) scratch: of the best run of codes that ends before each level
     counts: MatchCounts
     word_starts: np.ndarray  # (positions + 1,) where each one's stretch of `words` starts
     words: np.ndarray  # (occurrences,) both are empty if there is no word
@@ -73,6 +83,8 @@ def new_ballot(index: Index) -> Ballot:
         ends=scratch(2, np.int64),
         tally=np.zeros((2, MISSING + 1)),
         lanes=np.zeros((LANES, MISSING + 1)),
+        left_out=np.zeros((2, MISSING + 1)),
+        leads=np.zeros(MISSING + 1),
         counts=new_match_counts(index.layout),
         word_starts=word_starts,
         words=words,
@@ -177,6 +189,7 @@ INTERVAL_DISCOUNT = 0.8  # an interval has two bounds to fit to noise, and costs
 MEMBER_DISCOUNT = 0.97  # for each further category in a set
 NOISE_FLOOR = 4  # in voters: a split that holds hardly any is not thereby certain
 NO_LITERAL = -1
+CUT_MASK = 511  # twice any level, and one more, fits in these bits
 
 
 class Narrowing(NamedTuple):
@@ -198,12 +211,12 @@ def contrast(positive: float, negative: float, voters: int) -> float:
 
 
 @part
-def _contrast_above(least: float, positive: float, negative: float, voters: int) -> float:
-    """Or 0 if it is clearly not above `least`, as most are not. That needs no root to tell."""
+def _rank(positive: float, negative: float, voters: int, cut: int) -> int:
+    """In the order of `contrast`, with the lower `cut` first among equals, and with that cut in its
+    last bits. So the best cut is the greatest of whole numbers, which vectorises."""
     lead = positive - negative
-    if lead * np.abs(lead) < 0.999 * least * least * _variance(positive, negative, voters):
-        return 0.0
-    return contrast(positive, negative, voters)
+    square = np.float64(lead * np.abs(lead) / _variance(positive, negative, voters))
+    return int64(square.view(np.int64) | CUT_MASK) - cut
 
 
 @large_part
@@ -211,44 +224,55 @@ def best_narrowing(grammar: Grammar, ballot: Ballot, feature: int, side: int) ->
     """Of the feature that was last tallied. Its score is 0 if no condition favours the votes of
     `side`, which are taken for the positive ones. `_p` and `_n` are the classes."""
     positive, negative, n = ballot.tally[side], ballot.tally[1 - side], n_voters(ballot)
-    levels, numeric = n_levels(grammar, feature), is_numeric(grammar, feature)
+    levels, out_p, out_n = n_levels(grammar, feature), ballot.left_out[0], ballot.left_out[1]
     may_pass, may_fail = is_allowed(grammar, feature, False), is_allowed(grammar, feature, True)
-    known_p, known_n = 0.0, 0.0
-    for code in range(levels + 1):
-        known_p, known_n = known_p + positive[code], known_n + negative[code]
-
-    best = Narrowing(0.0, NO_LITERAL, NO_LITERAL)
-    out_p, out_n = 0.0, 0.0  # the votes that the cut leaves out
-    # Kadane's method finds the run of codes with the widest lead of positive votes: a run starts
-    # anew once it has no lead. One from level 0 is no interval, having no lower bound.
-    run_p, run_n, run_start, widest = 0.0, 0.0, 0, 0.0
-    widest_run = 0.0, 0.0, 0, NO_LITERAL
+    # Kadane's method finds the run of codes with the widest lead of positive votes: it starts where
+    # the lead so far was lowest. One from level 0 is no interval, having no lower bound.
+    known_p, known_n, lowest, widest = positive[0], negative[0], 0.0, 0.0
     for level in range(1, levels + 1):
-        cut = literal_at(grammar, feature, level, negated=False)
-        negation = literal_at(grammar, feature, level, negated=True)
-        if numeric:
-            out_p, out_n = out_p + positive[level - 1], out_n + negative[level - 1]
-            run_p, run_n = run_p + positive[level - 1], run_n + negative[level - 1]
-            if run_p <= run_n:
-                run_p, run_n, run_start = 0.0, 0.0, level
-            elif run_p - run_n > widest and run_start > 0:
-                widest, widest_run = run_p - run_n, (run_p, run_n, run_start, negation)
-        else:
-            out_p, out_n = known_p - positive[level], known_n - negative[level]
-        inside = _contrast_above(best.score, known_p - out_p, known_n - out_n, n)
-        outside = _contrast_above(best.score, out_p, out_n, n)
-        if inside > best.score and may_pass:
-            best = Narrowing(inside, cut, NO_LITERAL)
-        if outside > best.score and may_fail:
-            best = Narrowing(outside, negation, NO_LITERAL)
+        out_p[level], out_n[level], lead = known_p, known_n, known_p - known_n
+        lowest = lead if lead < lowest else lowest
+        ballot.leads[level] = lead = (lead - lowest) * (lowest < 0)
+        widest = lead if lead > widest else widest
+        known_p, known_n = known_p + positive[level], known_n + negative[level]
+    for level in range(1, 0 if is_numeric(grammar, feature) else levels + 1):
+        out_p[level], out_n[level], widest = known_p - positive[level], known_n - negative[level], 0
+
+    best, top = Narrowing(0.0, NO_LITERAL, NO_LITERAL), CUT_MASK  # the rank of no lead at all
+    for level in range(1, levels + 1):
+        inside = _rank(known_p - out_p[level], known_n - out_n[level], n, 2 * level) * may_pass
+        outside = _rank(out_p[level], out_n[level], n, 2 * level + 1) * may_fail
+        better = inside if inside > outside else outside
+        top = better if better > top else top
+    if top > CUT_MASK:
+        level, negated = (~top & CUT_MASK) // 2, top % 2 == 0
+        in_p = out_p[level] if negated else known_p - out_p[level]
+        in_n = out_n[level] if negated else known_n - out_n[level]
+        literal = literal_at(grammar, feature, level, negated)
+        best = Narrowing(contrast(in_p, in_n, n), literal, NO_LITERAL)
     for negated in (False, True):
         if n_set_levels(grammar, feature) and is_allowed(grammar, feature, negated):
             chosen = _best_set(grammar, ballot, feature, side, negated, known_p, known_n)
             best = chosen if chosen.score > best.score else best
-    run_p, run_n, run_start, upper_bound = widest_run
-    score = INTERVAL_DISCOUNT * contrast(run_p, run_n, n)
-    interval = Narrowing(score, literal_at(grammar, feature, run_start, negated=False), upper_bound)
-    return interval if interval.score > best.score and may_pass and may_fail else best
+    # A lead counts most where the other class has no vote.
+    if may_pass and may_fail and INTERVAL_DISCOUNT * contrast(widest, 0.0, n) > best.score:
+        interval = _interval(grammar, ballot, feature, widest)
+        best = interval if interval.score > best.score else best
+    return best
+
+
+@part
+def _interval(grammar: Grammar, ballot: Ballot, feature: int, lead: float) -> Narrowing:
+    """The first run of codes that has this lead."""
+    start, end, out = 1, 1, ballot.left_out
+    while ballot.leads[end] != lead:
+        start, end = end if ballot.leads[end] == 0 else start, end + 1
+    score = contrast(out[0, end] - out[0, start], out[1, end] - out[1, start], n_voters(ballot))
+    return Narrowing(
+        INTERVAL_DISCOUNT * score,
+        literal_at(grammar, feature, start, negated=False),
+        literal_at(grammar, feature, end, negated=True),
+    )
 
 
 @part
