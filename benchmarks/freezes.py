@@ -12,6 +12,7 @@ Without a display, set QT_QPA_PLATFORM=offscreen.
 import argparse
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -29,7 +30,11 @@ from orangewidget.workflow.widgetsscheme import WidgetsScheme
 
 from orangecontrib.mil import MOG3PMILearner, make_bags
 
-SHAPES = {"bags": (50_000, 10), "instances": (1_000, 1_000)}  # bags, and instances in each
+SHAPES = {
+    "bags": (50_000, 10),
+    "instances": (1_000, 1_000),
+    "cells": (40, 25_000),
+}  # bags, and instances in each
 FEATURES = 20
 QUIET_BEATS = 150
 MODULES = {"OWMILRuleViewer": "owruleviewer"}
@@ -96,6 +101,7 @@ class Canvas:
             widget = self.scheme.widget_for_node(node)
             buttons = [*widget.findChildren(QPushButton), getattr(widget, "output_worker", None)]
             is_working = manager.is_invalidated(node) or manager.is_active(node)
+            buttons.append(getattr(widget, "report_job", None))
             if is_working or any(getattr(button, "task", None) for button in buttons):
                 return True
         return manager.has_pending()
@@ -168,6 +174,10 @@ def use_viewer(canvas: Canvas, name: str, data: Any, learner: Any) -> None:
             use_bags_tab(canvas, name, board.bags)
         if board.rules.isVisible():
             time(f"pick a rule on {title}", lambda tab=tab: click_row(board.rules, tab + 1))
+        if name == "rule" and hasattr(viewer, "words"):
+            with tempfile.TemporaryDirectory() as folder:
+                save = partial(viewer.graph_writers[0].write, f"{folder}/a.png", viewer.graph)
+                time(f"save the figure of {title}", save)
         if name == "rule" and title == "Gate":
             use_gate(canvas, board.gate.plot)
     for action in board.rule_box.export_button.menu().actions():
@@ -191,9 +201,23 @@ def use_viewer(canvas: Canvas, name: str, data: Any, learner: Any) -> None:
         if hasattr(board, "trust"):
             test = board.trust.chance_button.click
             time("test against chance, and stop", lambda: (test(), QTest.qWait(5000), test()))
-    time("report", viewer.create_report_html)
+    time("report", viewer.show_report)
     time("save the workflow", canvas.scheme.sync_node_properties)
     time("delete", lambda: canvas.scheme.remove_node(canvas.scheme.node_for_widget(viewer)))
+
+
+def use_populations(canvas: Canvas, data: Any) -> None:
+    if widget := canvas.add("OWMILPopulations"):
+        canvas.time("populations: search", lambda: canvas.link(data, "Bags", widget))
+        for tab in range(widget.tabs.count()):
+            title = widget.tabs.tabText(tab)
+            canvas.time(f"populations: open {title}", partial(widget.tabs.setCurrentIndex, tab))
+            canvas.time(f"populations: pick one on {title}", partial(click_row, widget.table, tab))
+        sink = canvas.add(Sink)
+        canvas.time(
+            "populations: connect Instances", lambda: canvas.link(widget, "Instances", sink)
+        )
+        canvas.time("populations: report", widget.show_report)
 
 
 def use_files(canvas: Canvas, rows: Table) -> None:
@@ -226,6 +250,7 @@ def measure(n_bags: int, size: int, over: float, skipped: list[str]) -> None:
             canvas.time(f"{name}: fit", lambda to=learner: canvas.link(data, "Bags", to))
             canvas.time(f"{name}: report the learner", learner.create_report_html)
             use_viewer(canvas, name, data, learner)
+    use_populations(canvas, data)
     use_files(canvas, rows)
     worst = max(canvas.blocks, key=canvas.blocks.__getitem__)
     median = np.median(list(canvas.blocks.values()))
@@ -241,6 +266,7 @@ def main() -> None:
     parser.add_argument("--skip", nargs="+", default=[], help="words of actions to leave out")
     arguments = parser.parse_args()
     application = QApplication([])
+    OWWidget.show_report = OWWidget.create_report_html  # the report's own window is Orange's
     MOG3PMILearner()(make_bags(rows_of(60, 5), by="bag"))  # compiling is timed in speed.py
     for shape in arguments.shapes:
         measure(*SHAPES[shape], arguments.over, arguments.skip)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import Any, Self
 
@@ -298,11 +299,20 @@ def without_blanks(instances: Table) -> Table:
 
 def sampled_bags(bags: Table, limit: int) -> Table:
     """With at most `limit` instances in each. Their summaries stay as they were."""
-    cells = np.empty(len(bags), object)
-    for i, cell in enumerate(bag_cells(bags)):
-        drawn = cell.rows[sampled_rows(offsets_of([len(cell.rows)]), limit)]
-        cells[i] = Bag(str(cell), cell.origin, drawn)
+    cells, drawn = bag_cells(bags).copy(), cache(lambda n: sampled_rows(offsets_of([n]), limit))
+    for i, cell in enumerate(cells):
+        if len(cell.rows) > limit:
+            cells[i] = Bag(str(cell), cell.origin, cell.rows[drawn(len(cell.rows))])
     return with_cells(bags, cells)
+
+
+GLANCED_BAGS = 2_000
+
+
+def glance_at(bags: Table, n_instances: int) -> Table:
+    """About so many instances, evenly from all the bags or, if they are very many, from some."""
+    some = bags[sampled_rows(offsets_of([len(bags)]), GLANCED_BAGS)]
+    return sampled_bags(some, 1 + n_instances // len(some))
 
 
 def with_cells(bags: Table, cells: np.ndarray) -> Table:

@@ -36,9 +36,9 @@ from orangecontrib.mil.bags.table import (
     are_empty,
     bag_cells,
     bag_sizes,
+    glance_at,
     instance_table,
     require_table,
-    sampled_bags,
     without_blanks,
 )
 from orangecontrib.mil.display import Shown
@@ -121,7 +121,7 @@ class TrainingInfo:
     def shifts(self, bags: Table, names: Iterable[str]) -> list[Shift]:
         """Of the first few of these features, those that lie elsewhere than in training."""
         names = [name for name in names if name in self.landmarks][:MOST_SHIFTS]
-        some = sampled_bags(bags, 1 + MOST_ROWS // len(bags))
+        some = glance_at(bags, MOST_ROWS)
         return shifts_in(self.columns(some, names), self.landmarks, names)
 
 

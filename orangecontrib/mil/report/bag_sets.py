@@ -106,9 +106,13 @@ class BagSet:
         return made.prints.known(self.bags) if made else None
 
     @cached_property
+    def groups(self) -> np.ndarray:
+        return groups_of(self.bags)
+
+    @cached_property
     def worth(self) -> Worth:
-        groups, sides = groups_of(self.bags), (self.positive, self.labelled & ~self.positive)
-        return Worth(*(independent_share(groups[side]) for side in (*sides, self.labelled)))
+        sides = self.positive, self.labelled & ~self.positive, self.labelled
+        return Worth(*(independent_share(self.groups[side]) for side in sides))
 
     @cached_property
     def id_ranks(self) -> list[int]:

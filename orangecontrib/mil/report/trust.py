@@ -2,8 +2,7 @@
 
 from collections import Counter
 
-from orangecontrib.mil.bags.folds import groups_of
-from orangecontrib.mil.bags.table import sampled_bags
+from orangecontrib.mil.bags.table import glance_at
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.evaluation.cross_validation import CrossValidation
 from orangecontrib.mil.learners.naming import SIGNIFICANT
@@ -44,7 +43,7 @@ def other_populations(review: Review, scored: ScoredRule, result: CrossValidatio
     bags = review.bag_sets.get(review.data_source)
     if not (result and result.rules and bags and isinstance(scored.rule.quantifier, Share)):
         return ""
-    some = sampled_bags(bags.bags, 1 + GLANCE // len(bags.ids))
+    some = glance_at(bags.bags, GLANCE)
     rules = [scored.rule, *map(Rule.parse, map(str, result.rules))]
     try:
         instances = rule_columns(review.member.info, some, rules)
@@ -71,7 +70,7 @@ def cohort_account(review: Review, scored: ScoredRule) -> str:
     label, sentences = bags.label[bags.labelled], []
     if label.classes and label.varies and (scored.is_rule or review.is_learned):
         scores = review.ranking(bags, scored.rule)[bags.labelled]
-        low, high = label.intervals(scores, groups_of(bags.bags)[bags.labelled])["auc"]
+        low, high = label.intervals(scores, bags.groups[bags.labelled])["auc"]
         sentences.append(f"AUC {label.score(scores):.2f} ({low:.2f} to {high:.2f}).")
     shifts = review.shifts(scored)
     sentences += map(str, shifts[:MOST_TOLD])

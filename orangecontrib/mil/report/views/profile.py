@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orangecontrib.mil.bags.table import sampled_bags
+from orangecontrib.mil.bags.table import glance_at
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.learners.rule_based import rule_columns
 from orangecontrib.mil.report.bag_sets import BagSet
@@ -27,7 +27,7 @@ class Profile:
 
 
 def profile_of(bags: BagSet, rule: Rule) -> Profile:
-    info, some = bags.model.info, sampled_bags(bags.bags, 1 + GLANCE // len(bags.ids))
+    info, some = bags.model.info, glance_at(bags.bags, GLANCE)
     numeric = [var.name for var in info.features if var.is_continuous]
     names = sorted(numeric, key=lambda name: name not in rule.features)[:MOST_READ]
     gated = rule_columns(info, some, [rule])
