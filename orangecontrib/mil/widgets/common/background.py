@@ -1,9 +1,10 @@
 """Work on a widget's background thread: its progress, and a button that starts and stops it."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, cast
 
-from AnyQt.QtCore import Signal
+from AnyQt.QtCore import QEventLoop, QMetaObject, Qt, Signal
 from AnyQt.QtWidgets import QPushButton
 from Orange.widgets.utils.concurrent import ConcurrentMixin, TaskState
 
@@ -31,6 +32,18 @@ def progress_of(state: TaskState) -> Progress:
 def in_background(work: Job, state: TaskState) -> Any:
     """For `start`, which adds the state."""
     return work(progress_of(state))
+
+
+def waited_for(work: Callable[[], Any]) -> Any:
+    """For a caller that needs the result at once. The windows stay alive, and clicks wait."""
+    loop = QEventLoop()
+    with ThreadPoolExecutor(1) as pool:
+        done = pool.submit(work)
+        done.add_done_callback(
+            lambda _: QMetaObject.invokeMethod(loop, "quit", Qt.QueuedConnection)
+        )
+        loop.exec(QEventLoop.ExcludeUserInputEvents)
+    return done.result()
 
 
 class JobButton(QPushButton, ConcurrentMixin):

@@ -1,7 +1,7 @@
 """The report and the saved figures, which are those of a script, for the widgets that have them."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from AnyQt.QtGui import QAction
@@ -15,7 +15,7 @@ from orangecontrib.mil.report.figures.catalogue import drawn
 from orangecontrib.mil.report.figures.scene import Scene, Words
 from orangecontrib.mil.report.html import paragraphs
 from orangecontrib.mil.saving import replacing
-from orangecontrib.mil.widgets.common.background import Job, JobButton
+from orangecontrib.mil.widgets.common.background import Job, JobButton, waited_for
 from orangecontrib.mil.widgets.common.theme import plain_label
 from orangecontrib.mil.widgets.common.versions import VersionedWidget
 
@@ -25,17 +25,23 @@ TITLES = {"bags": "Bags are", "instances": "Instances are", "parent": "Shares ar
 class FigureWriter:
     """Passes for one of Orange's image formats, which a subclass would add to all widgets."""
 
-    def __init__(self, form: Any, draw: Callable[[], Any]) -> None:
-        self._form, self._draw = form, draw
+    def __init__(self, form: Any, widget: "PaperWidget") -> None:
+        self._form, self._widget = form, widget
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._form, name)
 
     def write(self, filename: str, plot: QWidget) -> None:
+        name, scene = self._widget.figure_name(), self._widget.scene()
         try:
-            figure = self._draw()
+            waited_for(partial(self._save, name, scene, filename))
         except MILError as error:
             raise OSError(str(error)) from error  # the one kind that Orange shows in a box
+
+    def _save(self, name: str, scene: Scene | None, filename: str) -> None:
+        if scene is None:
+            raise MILError("There is no figure to save yet.")
+        figure = drawn(name, scene)[0]
         with replacing(filename) as draft:
             figure.savefig(draft, format=self._form.EXTENSIONS[0][1:])
 
@@ -66,7 +72,7 @@ class PaperWidget(VersionedWidget, openclass=True):  # type: ignore[call-arg]
     def __init__(self) -> None:
         super().__init__()
         self.graph_writers = [
-            FigureWriter(form, self._figure) for form in (PngFormat, SvgFormat, PdfFormat)
+            FigureWriter(form, self) for form in (PngFormat, SvgFormat, PdfFormat)
         ]
         self.words_action = QAction("Words for Figures…", self, triggered=self._ask_words)
         self.report_job = JobButton("", lambda: self.plan_report())
@@ -97,11 +103,6 @@ class PaperWidget(VersionedWidget, openclass=True):  # type: ignore[call-arg]
     def send_report(self) -> None:
         html, self.report_job.result = self.report_job.result, None
         self.report_raw(self.plan_report()(SILENT) if html is None else html)
-
-    def _figure(self) -> Any:
-        if (scene := self.scene()) is None:
-            raise MILError("There is no figure to save yet.")
-        return drawn(self.figure_name(), scene)[0]
 
     def _ask_words(self) -> None:
         if scene := self.scene():
