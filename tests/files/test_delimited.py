@@ -236,3 +236,12 @@ def test_a_large_table_gives_the_bags_of_a_small_one(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "_FEW_CELLS", 0)
     assert contents(quiet_bags(read_text(tmp_path, text), by="tube")) == small
     assert list(small) == ["5", "17.1", "17.10"]
+
+
+@pytest.mark.parametrize("line", [4095, 4096, 4097, 4500])
+def test_a_line_with_a_cell_too_many_is_refused_wherever_it_lies(tmp_path, line):
+    lines = [",".join([f"{i}.5"] * 70) for i in range(5000)]
+    lines[line] += ",7"
+    (tmp_path / "a.csv").write_text("\n".join([",".join(f"m{i}" for i in range(70)), *lines]))
+    with pytest.raises(MILError, match="do not split"):
+        read_instances(tmp_path / "a.csv")

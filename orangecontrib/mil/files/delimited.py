@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 from Orange.data import Table
 from Orange.data.io import CSVReader, TabReader
@@ -39,6 +40,7 @@ from orangecontrib.mil.memory import require_memory
 
 _SEPARATORS = ",;\t|"
 _BYTES_OF_A_CELL = 40  # of text, between that of a repeated word and that of a new one
+_CHUNK_CELLS, _CHUNK_ROWS = 1 << 18, 4096
 _FEW_CELLS = 100_000  # so few are all read as text, which keeps each one's spelling
 _BLOCK = 1 << 20  # letters
 # A comma between digits that are not grouped in threes, in a cell that ends there.
@@ -177,8 +179,7 @@ def _read(text: _Text, study_marks: Collection[str]) -> Columns:
     is_in_doubt = not mark and bool(study_marks)
     if is_in_doubt or mark == text.separator:
         numeric = []
-    texts = {place: object for place in range(layout.width) if place not in numeric}
-    n_bytes = text.n_rows * (16 * len(numeric) + _BYTES_OF_A_CELL * len(texts))
+    n_bytes = text.n_rows * (16 * len(numeric) + _BYTES_OF_A_CELL * (layout.width - len(numeric)))
     require_memory(n_bytes, "Its text", "Split it into a file for each bag.")
     read = partial(
         pd.read_csv,
@@ -187,14 +188,13 @@ def _read(text: _Text, study_marks: Collection[str]) -> Columns:
         encoding=text.encoding,
         decimal="," if mark == "," != text.separator else ".",
         skiprows=layout.start,
-        names=range(layout.width),
         index_col=False,
         na_values=dict.fromkeys(numeric, NO_NUMBER),
         keep_default_na=False,
         skipinitialspace=True,
     )
     try:
-        frame = _parsed(read, texts, numeric)
+        frame = _parsed(read, text, numeric)
     except pd.errors.ParserError as error:
         cause = str(error).rpartition("error: ")[2].strip()
         raise MILError(
@@ -210,10 +210,27 @@ def _read(text: _Text, study_marks: Collection[str]) -> Columns:
     }
 
 
-def _parsed(read: Callable[..., pd.DataFrame], texts: dict, numeric: list[int]) -> pd.DataFrame:
+def _parsed(read: Callable[..., pd.DataFrame], text: _Text, numeric: list[int]) -> pd.DataFrame:
+    kinds = {place: float if place in numeric else object for place in range(text.layout.width)}
     with suppress(ValueError):  # further down, some column of numbers may have text
-        return read(dtype=texts | dict.fromkeys(numeric, float))
-    return read(dtype=texts, low_memory=False)
+        return _in_chunks(read, kinds, text.n_rows)
+    texts = {place: kind for place, kind in kinds.items() if kind is object}
+    return read(names=[*kinds], dtype=texts, low_memory=False)
+
+
+def _in_chunks(read: Callable[..., Any], kinds: dict[int, Any], n_rows: int) -> pd.DataFrame:
+    """In a third of the memory of one call. pandas cuts the first line of a chunk to the header's
+    length without a word, so one more column has to stay empty."""
+    columns, n, spare = {p: np.empty(n_rows, kind) for p, kind in kinds.items()}, 0, len(kinds)
+    size = max(_CHUNK_CELLS // len(kinds), _CHUNK_ROWS)
+    with read(names=[*kinds, spare], dtype=kinds | {spare: object}, chunksize=size) as chunks:
+        for chunk in chunks:
+            if chunk[spare].to_numpy().any() or n + len(chunk) > n_rows:
+                raise ValueError
+            for place, column in columns.items():
+                column[n : n + len(chunk)] = chunk[place]
+            n += len(chunk)
+    return pd.DataFrame({place: column[:n] for place, column in columns.items()}, copy=False)
 
 
 def _refuse_doubtful(columns: Columns) -> None:

@@ -86,7 +86,7 @@ class WholeFiles:
             (name, files[name], {var: firsts.get_column(var)[place] for var in attributes})
             for place, name in enumerate(map(str, bag_cells(self.bags)))
         ]
-        if n_jobs is None and joblib.parallel.get_active_backend("threads")[1] is None:
+        if n_jobs is None and joblib.parallel.get_active_backend("threads")[1] in (None, 1):
             largest = max(8 * file.n_rows * (len(file.names) + 2) for file in files.values())
             n_jobs = AT_ONCE if AT_ONCE * WORKING_ROOM * largest < free_bytes() else 1
         return run_jobs(_of_file, (work, columns, self.options), jobs, n_jobs, progress)

@@ -19,6 +19,7 @@ TAU, EPSILON = 0.999, 0.01
 MOST_ROUNDS, MOST_BACKFITS = 6, 5
 FEW_ERRORS = 0.05  # of the training bags: with more, a second seed is tried
 SAMPLED_NEGATIVES = 1_000
+CELLS_AT_ONCE = 1 << 16  # they stay in the processor's cache
 MOST_CELLS = 10**10  # positive bags, times their instances, times columns
 
 
@@ -54,7 +55,9 @@ def grow(bags: Points, row: int, progress: Progress) -> np.ndarray:
         low, high = np.minimum(low, x[row]), np.maximum(high, x[row])
         if not len(left):
             return backfit(bags, chosen, progress)
-        row = int(left[np.argmin(outside(x[left], low, high).sum(axis=1))])
+        parts = np.array_split(left, 1 + len(left) * x.shape[1] // CELLS_AT_ONCE)
+        costs = [outside(x[some], low, high).sum(axis=1) for some in parts]
+        row = int(left[np.argmin(np.concatenate(costs))])
 
 
 def backfit(bags: Points, chosen: np.ndarray, progress: Progress) -> np.ndarray:
@@ -73,13 +76,17 @@ def backfit(bags: Points, chosen: np.ndarray, progress: Progress) -> np.ndarray:
     return chosen
 
 
-def discriminating(inside: np.ndarray, negatives: np.ndarray) -> np.ndarray:
+def discriminating(
+    inside: np.ndarray, negatives: np.ndarray, progress: Progress = SILENT
+) -> np.ndarray:
     """Greedily, the columns that strongly exclude the most negative instances that are left: by
     the margin, or farther than any other column does."""
     beyond = outside(negatives, inside.min(axis=0), inside.max(axis=0))
+    progress()
     strong = (beyond > MARGIN) | ((beyond > 0) & (beyond == beyond.max(axis=1, keepdims=True)))
     columns: list[int] = []
     while strong.any() and len(columns) < MOST_CONDITIONS // 2:
+        progress()
         columns.append(int(strong.sum(axis=0).argmax()))
         strong = strong[~strong[:, columns[-1]]]
     return np.array(columns, int)
@@ -109,7 +116,7 @@ def iterated(
         progress()
         narrowed, others = Points(bags.x[:, columns], bags.offsets), negatives[:, columns]
         rows = grow(narrowed, seed(narrowed, others, progress.at(0)), progress.at(1 - 0.6**done))
-        kept = columns[discriminating(narrowed.x[rows], others)]
+        kept = columns[discriminating(narrowed.x[rows], others, progress.at(0))]
         columns, settled = kept, len(kept) in (0, len(columns))
         if settled:
             break
@@ -139,7 +146,7 @@ class APRLearner(ReadableLearner):
     )
 
     def _induce(self, raw: RawInstances, target: Label, progress: Progress) -> dict[str, Any]:
-        x, back = standardised(raw.points.x)
+        x, back = standardised(raw.points.x, progress.at(0))
         bags = Points(x, raw.points.offsets).take(np.flatnonzero(target.values))
         if len(bags) * bags.x.size > MOST_CELLS:
             raise MILError(
@@ -147,6 +154,7 @@ class APRLearner(ReadableLearner):
                 f"in {x.shape[1]:,} columns: their product must be below {MOST_CELLS:,}. "
                 "Use fewer, or MOG3P-MI, which also finds boxes."
             )
+        progress()
         negatives, boxes = x[raw.points.spread(~target.values)], []
         for done, seed in enumerate((central_seed, distinct_seed)):
             bounds = iterated(bags, negatives, seed, progress.part(done / 2, done / 2 + 0.5))
@@ -162,12 +170,17 @@ class APRLearner(ReadableLearner):
 ALIKE = 8.0  # the factor within which two deviations are about the same
 
 
-def standardised(x: np.ndarray) -> tuple[np.ndarray, Callable[[int, Sequence[float]], np.ndarray]]:
+def standardised(
+    x: np.ndarray, progress: Progress
+) -> tuple[np.ndarray, Callable[[int, Sequence[float]], np.ndarray]]:
     """In standard deviations from the mean, which a missing value takes; and the way back.
     Columns of about the median deviation are taken to share a unit, and all go by that median."""
     units = np.fmax.reduce(np.abs(x))
     x = x / units
-    centres, spreads = np.nanmean(x, axis=0), np.nanstd(x, axis=0)
+    centres = np.nanmean(x, axis=0)
+    progress()
+    spreads = np.nanstd(x, axis=0)
+    progress()
     usual = np.sort(spreads * units)[len(units) // 2]
     with np.errstate(over="ignore"):
         alike = (spreads * units / ALIKE < usual) & (usual / ALIKE < spreads * units)

@@ -13,6 +13,7 @@ from orangecontrib.mil.wording import counted
 VARIANTS = {"MI-SVM": "MI-SVM: one witness in each bag", "mi-SVM": "mi-SVM: label every instance"}
 GAMMA = 1.5  # the mean squared distance between instances is 2
 FIRST_COST = 3.0
+MOST_ROWS = 4_000  # libsvm cannot be stopped, so a fit has to be over within a second
 MOST_ROUNDS = 20
 SLOPE = 3.0  # log-odds for a unit of margin, if no bags can be held out
 
@@ -60,7 +61,7 @@ class MISVMLearner(ComparingLearner):
         "Andrews, Tsochantaridis and Hofmann (2002). Support vector machines for "
         "multiple-instance learning. NIPS 15."
     )
-    most_instances = 4_000  # libsvm cannot be stopped, so a fit has to be over within a second
+    most_instances = MOST_ROWS
     n_folds = 4
     representing = 0.3
 
@@ -109,6 +110,11 @@ def _machine(
     kernel: np.ndarray, rows: np.ndarray, guess: np.ndarray, cost: float
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The supports, their weights and the bias of an SVM on some instances."""
+    if len(rows) > MOST_ROWS:  # there are more bags than that: the larger class gives way
+        larger = np.flatnonzero(guess[rows] == (guess[rows].mean() > 0.5))
+        rows = np.delete(
+            rows, np.random.default_rng(0).permutation(larger)[: len(rows) - MOST_ROWS]
+        )
     svm = SVC(C=cost, kernel="precomputed", random_state=0).fit(
         kernel[np.ix_(rows, rows)], guess[rows]
     )
