@@ -15,6 +15,7 @@ from Orange.evaluation import CA, R2
 from Orange.widgets.evaluate.owpredictions import OWPredictions
 from Orange.widgets.evaluate.owtestandscore import OWTestAndScore
 from orangecanvas.application.examples import list_workflows
+from orangecanvas.scheme.readwrite import literal_dumps
 
 from orangecontrib.mil import load_dataset, tutorials
 from tests.widgets.viewer.driver import Source
@@ -214,10 +215,14 @@ def test_a_risk_scorecard_gets_held_out_curves_and_risks(open_example, qtbot):
     assert "Cox regression" in viewer.report_html and "optimistic" in viewer.report_html
 
 
-def test_a_pumps_vibration_rises_before_it_fails(open_example):
+def test_a_pumps_vibration_rises_before_it_fails(open_example, qtbot):
     viewer = open_example("92-sensors.ows").widgets["MIL Rule Viewer"]
     assert "(vibration)" in viewer.choice.picked.text and viewer.model.chosen.accuracy > 0.95
     assert viewer.dashboard.tabs.currentWidget() is viewer.dashboard.signals
+    if not (button := viewer.dashboard.trust.folds_button).task and not viewer.validation:
+        button.click()
+    qtbot.waitUntil(lambda: bool(viewer.validation), timeout=120_000)
+    assert "(vibration)" in literal_dumps(viewer.settingsHandler.pack_data(viewer))
 
 
 def test_customers_who_spend_little_or_nothing_leave(open_example):

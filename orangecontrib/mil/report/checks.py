@@ -160,7 +160,7 @@ def _literals(result: CrossValidation) -> dict[str, Any]:
     return {
         "chosen": astuple(result.chosen),
         "curve": [astuple(counts) for counts in result.curve],
-        "features": list(result.feature_frequency.items()),
+        "features": [(str(name), share) for name, share in result.feature_frequency.items()],
         "classes": [(name, _literals(part)) for name, part in result.per_class.items()],
         # NaN is no literal. It is the AUC of a class that no bag has.
         "by_repeat": {k: v for k, v in result.by_repeat.items() if not np.isnan(v).any()},
