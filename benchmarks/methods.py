@@ -214,6 +214,8 @@ def main() -> None:
     parser.add_argument("--given-folds", action="store_true", help="even if they part copies")
     parser.add_argument("--keep", type=Path)
     args = parser.parse_args()
+    if args.keep:
+        args.keep.mkdir(parents=True, exist_ok=True)
     args.sets = args.sets or sorted(path.stem for path in args.data_dir.glob("folds/*.csv"))
     warnings.simplefilter("ignore", MILWarning)
     jobs[args.job](args)
