@@ -197,7 +197,6 @@ def small_bags(_: Path) -> None:
 def permutations(data_dir: Path) -> None:
     """A separate fit learns shuffled labels from four fifths of the bags, and predicts the rest."""
     tables = {name: read_bags(data_dir, name) for name in ("musk1", "elephant", "musk2")}
-    tables["100,000 x 100"] = make_bags(planted_box(100_000, 100, 200), by="bag")
     learner, random = MOG3PMILearner(), np.random.default_rng(0)
 
     def separately(bags: Any) -> None:
@@ -209,8 +208,8 @@ def permutations(data_dir: Path) -> None:
 
     for name, bags in tables.items():
         learner(bags)
-        together = timed(partial(permutation_test, learner, bags, permutations=PERMUTATIONS))[1]
-        ratio = together / timed(partial(separately, bags))[1]
+        together = partial(permutation_test, learner, bags, permutations=PERMUTATIONS)
+        ratio = np.divide(*in_turns(together, partial(separately, bags), runs=3))
         show(f"{name}: {PERMUTATIONS} permutations", f"{ratio:.2f} x their separate fits")
 
 
