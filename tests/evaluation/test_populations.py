@@ -1,10 +1,11 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 
-from orangecontrib.mil import MILWarning, MOG3PMILearner, find_populations, unpack_bags
+from orangecontrib.mil import MILWarning, MOG3PMILearner, find_populations, make_bags, unpack_bags
 from tests.studies import bags_of, blood, changing
 
 
@@ -101,3 +102,14 @@ def test_of_three_classes_each_population_names_its_own():
     weights = np.array([[10, 25, 12, 53], [40, 25, 12, 53], [10, 25, 45, 53]])[kind]
     found = find_populations(bags_of(blood(weights, ill=np.array([*"xyz"])[kind])[0]))
     assert {p.target: p.rule.features[-1] for p in found[:2]} == {"y": "CD19", "z": "CD8"}
+
+
+def test_a_sharp_gate_with_many_matches_does_not_give_way_to_a_broad_population():
+    rng = np.random.default_rng(0)
+    x, bag = rng.random((40 * 3000, 8)), np.arange(40 * 3000) // 3000
+    is_rare = (bag % 2 == 1) & (rng.random(len(x)) < 0.008)
+    x[is_rare, :6] *= 0.35
+    rows = pd.DataFrame(x).add_prefix("m").assign(bag=bag, sick=bag % 2)
+    model = MOG3PMILearner()(bags := make_bags(rows, by="bag", label="sick"))
+    matches = model.describe_instances(bags).get_column("Match") > 0
+    assert is_rare[matches & (bag % 2 == 1)].mean() > 0.6

@@ -42,6 +42,9 @@ SIGNIFICANT, DOUBTFUL = 0.05, 0.5  # p-values. Beyond the second, the pool has n
 SHUFFLES = 199
 # In nats: what each condition of a searched rule can gain by luck, and what a parent has to add.
 CONDITION_COST, PARENT_COST = 6.5, 6.0
+# Luck lies in picking out single instances. A gate with so many in a quarter of the bags has
+# little.
+MANY_MATCHES, LUCK_OF_MANY = 10, 16.0
 AGGREGATE_COST = 4  # conditions. A mean follows a population's share, and does not name it
 MOST_LISTED = 5
 
@@ -132,15 +135,18 @@ def better_than(training: Training, target: Label, rivals: Sequence[Rule]) -> li
         candidate = Candidate.of(child, instances)
         if (ratio := evidence(candidate) - PARENT_COST) > max(own, CONDITION_COST):
             found, own = [candidate], ratio
-    searched = (
-        evidence_of(target.centred(np.nan_to_num(values_of(rule, instances))))
-        - CONDITION_COST * (rule.n_conditions + AGGREGATE_COST)
-        if rule.aggregate
-        else evidence(Candidate.of(rule.antecedent, instances))
-        - CONDITION_COST * (rule.n_conditions - rule.n_of_parent)
-        for rule in rivals
-    )
-    return found if own - np.log(len(gates.boxes)) > max(searched, default=-np.inf) else []
+
+    def beyond_luck(rule: Rule) -> float:
+        if rule.aggregate:
+            values = target.centred(np.nan_to_num(values_of(rule, instances)))
+            return evidence_of(values) - CONDITION_COST * (rule.n_conditions + AGGREGATE_COST)
+        gate = Candidate.of(rule.antecedent, instances)
+        luck = CONDITION_COST * (rule.n_conditions - rule.n_of_parent)
+        is_full = np.quantile(gate.matches, 0.75) >= MANY_MATCHES
+        return evidence(gate) - (min(luck, LUCK_OF_MANY) if is_full else luck)
+
+    searched = max(map(beyond_luck, rivals), default=-np.inf)
+    return found if own - np.log(len(gates.boxes)) > searched else []
 
 
 def _independent(target: Label, groups: np.ndarray) -> float:
