@@ -211,7 +211,7 @@ def _read(text: _Text, study_marks: Collection[str]) -> Columns:
 
 
 def _parsed(read: Callable[..., pd.DataFrame], text: _Text, numeric: list[int]) -> pd.DataFrame:
-    kinds = {place: float if place in numeric else object for place in range(text.layout.width)}
+    kinds = dict.fromkeys(range(text.layout.width), object) | dict.fromkeys(numeric, float)
     with suppress(ValueError):  # further down, some column of numbers may have text
         return _in_chunks(read, kinds, text.n_rows)
     texts = {place: kind for place, kind in kinds.items() if kind is object}
@@ -227,8 +227,8 @@ def _in_chunks(read: Callable[..., Any], kinds: dict[int, Any], n_rows: int) -> 
         for chunk in chunks:
             if chunk[spare].to_numpy().any() or n + len(chunk) > n_rows:
                 raise ValueError
-            for place, column in columns.items():
-                column[n : n + len(chunk)] = chunk[place]
+            for column, (_, cells) in zip(columns.values(), chunk.items(), strict=False):
+                column[n : n + len(chunk)] = cells.to_numpy()
             n += len(chunk)
     return pd.DataFrame({place: column[:n] for place, column in columns.items()}, copy=False)
 
