@@ -79,7 +79,9 @@ def matched_weights(positive: np.ndarray, blocks: np.ndarray) -> np.ndarray:
     A bag weighs as the share of the other class in its block: these are the overlap weights of Li,
     Morgan and Zaslavsky. Each class keeps its total weight. They are all 1 if no block has both.
     """
-    weights = np.abs(centred_within(1.0 * positive, blocks)).round(12) if blocks.any() else blocks
+    if not blocks.any():
+        return np.ones(len(positive))
+    weights = np.abs(centred_within(1.0 * positive, blocks)).round(12)
     if not weights.any():
         return np.ones(len(positive))
     return (

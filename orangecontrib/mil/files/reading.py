@@ -218,14 +218,11 @@ def _load_table(path: Path, options: Options, reading: ReadState, progress: Prog
 class Survey(NamedTuple):
     """The data sets of a study, with their columns settled, before any row is parsed."""
 
+    files: dict[str, Contents]  # those of `matched` that have rows
     samples: dict[str, Sample]
     matched: Matched
     paths: list[Path]  # of all files, samples or not
     notes: list[str]
-
-    @property
-    def files(self) -> dict[str, Contents]:
-        return {name: file for name, file in self.matched.files.items() if file.n_rows}
 
     @property
     def name(self) -> str:
@@ -264,11 +261,11 @@ def _survey(
     settle_channels([file.declared for file in files.values()])
     if not files:
         raise MILError(f"There are no rows in {named(matched.files)}. Export the files again.")
-    return Survey({name: samples[name] for name in files}, matched, paths, notes)
+    return Survey(files, {name: samples[name] for name in files}, matched, paths, notes)
 
 
 def _load_samples(found: Survey, max_rows: int | None, progress: Progress) -> Loaded:
-    files, (samples, matched, listed_paths, notes) = found.files, found
+    files, samples, matched, listed_paths, notes = found
     summed: list[str] = []
     joined = join(
         {name: without_totals(file, partial(summed.append, name)) for name, file in files.items()},

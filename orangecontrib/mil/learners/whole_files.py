@@ -144,10 +144,11 @@ def figures_of(
     info, step, limit = model.info, 1 + MOST_ROWS // len(files.bags), drawn_size(model)
     features = [info.by_name[name] for name in model.used_features if name in info.by_name]
     names = [name for name in model.used_features if name in info.landmarks][:MOST_SHIFTS]
+    for_whole = model.for_any_size(limit) if limit else None
 
     def work(bag: Table) -> tuple:
         glance = dict(info.columns(sampled_bags(bag, step), names).columns)
-        return _figures(model, bag), glance, bag_sizes(bag)[0], further(bag)
+        return _figures(model, for_whole, limit, bag), glance, bag_sizes(bag)[0], further(bag)
 
     rows, glances, sizes, more = zip(*files.each(work, features, n_jobs, progress), strict=True)
     figures = {
@@ -163,7 +164,7 @@ def figures_of(
     notes = [*map(str, shifts_in(seen, info.landmarks, names))]
     if info.provenance and model.counts_instances:
         notes.append(info.provenance.size_note(np.minimum(sizes, limit or sizes)))
-    if limit and max(sizes) > limit and model.for_any_size(limit) is None:
+    if limit and max(sizes) > limit and for_whole is None:
         notes.append(
             f"The model learned from {limit:,} rows of each file, and its answers depend on that "
             "number. So it has judged a sample as large, and only the counts are of all rows."
@@ -178,10 +179,10 @@ def drawn_size(model: Any) -> int | None:
     return limit if limit and made.bag_sizes[1] >= limit else None
 
 
-def _figures(model: Any, bag: Table) -> AddedColumns:
-    limit = drawn_size(model)
+def _figures(model: Any, for_whole: Any, limit: int | None, bag: Table) -> AddedColumns:
+    """`for_whole` is the model's `for_any_size`."""
     if not limit or bag_sizes(bag)[0] <= limit:
         return model.bag_figures(bag)
-    if (whole := model.for_any_size(limit)) is not None:
-        return whole.bag_figures(bag)
+    if for_whole is not None:
+        return for_whole.bag_figures(bag)
     return model.bag_figures(sampled_bags(bag, limit)) | model.bag_counts(bag)

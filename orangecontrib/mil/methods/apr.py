@@ -8,6 +8,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from orangecontrib.mil.bags.labels.base import Label
+from orangecontrib.mil.bags.reductions import CELLS_IN_CACHE
 from orangecontrib.mil.errors import MILError
 from orangecontrib.mil.methods.points import Points, blocks
 from orangecontrib.mil.methods.readable import MOST_CONDITIONS, RawInstances, ReadableLearner, Split
@@ -19,7 +20,6 @@ TAU, EPSILON = 0.999, 0.01
 MOST_ROUNDS, MOST_BACKFITS = 6, 5
 FEW_ERRORS = 0.05  # of the training bags: with more, a second seed is tried
 SAMPLED_NEGATIVES = 1_000
-CELLS_AT_ONCE = 1 << 16  # they stay in the processor's cache
 MOST_CELLS = 10**10  # positive bags, times their instances, times columns
 
 
@@ -55,7 +55,7 @@ def grow(bags: Points, row: int, progress: Progress) -> np.ndarray:
         low, high = np.minimum(low, x[row]), np.maximum(high, x[row])
         if not len(left):
             return backfit(bags, chosen, progress)
-        parts = np.array_split(left, 1 + len(left) * x.shape[1] // CELLS_AT_ONCE)
+        parts = np.array_split(left, 1 + len(left) * x.shape[1] // CELLS_IN_CACHE)
         costs = [outside(x[some], low, high).sum(axis=1) for some in parts]
         row = int(left[np.argmin(np.concatenate(costs))])
 

@@ -27,7 +27,7 @@ from Orange.widgets.widget import Msg, Output, OWWidget
 from orangecontrib.mil.errors import MILError, QuestionError
 from orangecontrib.mil.files.compensation import ALWAYS
 from orangecontrib.mil.files.folders import FOLDER, Where, label_in_name, label_sources
-from orangecontrib.mil.files.formats import CYTOMETRY, EXTENSIONS
+from orangecontrib.mil.files.formats import ANNDATA, CYTOMETRY, EXTENSIONS
 from orangecontrib.mil.files.opening import extension
 from orangecontrib.mil.files.reading import Loaded, Options, labelled, load_study
 from orangecontrib.mil.widgets.common.answers import AnswerButtons
@@ -334,7 +334,7 @@ class OWMILFiles(VersionedWidget, ConcurrentWidgetMixin):
             self.column_table.offer(uneven, joined, self.columns)
         sheets = [*dict.fromkeys(filter(None, [*self.sheet_names, self.sheet]))]
         self.sheet_row.setVisible(len(sheets) > 1 or self.sheet is not None)
-        are_layers = any(extension(Path(path)) == ".h5ad" for path in self.paths)
+        are_layers = any(extension(Path(path)) == ANNDATA for path in self.paths)
         self.sheet_label.setText("Layer:" if are_layers else "Sheet:")
         default = "The main one" if are_layers else "All that hold the table"
         self.sheet_combo.offer({None: default} | {n: n for n in sheets})
