@@ -3,6 +3,8 @@
 `objectives` is (members, 3). `points` is (3, points), so that a loop over the points vectorises.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from orangecontrib.mil.progress import Progress
@@ -94,27 +96,37 @@ def collect_front(points: np.ndarray, front: np.ndarray, copies: np.ndarray) -> 
 LEAST_GAIN = 0.001  # of the area under the front, for a generation to count as progress
 
 
+class Patience(NamedTuple):
+    area: float  # at the last gain
+    left: int  # generations, unless there is a gain
+    whole: int  # generations after a gain
+
+
+@part
+def after_generation(patience: Patience, area: float) -> Patience:
+    if area > patience.area + LEAST_GAIN:
+        return Patience(area, patience.whole, patience.whole)
+    return Patience(patience.area, patience.left - 1, patience.whole)
+
+
 class History:
     def __init__(self, settings: Settings, progress: Progress) -> None:
         self.steps: list[Generation] = []
-        self._settings, self.progress = settings, progress
-        self._last_gain = Generation(0, -1.0)
+        self.most_steps, self.progress = settings.generations, progress
+        self.patience = Patience(-1.0, 1, settings.patience or settings.generations)
 
     @property
-    def n_certain(self) -> int:
-        """How many more generations there will be, whatever they find."""
-        end = self._last_gain.generation + (self._settings.patience or self._settings.generations)
-        return min(end, self._settings.generations) - len(self.steps)
+    def goes_on(self) -> bool:
+        return self.patience.left > 0 and len(self.steps) < self.most_steps
 
     def ends_with(self, *areas: float) -> bool:
         """Record the area under each generation's archive, and tell whether the search is over."""
         for area in areas:
             area = max(area, self.steps[-1].hypervolume if self.steps else 0.0)
             self.steps.append(Generation(len(self.steps) + 1, area))
-            if area > self._last_gain.hypervolume + LEAST_GAIN:
-                self._last_gain = self.steps[-1]
-        self.progress(len(self.steps) / self._settings.generations)
-        return not self.n_certain
+            self.patience = after_generation(self.patience, area)
+        self.progress(len(self.steps) / self.most_steps)
+        return not self.goes_on
 
 
 def hypervolume(x: np.ndarray, y: np.ndarray) -> float:

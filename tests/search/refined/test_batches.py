@@ -4,7 +4,7 @@ import pytest
 from orangecontrib.mil.progress import SILENT
 from orangecontrib.mil.rules.conditions import BagColumns
 from orangecontrib.mil.search.chains import N_GENES, QUANTIFIER, new_chains
-from orangecontrib.mil.search.refined.breeder import Breeder, Scored
+from orangecontrib.mil.search.refined.breeder import NO_PARENTS, Breeder, Scored
 from orangecontrib.mil.search.refined.pool import (
     Pool,
     PoolSettings,
@@ -72,8 +72,9 @@ def test_pruning_costs_no_seen_bag_and_leaves_no_idle_condition(seed):
     index = index_of(x)
     rows = BagColumns({f"f{i}": x[..., i].ravel() for i in range(3)}, np.arange(41) * 6)
     breeder = Breeder(index, weights, PoolSettings(n_searches=1, population_size=60, generations=1))
-    chains = breeder.start(np.ones(3), random_stream(seed), SILENT).chains
-    breeder.prune(pruned := chains.copy())
+    brood = breeder.new_brood(np.ones(3), random_stream(seed))
+    chains = breeder.offspring(brood, NO_PARENTS, SILENT).chains
+    breeder.prune(pruned := chains.copy(), SILENT)
 
     def is_as_good(rule, other):
         lead = 1 * rule.fires(rows) - other.fires(rows)

@@ -15,7 +15,7 @@ from orangecontrib.mil.search.published.spea2 import next_archive
 from orangecontrib.mil.search.published.variation import Parents
 from orangecontrib.mil.search.refined import evolution
 from orangecontrib.mil.search.refined.archive import LENGTH_UNIT, admit, members_of, new_archive
-from orangecontrib.mil.search.refined.breeder import Breeder, Scored
+from orangecontrib.mil.search.refined.breeder import NO_PARENTS, Breeder, Scored
 from orangecontrib.mil.search.streams import random_stream
 from tests import planted
 from tests.cases import bags_of
@@ -28,9 +28,10 @@ def test_the_first_generation_and_each_later_one_hold_grown_chains():
     bags, labels = planted.easy()
     settings = replace(REFINED, crossover_rate=0.0, mutation_rate=0.0, quantifiers=("any",))
     breeder = Breeder(index_of(bags), signs(labels), settings)
-    first = breeder.start(np.ones(3), random_stream(0), SILENT)
+    brood = breeder.new_brood(np.ones(3), random_stream(0))
+    first = breeder.offspring(brood, NO_PARENTS, SILENT)
     assert np.count_nonzero(first.chains[:, N_GENES]) >= 20
-    later = breeder.offspring(Parents(chain_of()[None], np.zeros(1)))
+    later = breeder.offspring(brood, Parents(chain_of()[None], np.zeros(1)), SILENT)
     assert np.count_nonzero(later.chains[:, N_GENES]) >= 5
 
 
@@ -140,13 +141,13 @@ def test_a_large_table_is_searched_on_the_same_share_of_each_class(monkeypatch):
 def test_both_searches_breed_on_that_sample_and_by_the_features_odds(monkeypatch):
     monkeypatch.setattr(build, "LEAST_INSTANCES", 10)
     monkeypatch.setattr(build, "LEAST_BAGS", 5)
-    seen, start = [], Breeder.start
+    seen, start = [], Breeder.new_brood
 
     def recording(breeder, odds, *rest):
         seen.append((len(breeder._weights), odds.argmax()))
         return start(breeder, odds, *rest)
 
-    monkeypatch.setattr(Breeder, "start", recording)
+    monkeypatch.setattr(Breeder, "new_brood", recording)
     bags, labels = planted.easy(60)
     bags = bags_of([bag[:, ::-1] for bag in bags], labels)
     MOG3PMILearner(generations=1)(bags)

@@ -5,7 +5,7 @@ multiplicities, (points,), and only as far as the next archive depends on it.
 """
 
 from math import isqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -161,31 +161,47 @@ def truncate(
 def thin(crowd: Crowd, n_removed: int) -> None:
     left, nearest = crowd.left, crowd.nearest
     for a in range(len(left)):
-        nearest[a] = _nearest(crowd, a)
+        nearest[a] = _nearest(crowd, a, 0.0)
     for _ in range(n_removed):
-        worst = 0
-        for a in range(1, len(left)):
-            if left[a] > left[worst]:  # its list starts with more zeros
-                worst = a
-            elif left[a] == left[worst] and left[a] > 0 and nearest[a] <= nearest[worst]:
-                sign = -1.0 if nearest[a] < nearest[worst] else _compare_lists(crowd, a, worst)
-                later = crowd.turns[_last_at(crowd, a)] > crowd.turns[_last_at(crowd, worst)]
-                if sign < 0 or (sign == 0 and later):
-                    worst = a
+        worst = _most_crowded(crowd)
         crowd.turns[_last_at(crowd, worst)] = REMOVED
         left[worst] -= 1
         for a in range(len(left) if left[worst] == 0 else 0):
             if squared_distance(crowd.points, a, worst) == nearest[a]:
-                nearest[a] = _nearest(crowd, a)
+                nearest[a] = _nearest(crowd, a, 0.0)
 
 
 @part
-def _nearest(crowd: Crowd, a: int) -> float:
-    """The first ring. Distances are in the order of their bits, whose minimum vectorises."""
+def _most_crowded(crowd: Crowd) -> int:
+    left, nearest = crowd.left, crowd.nearest
+    most, least, worst = 0, FARTHEST_BITS, -1
+    for a in range(len(left)):  # their lists start with the most zeros
+        most = left[a] if left[a] > most else most
+    for a in range(len(left)):
+        bits = _bits(nearest[a]) if left[a] == most else FARTHEST_BITS
+        least = bits if bits < least else least
+    for a in range(len(left)):
+        if (left[a] == most) & (_bits(nearest[a]) == least):
+            sign = -1.0 if worst < 0 else _compare_lists(crowd, a, worst)
+            if sign == 0:
+                sign = crowd.turns[_last_at(crowd, worst)] - crowd.turns[_last_at(crowd, a)]
+            worst = a if sign < 0 else worst
+    return worst
+
+
+@part
+def _bits(distance: float) -> Any:
+    """Distances are in the order of their bits, whose minimum vectorises."""
+    return np.float64(distance).view(np.int64)
+
+
+@part
+def _nearest(crowd: Crowd, a: int, beyond: float) -> float:
+    """The least squared distance from `a` to a member that is above `beyond`."""
     least = FARTHEST_BITS
     for b in range(len(crowd.left)):
-        bits = np.float64(squared_distance(crowd.points, a, b)).view(np.int64)
-        bits = bits if (bits > 0) & (crowd.left[b] > 0) else FARTHEST_BITS
+        bits = _bits(squared_distance(crowd.points, a, b))
+        bits = bits if (bits > _bits(beyond)) & (crowd.left[b] > 0) else FARTHEST_BITS
         least = bits if bits < least else least
     return np.int64(least).view(np.float64)
 
@@ -211,12 +227,9 @@ def _compare_lists(crowd: Crowd, a: int, b: int) -> float:
 
 @part
 def _next_ring(crowd: Crowd, a: int, beyond: float) -> tuple[float, int]:
-    """The least squared distance from `a` that is above `beyond`, and the members that lie at it.
-    Lists nearly always differ by their second entry, so this is less work than sorting them."""
-    least, n_members = np.inf, 0
+    """The `_nearest` distance, and the members that lie at it. Lists nearly always differ by their
+    second entry, so this is less work than sorting them."""
+    least, n_members = _nearest(crowd, a, beyond), 0
     for b in range(len(crowd.left)):
-        distance = squared_distance(crowd.points, a, b)
-        if distance <= least and distance > beyond and crowd.left[b] > 0:
-            n_members = crowd.left[b] + (n_members if distance == least else 0)
-            least = distance
+        n_members += crowd.left[b] * (squared_distance(crowd.points, a, b) == least)
     return least, n_members

@@ -81,6 +81,9 @@ class Scored(NamedTuple):
     rates: np.ndarray  # (n, 2) the expected sensitivity and specificity
 
 
+NO_PARENTS = Parents(new_chains(0, 0), np.empty(0))
+
+
 class Breeder:
     """Serves searches on the same bags, one after another, from the same scratch space.
 
@@ -106,106 +109,93 @@ class Breeder:
     def most_offspring(self) -> int:
         return len(self._offspring)
 
-    @property
-    def brood(self) -> "Brood":
-        """For `next_generation`, once a search has started."""
-        population = self._offspring[: self._settings.population_size]
-        return Brood(
-            self._store,
-            self._variation,
-            self._growth,
-            self._scorer,
-            population,
-            self._seeds,
-            Scored(self._offspring, self._rates),
-            self._stream,
-        )
-
-    def start(self, odds: np.ndarray, stream: np.ndarray, progress: Progress) -> Scored:
-        """Begin a search that draws features by `odds`. Returns its first generation."""
-        return self._scored(self.first_chains(odds, stream, progress))
-
-    def offspring(self, parents: Parents) -> Scored:
-        """`next_generation` in portions, for a table on which one takes long."""
-        return self._scored(self.next_chains(parents))
-
-    def first_chains(self, odds: np.ndarray, stream: np.ndarray, progress: Progress) -> np.ndarray:
-        """As `start`, for a search that scores the chains in its own way."""
+    def new_brood(self, odds: np.ndarray, stream: np.ndarray) -> "Brood":
+        """For a search that draws features by `odds`. One has to end before the next starts."""
         settings, cumulative_odds = self._settings, np.cumsum(odds)
-        self._stream, self._progress = stream, progress
-        self._variation = Variation(
-            grammar=self._index.grammar,
-            cumulative_odds=cumulative_odds,
-            quantifiers=self._quantifiers,
-            tried=new_memo(settings.population_size * settings.generations),
-            crossover_rate=settings.crossover_rate,
-            mutation_rate=settings.mutation_rate,
+        return Brood(
+            store=self._store,
+            variation=Variation(
+                grammar=self._index.grammar,
+                cumulative_odds=cumulative_odds,
+                quantifiers=self._quantifiers,
+                tried=new_memo(settings.population_size * settings.generations),
+                crossover_rate=settings.crossover_rate,
+                mutation_rate=settings.mutation_rate,
+            ),
+            growth=Growth(self._ballot, self._weights, cumulative_odds, self._quantifiers),
+            scorer=self._scorer,
+            population=self._offspring[: settings.population_size],
+            first_seeds=new_chains(self._n_seeds(FIRST_SEEDS), settings.max_conditions),
+            seeds=self._seeds,
+            offspring=Scored(self._offspring, self._rates),
+            stream=stream,
         )
-        self._growth = Growth(
-            ballot=self._ballot,
-            weights=self._weights,
-            cumulative_odds=cumulative_odds,
-            quantifiers=self._quantifiers,
-        )
-        empty = new_chains(len(self._quantifiers), settings.max_conditions)
-        empty[:, QUANTIFIER] = self._quantifiers
-        self._offspring[: len(empty)] = empty  # so that there is a parent if nothing can be grown
-        seeds = new_chains(self._n_seeds(FIRST_SEEDS), settings.max_conditions)
-        return self._grow(seeds, min(len(empty), settings.population_size))
 
-    def next_chains(self, parents: Parents) -> np.ndarray:
-        population = self._offspring[: self._settings.population_size]
-        n = breed(self._variation, parents, population, self._stream)
-        cut_back(parents, self._seeds, self._stream)
-        return self._grow(self._seeds, n)
+    def offspring(self, brood: "Brood", parents: Parents, progress: Progress) -> Scored:
+        """`next_generation` in portions, for a table on which one takes long."""
+        chains = self.next_chains(brood, parents, progress)
+        rates = np.empty((len(chains), 2))
+        for some in self._index.portions(len(chains), LOOKS, progress):
+            score(self._store, self._scorer, chains[some], brood.stream, rates[some])
+        return Scored(chains, rates)
 
-    def prune(self, chains: np.ndarray) -> None:
+    def next_chains(self, brood: "Brood", parents: Parents, progress: Progress) -> np.ndarray:
+        """As `offspring`, for a search that scores the chains in its own way."""
+        n, seeds = _sow(brood, parents)
+        for some in self._index.portions(len(seeds), PASSES_TO_GROW, progress):
+            n += grow(self._store, brood.growth, seeds[some], self._offspring[n:], brood.stream)
+        return self._offspring[:n]
+
+    def prune(self, chains: np.ndarray, progress: Progress) -> None:
         """In place, as far as the bags that are not hidden can tell."""
         store, allows_any = self._store, self._settings.quantifiers != ("share",)
         needed, slots = np.empty(len(self._weights), np.int64), store.slots.copy()
         trial = new_trial(self._seeds[0], slots, store.bits, store.layout, self._weights, needed)
-        for some in self._index.portions(len(chains), PASSES_TO_GROW, self._progress):
+        for some in self._index.portions(len(chains), PASSES_TO_GROW, progress):
             _prune_each(store, trial, chains[some], allows_any)
 
     def _n_seeds(self, share: float) -> int:
         return max(1, round(share * self._settings.population_size))
 
-    def _grow(self, seeds: np.ndarray, n: int) -> np.ndarray:
-        """The first n offspring, and after them the stages of the seeds' growth."""
-        for some in self._index.portions(len(seeds), PASSES_TO_GROW, self._progress):
-            n += grow(self._store, self._growth, seeds[some], self._offspring[n:], self._stream)
-        return self._offspring[:n]
-
-    def _scored(self, chains: np.ndarray) -> Scored:
-        rates = np.empty((len(chains), 2))
-        for some in self._index.portions(len(chains), LOOKS, self._progress):
-            score(self._store, self._scorer, chains[some], self._stream, rates[some])
-        return Scored(chains, rates)
-
 
 @by_address
 class Brood(NamedTuple):
-    """All that a breeder works with."""
+    """All that one search works with."""
 
     store: Store
     variation: "Variation"
     growth: "Growth"
     scorer: Scorer
     population: np.ndarray  # (population_size, chain) the first of the offspring
-    seeds: np.ndarray  # (n, chain)
+    first_seeds: np.ndarray  # (n, chain) without conditions
+    seeds: np.ndarray  # (n, chain) of the later generations
     offspring: Scored  # with room for the stages of the seeds' growth
     stream: np.ndarray
 
 
 @large_part
 def next_generation(brood: Brood, parents: Parents) -> Scored:
-    """Its chains are overwritten by the one after."""
+    """With no parents, the first. Its chains are overwritten by the one after."""
     (chains, rates), stream = brood.offspring, brood.stream
-    n = breed(brood.variation, parents, brood.population, stream)
-    cut_back(parents, brood.seeds, stream)
-    n += grow(brood.store, brood.growth, brood.seeds, chains[n:], stream)
+    n, seeds = _sow(brood, parents)
+    n += grow(brood.store, brood.growth, seeds, chains[n:], stream)
     score(brood.store, brood.scorer, chains[:n], stream, rates[:n])
     return Scored(chains[:n], rates[:n])
+
+
+@part
+def _sow(brood: Brood, parents: Parents) -> tuple[int, np.ndarray]:
+    """Make the offspring that are not grown. Returns their number, and the seeds of the rest."""
+    if len(parents.chains):
+        n = breed(brood.variation, parents, brood.population, brood.stream)
+        cut_back(parents, brood.seeds, brood.stream)
+        return n, brood.seeds
+    n = 0  # chains without a condition, so that there is a parent if nothing can be grown
+    for quantifier in brood.growth.quantifiers[: len(brood.population)]:
+        copy_row(brood.first_seeds[0], brood.population[n])
+        brood.population[n, QUANTIFIER] = quantifier
+        n += 1
+    return n, brood.first_seeds
 
 
 @kernel

@@ -18,7 +18,13 @@ from orangecontrib.mil.search.finishing.front import polished_front
 from orangecontrib.mil.search.finishing.sharpening import with_sharper_choice
 from orangecontrib.mil.search.finishing.thresholds import Goal
 from orangecontrib.mil.search.index.build import Index, search_sample
-from orangecontrib.mil.search.pareto import History, as_points, non_dominated
+from orangecontrib.mil.search.pareto import (
+    History,
+    Patience,
+    after_generation,
+    as_points,
+    non_dominated,
+)
 from orangecontrib.mil.search.problem import (
     ACCURACY,
     Found,
@@ -71,9 +77,10 @@ def search(
             breeder = Breeder(sample, sign * sampled_weights, replace(settings, quantifiers=kinds))
             allowed.append(_Lineage(breeder, positive, on_absence, settings, history))
     lineages: list[_Lineage] = []
+    broods = [e.breeder.new_brood(odds[-1 if e.on_absence else 1], stream) for e in allowed]
     with alongside():
-        for lineage in allowed:
-            lineage.evolve(odds[-1 if lineage.on_absence else 1], stream, *lineages)
+        for lineage, brood in zip(allowed, broods, strict=True):
+            lineage.evolve(brood, *lineages)
             if all(lineage.least_losses[-1] < e.least_losses[-1] - least_lead for e in lineages):
                 lineages.append(lineage)
     members = [members_of(each.archive) for each in lineages]
@@ -108,7 +115,7 @@ class _Lineage:
         settings: Settings,
         history: History,
     ) -> None:
-        self._breeder, self.on_absence, self.history = breeder, on_absence, history
+        self.breeder, self.on_absence, self.history = breeder, on_absence, history
         class_sizes = np.array([positive.sum(), (~positive).sum()])
         handicap = np.minimum(LARGEST_HANDICAP, ABSENCE_HANDICAP / np.sqrt(class_sizes))
         self.archive = new_archive(
@@ -116,26 +123,36 @@ class _Lineage:
         )
         self.least_losses: list[float] = []  # of each generation
 
-    def evolve(self, odds: np.ndarray, stream: np.ndarray, rival: "_Lineage | None" = None) -> None:
-        archive, breeder = self.archive, self._breeder
-        steps = [admit(archive, breeder.start(odds, stream, self.history.progress))]
-        brood = breeder.brood
-        while True:
-            self.least_losses += [loss for loss, _ in steps]
-            if self.history.ends_with(*(area for _, area in steps)):
-                return
+    def evolve(self, brood: Brood, rival: "_Lineage | None" = None) -> None:
+        archive, breeder, history = self.archive, self.breeder, self.history
+        bars = [np.inf, *(rival.least_losses[1:] or rival.least_losses)] if rival else [np.inf]
+        while history.goes_on:
             age = len(self.least_losses)
-            if rival and age > 1 and self.least_losses[-1] >= rival.least_losses[:age][-1]:
-                return
-            if n := min(1 if rival else self.history.n_certain, breeder.generations_per_report):
-                _evolve(brood, archive, out := np.empty((n, 2)))
-                steps = out.tolist()
+            ages = np.arange(age, min(age + breeder.generations_per_report, history.most_steps))
+            if len(ages):
+                steps, own = np.empty((len(ages), 2)), np.take(bars, ages, mode="clip")
+                steps = steps[: _evolve(brood, archive, history.patience, own, steps)]
             else:
-                steps = [admit(archive, breeder.offspring(parents_in(archive)))]
+                offspring = breeder.offspring(brood, parents_in(archive), history.progress)
+                steps = np.array([admit(archive, offspring)])
+            self.least_losses += steps[:, 0].tolist()
+            history.ends_with(*steps[:, 1].tolist())
+            if self.least_losses[-1] >= bars[: len(self.least_losses)][-1]:
+                return
 
 
 @kernel
-def _evolve(brood: Brood, archive: Archive, steps: np.ndarray) -> None:
-    """`steps` is (generations, 2) out: what `admit` gives."""
+def _evolve(
+    brood: Brood,
+    archive: Archive,
+    patience: Patience,
+    bars: np.ndarray,  # (generations,) the loss at which each is the last
+    steps: np.ndarray,  # (generations, 2) out: what `admit` gives
+) -> int:
+    """Returns the number of generations."""
     for i in range(len(steps)):
         steps[i, 0], steps[i, 1] = admit(archive, next_generation(brood, parents_in(archive)))
+        patience = after_generation(patience, steps[i, 1])
+        if not patience.left or steps[i, 0] >= bars[i]:
+            return i + 1
+    return len(steps)

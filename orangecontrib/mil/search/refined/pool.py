@@ -34,6 +34,7 @@ from orangecontrib.mil.search.problem import Breeding
 from orangecontrib.mil.search.published.variation import Parents
 from orangecontrib.mil.search.refined.breeder import (
     LENGTH_LOSS,
+    NO_PARENTS,
     Breeder,
     Brood,
     Scored,
@@ -84,13 +85,13 @@ def search_batches(
             elites = new_elites(settings.max_conditions)
             # An empty niche can win a tournament too, and must hand on no forbidden quantifier.
             elites.chains[:, QUANTIFIER] = UNFITTED[settings.quantifiers[0]]
-            stream = random_stream(*batch.seeds, i + 1)
-            searches.append(_Search(breeder, settings.generations, odds, stream, elites))
+            brood = breeder.new_brood(odds, random_stream(*batch.seeds, i + 1))
+            searches.append(_Search(breeder, settings.generations, brood, elites))
     with alongside():
         for i, search in enumerate(searches):
             search.run(progress.at(i / len(searches)))
     return [
-        _pruned(index, breeder, [each.elites for each in searches if each.breeder is breeder])
+        _pruned(index, breeder, [e.elites for e in searches if e.breeder is breeder], progress)
         for breeder in breeders
     ]
 
@@ -98,24 +99,25 @@ def search_batches(
 class _Search(NamedTuple):
     breeder: Breeder
     generations: int
-    odds: np.ndarray
-    stream: np.ndarray
+    brood: Brood
     elites: Parents
 
     def run(self, progress: Progress) -> None:
-        breeder, elites = self.breeder, self.elites
-        keep_elites(breeder.start(self.odds, self.stream, progress), elites)
-        if breeder.generations_per_report >= self.generations:
-            _evolve(breeder.brood, elites, self.generations - 1)
+        breeder, generations, brood, elites = self
+        if breeder.generations_per_report >= generations:
+            progress()
+            _evolve(brood, elites, NO_PARENTS, generations)
         else:
-            for _ in range(self.generations - 1):
-                keep_elites(breeder.offspring(elites), elites)
+            for parents in (NO_PARENTS, *[elites] * (generations - 1)):
+                keep_elites(breeder.offspring(brood, parents, progress), elites)
 
 
-def _pruned(index: Index, breeder: Breeder, elites: list[Parents]) -> np.ndarray:
+def _pruned(
+    index: Index, breeder: Breeder, elites: list[Parents], progress: Progress
+) -> np.ndarray:
     chains = np.concatenate([*map(worth_their_length, elites)])
     firsts, places = distinct_chains(chains)  # one chain is often the elite of several niches
-    breeder.prune(chains := chains[firsts])
+    breeder.prune(chains := chains[firsts], progress)
     chains = chains[places]
     says_always = (chains[:, N_GENES] == 0) & (chains[:, QUANTIFIER] == ONE_MATCH)
     return chains if index.problem.steering.within else chains[~says_always]
@@ -155,9 +157,10 @@ def keep_elites(offspring: Scored, elites: Parents) -> None:
 
 
 @kernel
-def _evolve(brood: Brood, elites: Parents, n_generations: int) -> None:
+def _evolve(brood: Brood, elites: Parents, parents: Parents, n_generations: int) -> None:
     for _ in range(n_generations):
-        keep_elites(next_generation(brood, elites), elites)
+        keep_elites(next_generation(brood, parents), elites)
+        parents = elites
 
 
 def worth_their_length(elites: Parents) -> np.ndarray:

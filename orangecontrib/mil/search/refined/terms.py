@@ -20,7 +20,7 @@ from orangecontrib.mil.search.index.build import Index, of_bags
 from orangecontrib.mil.search.index.layout import MatchCounts, count_matches, new_match_counts
 from orangecontrib.mil.search.problem import Breeding, problem_columns
 from orangecontrib.mil.search.published.variation import Parents
-from orangecontrib.mil.search.refined.breeder import Breeder
+from orangecontrib.mil.search.refined.breeder import NO_PARENTS, Breeder
 from orangecontrib.mil.search.refined.pool import distinct_chains
 from orangecontrib.mil.search.refined.votes import feature_odds
 from orangecontrib.mil.search.streams import random_stream
@@ -99,14 +99,13 @@ class TermSearch:
         odds = feature_odds(self._index, (left / left.std()).astype("f4"), self._progress)
         for side in (1, -1):  # conditions are grown towards the bags that lie above, or below
             self._votes[:] = side * left / left.std()
-            found = self._scored(
-                self._breeder.first_chains(odds[side], self._stream, self._progress)
-            )
+            brood = self._breeder.new_brood(odds[side], self._stream)
+            found = self._scored(self._breeder.next_chains(brood, NO_PARENTS, self._progress))
             found = found | self._scored(known.chains) if known and known.kinds[0] >= 0 else found
             for _ in range(self._settings.generations - 1):
                 found = found.best(N_PARENTS)
                 parents = Parents(found.chains, -found.merits)
-                found |= self._scored(self._breeder.next_chains(parents))
+                found |= self._scored(self._breeder.next_chains(brood, parents, self._progress))
             best = (found | best if best else found).best(1)
         if best and self._summed and (own := self._summed(left, basis)):
             term, values = own

@@ -66,6 +66,7 @@ class Ballot(NamedTuple):
     positions: np.ndarray  # (instances,) of each voter
     votes: np.ndarray  # (instances,) each class's sum to one
     ends: np.ndarray  # (2,) where the POSITIVE and the NEGATIVE voters end
+    bags: np.ndarray  # (bags,) scratch: those of one class that vote
     tally: np.ndarray  # (2, codes) each class's votes for each code of one feature
     lanes: np.ndarray  # (LANES, codes) scratch, 0 between tallies but for MISSING
     left_out: np.ndarray  # (2, codes) scratch: each class's votes that a level's cut leaves out
@@ -81,6 +82,7 @@ def new_ballot(index: Index) -> Ballot:
         positions=np.empty(n, np.uint32),
         votes=np.empty(n, np.float32),
         ends=scratch(2, np.int64),
+        bags=scratch(len(index.layout.sizes), np.uint32),
         tally=np.zeros((2, MISSING + 1)),
         lanes=np.zeros((LANES, MISSING + 1)),
         left_out=np.zeros((2, MISSING + 1)),
@@ -118,14 +120,10 @@ def collect_votes(
         share = share if share * nearly_all < enough else enough / nearly_all
     n = 0
     for side in range(2):
-        first, total = n, 0.0
-        for bag in range(len(guards)):
-            weight = weights[bag] if side == POSITIVE else -weights[bag]
-            if weight <= 0 or n_matches[bag] == 0 or uniform(stream) >= share:
-                continue
-            total += weight
+        n_bags, total = _draw_bags(ballot, weights, 1 - 2 * side, share, stream)
+        for bag in ballot.bags[:n_bags]:
             start = guards[bag] - sizes[bag]
-            block, vote = block_of(start), weight / n_matches[bag]
+            block, vote = block_of(start), np.float32(abs(weights[bag]) / n_matches[bag]) / total
             rest = store.matches[block] & ~bits_before(start)
             for _ in range(n_matches[bag]):
                 while rest == 0:
@@ -135,9 +133,23 @@ def collect_votes(
                 ballot.votes[n] = vote
                 rest = without_first(rest)
                 n += 1
-        for i in range(first, n):
-            ballot.votes[i] /= total
         ballot.ends[side] = n
+
+
+@part
+def _draw_bags(
+    ballot: Ballot, weights: np.ndarray, sign: int, share: float, stream: np.ndarray
+) -> tuple[int, float]:
+    """List a share of the bags that have a match and a weight of this sign. Returns their number
+    and their weight. Each bag is listed and perhaps overwritten: an `if` would be mispredicted."""
+    bags, n_listed, n, total = ballot.bags, 0, 0, 0.0
+    for bag in range(len(weights)):
+        bags[n_listed] = bag
+        n_listed += (sign * weights[bag] > 0) & (ballot.counts.in_bag[bag] > 0)
+    for bag in bags[:n_listed]:
+        bags[n], is_drawn = bag, uniform(stream) < share
+        n, total = n + is_drawn, total + abs(weights[bag]) * is_drawn
+    return n, total
 
 
 @large_part
@@ -329,10 +341,10 @@ def feature_odds(index: Index, weights: np.ndarray, progress: Progress) -> dict[
 def draw_feature(cumulative_odds: np.ndarray, stream: np.ndarray) -> int:
     """By bisection of `cumulative_odds`, (features,)."""
     drawn = uniform(stream) * cumulative_odds[-1]
-    low, high = 0, len(cumulative_odds) - 1
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if cumulative_odds[middle] <= drawn else (low, middle)
+    low, n = 0, len(cumulative_odds)
+    while n > 1:
+        half = n // 2
+        low, n = low + half * (cumulative_odds[low + half - 1] <= drawn), n - half
     return low
 
 
