@@ -48,13 +48,19 @@ from orangecontrib.mil.search.grammar import (
 )
 from orangecontrib.mil.search.index.bitsets import bits_of, combine
 from orangecontrib.mil.search.index.build import Index
-from orangecontrib.mil.search.index.layout import bit_set, matches_in_bags, positions_in
+from orangecontrib.mil.search.index.layout import (
+    bit_set,
+    matches_in_bags,
+    new_match_counts,
+    positions_in,
+)
 from orangecontrib.mil.search.problem import Gate
 
 MAX_PASSES = 3  # over the thresholds
 SETTLED = 0.01  # a pass that changes no more than this share of the bags is the last
 REACH = 3  # the cuts that a threshold may move by
 LARGE = 50_000  # instances, from which the reach is one cut: there the raw values cost most
+SIGNS = np.array([-1, 1], np.float32)  # of a negative and a positive bag
 MOST_BANDS = 16  # that are kept at a time, if the table is large
 
 
@@ -68,13 +74,14 @@ class Band(NamedTuple):
 
 
 class ReadCache:
-    """What drafts have read of an index: the rules of a front ask for the same few things."""
+    """What drafts have read of an index: the rules of a front ask for the same few things.
+    They share scratch space too."""
 
     def __init__(self, index: Index) -> None:
         most = MOST_BANDS * (1 + LARGE // len(index.problem.rows))
         self.bits = lru_cache(4 * most)(partial(bits_of, index))
         self.band = lru_cache(most)(partial(_band, index, self.bits))
-        self.pivots = new_pivots(index.layout)
+        self.pivots, self.counts = new_pivots(index.layout), new_match_counts(index.layout)
 
 
 def _band(index: Index, bits: Callable[[int], np.ndarray], feature: int, level: int) -> Band:
@@ -107,7 +114,6 @@ class Draft:
         self._literal_bits = self._cache.bits
         self._allows_any, self._allows_share = quantifiers != ("share",), "share" in quantifiers
         self.quantifier: Quantifier = quantifier_of(chain[QUANTIFIER])
-        weights = np.where(positive, 1, -1).astype(np.float32)
         self._reach = REACH if len(index.problem.rows) < LARGE else 1
         self._chain = chain.copy()
         self._slots = np.arange(capacity(chain))  # (max_conditions,) of each condition
@@ -116,8 +122,8 @@ class Draft:
         self._bits = np.empty((chain[N_GENES] + 1, len(index.layout.body)), np.uint64)
         for slot, literal in enumerate(literals_of(chain)):
             self._bits[slot] = self._literal_bits(literal)
-        needed = np.empty(len(positive), np.int64)
-        self._trial = new_trial(chain, self._slots, self._bits, index.layout, weights, needed)
+        weights, counts = SIGNS.take(positive), self._cache.counts
+        self._trial = new_trial(chain, self._slots, self._bits, index.layout, weights, counts)
         self._prune()
 
     @property

@@ -48,6 +48,7 @@ OPTIMISM = 0.06  # the errors that a condition hides, for each square root of a 
 LEAST_CHOICES, BAGS_PER_CHOICE = 2, 8
 EXCESS_OPTIMISM = 0.5  # the errors that each further choice hides in each class
 MEMBER_OPTIMISM = 0.5  # of each further category in a set, in conditions
+PASSES_TO_PRUNE = 200  # over a bit set: about what a draft costs
 CONTENDERS = 8  # the drafts that the choice is made among, by their errors before refining
 
 
@@ -80,11 +81,14 @@ def polished_front(
         None if matched is None or not np.ptp(matched) else np.where(positive, matched, -matched)
     )
     candidates, errors = [], ((1 - rates) * sizes).tolist()
-    for i, is_denied in enumerate(on_absence.tolist()):
-        progress(0.2 * i / len(chains))
-        kinds = kinds_allowed(quantifiers, is_denied)
-        draft = Draft(index, positive != is_denied, chains[i], quantifiers=kinds, cache=cache)
-        candidates.append(_Candidate(draft, is_denied, errors[i], signed))
+    sides = [(positive != way, kinds_allowed(quantifiers, way)) for way in (False, True)]
+    for some in index.portions(len(chains), PASSES_TO_PRUNE, progress.at(0)):
+        for chain, is_denied, own in zip(
+            chains[some], on_absence[some].tolist(), errors[some], strict=True
+        ):
+            flags, kinds = sides[is_denied]
+            draft = Draft(index, flags, chain, quantifiers=kinds, cache=cache)
+            candidates.append(_Candidate(draft, is_denied, own, signed))
     kept = _best(candidates, sizes)
     miss_cost, n_contenders = 1.0, len(kept)
     if not (preference.min_sensitivity or preference.min_specificity):  # or any may be chosen

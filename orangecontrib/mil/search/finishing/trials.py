@@ -19,7 +19,6 @@ from orangecontrib.mil.search.index.layout import (
     block_of,
     count_matches,
     first_position,
-    new_match_counts,
     without_first,
 )
 
@@ -44,9 +43,9 @@ def new_trial(
     bits: np.ndarray,
     layout: Layout,
     weights: np.ndarray,
-    needed: np.ndarray,
+    counts: MatchCounts,
 ) -> Trial:
-    matches, counts = np.empty_like(layout.body), new_match_counts(layout)
+    matches, needed = np.empty_like(layout.body), np.empty(len(weights), np.int64)
     return Trial(chain.copy(), slots.copy(), bits, layout, weights, needed, matches, counts)
 
 

@@ -149,22 +149,27 @@ def count_matches(
         previous = before
 
 
+def class_guards(layout: Layout, positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
+    """(2, blocks): the guards of the bags that each of these flags."""
+    return np.array([bit_set(layout, layout.guards[own]) for own in (positive, negative)])
+
+
 @part
 def count_fired(
     matches: np.ndarray,  # (blocks,)
     whole: np.ndarray,  # (blocks,) as in `Layout`
-    positive: np.ndarray,  # (blocks,) the guards of the positive bags
+    classes: np.ndarray,  # from `class_guards`
 ) -> tuple[int, int]:
     """How many positive and negative bags have a match.
 
     Adding a bag's run of ones to its matches carries into its guard just if there is a match.
     So the two bit sets are added as two long numbers, and no bag is visited.
     """
-    carry, tp, fired = ZERO, 0, 0
+    carry, tp, fp = ZERO, 0, 0
     for block in range(len(matches)):
         partial = matches[block] + whole[block]
         total = partial + carry
         carry = np.uint64(partial < whole[block]) | np.uint64(total < partial)  # either overflowed
-        fired += popcount(total & ~whole[block])
-        tp += popcount(total & positive[block])
-    return tp, fired - tp
+        tp += popcount(total & classes[0, block])
+        fp += popcount(total & classes[1, block])
+    return tp, fp

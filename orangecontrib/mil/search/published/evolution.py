@@ -10,7 +10,7 @@ from orangecontrib.mil.search.chains import N_GENES, chain_key, literals_of, new
 from orangecontrib.mil.search.compiled import kernel
 from orangecontrib.mil.search.index.bitsets import Store, match, new_store
 from orangecontrib.mil.search.index.build import Index
-from orangecontrib.mil.search.index.layout import bit_set, count_fired
+from orangecontrib.mil.search.index.layout import class_guards, count_fired
 from orangecontrib.mil.search.pareto import History, distinct, hypervolume
 from orangecontrib.mil.search.problem import Breeding, Found, Generation, Settings
 from orangecontrib.mil.search.published import spea2
@@ -71,14 +71,14 @@ class Objectives:
         self.n_positive, self.n_negative = int(positive.sum()), int((~positive).sum())
         self.unit = self.n_positive * self.n_negative
         self._index, self._store = index, new_store(index, settings.max_conditions)
-        self._positive = bit_set(index.layout, index.layout.guards[positive])
+        self._classes = class_guards(index.layout, positive, ~positive)
         memo = new_memo(settings.population_size * settings.generations // 2)
         self._known = Known(memo, counts=np.empty((len(memo), 2), np.int32))
 
     def of(self, chains: np.ndarray, progress: Progress) -> np.ndarray:
         tp, fp = np.empty((2, len(chains)))
         for some in self._index.portions(len(chains), passes=1, progress=progress):
-            count_bags(self._store, chains[some], self._positive, self._known, tp[some], fp[some])
+            count_bags(self._store, chains[some], self._classes, self._known, tp[some], fp[some])
         objectives = np.zeros((len(chains), 3))
         objectives[:, SENSITIVITY] = tp * self.n_negative
         objectives[:, SPECIFICITY] = (self.n_negative - fp) * self.n_positive
@@ -94,7 +94,7 @@ class Objectives:
 def count_bags(
     store: Store,
     chains: np.ndarray,  # (n, chain)
-    positive: np.ndarray,  # (blocks,) the guards of the positive bags
+    classes: np.ndarray,  # from `class_guards`
     known: Known,
     tp: np.ndarray,  # (n,) out
     fp: np.ndarray,  # (n,) out
@@ -106,7 +106,7 @@ def count_bags(
         if memo[slot] != key:
             match(store, chains[i])
             memo[slot] = key
-            counts[slot, TP], counts[slot, FP] = count_fired(store.matches, whole, positive)
+            counts[slot, TP], counts[slot, FP] = count_fired(store.matches, whole, classes)
         tp[i], fp[i] = counts[slot, TP], counts[slot, FP]
 
 

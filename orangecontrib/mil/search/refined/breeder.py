@@ -149,8 +149,8 @@ class Breeder:
     def prune(self, chains: np.ndarray, progress: Progress) -> None:
         """In place, as far as the bags that are not hidden can tell."""
         store, allows_any = self._store, self._settings.quantifiers != ("share",)
-        needed, slots = np.empty(len(self._weights), np.int64), store.slots.copy()
-        trial = new_trial(self._seeds[0], slots, store.bits, store.layout, self._weights, needed)
+        slots, counts = store.slots, self._scorer.counts
+        trial = new_trial(self._seeds[0], slots, store.bits, store.layout, self._weights, counts)
         for some in self._index.portions(len(chains), PASSES_TO_GROW, progress):
             _prune_each(store, trial, chains[some], allows_any)
 

@@ -33,6 +33,8 @@ from orangecontrib.mil.search.index.layout import (
     MatchCounts,
     bit_of,
     block_of,
+    class_guards,
+    count_fired,
     count_matches,
     first_position,
     new_match_counts,
@@ -145,6 +147,7 @@ def fit_quantifier(
 # --- Scoring
 
 LOOKS = 3
+SMALL_BAG = 2  # blocks, up to which `count_fired` is quicker than counting each bag's matches
 PRECISION = 4096  # of a bag's credit
 COUNTING_HANDICAP = 0.28  # in bags, for each square root of a class's size: ANY is preferred
 LARGEST_HANDICAP = 0.04
@@ -159,6 +162,7 @@ class Scorer(NamedTuple):
     class_sizes: np.ndarray  # (2,) the positive class first
     handicap: np.ndarray  # (2,) what counting costs a chain's sensitivity and specificity
     nudged: np.ndarray  # (2, literals) from `nudged_literals`
+    classes: np.ndarray  # from `class_guards`; empty where `_fired_rates` is of no use
     # The rest is scratch space.
     trial: np.ndarray  # a chain
     counts: MatchCounts  # of the chain as it is
@@ -172,11 +176,14 @@ class Scorer(NamedTuple):
 def new_scorer(index: Index, weights: np.ndarray, max_conditions: int) -> Scorer:
     class_sizes = np.array([weights.clip(0).sum(dtype=float), (-weights).clip(0).sum(dtype=float)])
     needed, steepness = scratch((2, len(weights)), np.float32)
+    classes = class_guards(index.layout, weights > 0, weights < 0)
+    are_small = len(index.layout.body) <= SMALL_BAG * len(weights)
     return Scorer(
         weights=weights,
         class_sizes=class_sizes,
         handicap=np.minimum(LARGEST_HANDICAP, COUNTING_HANDICAP / np.sqrt(class_sizes.clip(1))),
         nudged=nudged_literals(index),
+        classes=classes if are_small and (weights == np.sign(weights)).all() else classes[:0],
         trial=scratch(GENES + max_conditions, np.int64),
         counts=new_match_counts(index.layout),
         looser=new_match_counts(index.layout),
@@ -195,18 +202,19 @@ def score(
     stream: np.ndarray,
     rates: np.ndarray,  # (n, 2) out: the expected sensitivity and specificity
 ) -> None:
-    sizes = store.layout.totals
+    is_new = True
     for c in range(len(chains)):
         chain = chains[c]
-        if c == 0 or not _have_same_genes(chain, chains[c - 1]):  # as a seed's stages have
-            _take_looks(store, scorer, chain)
-        if is_unfitted(chain[QUANTIFIER]):
-            chain[QUANTIFIER] = fit_quantifier(
-                chain[QUANTIFIER], scorer.counts.in_bag, sizes, scorer.weights, scorer.gains, stream
-            )
-        _set_needs(scorer, sizes, chain[QUANTIFIER])
+        is_last = c + 1 == len(chains) or not _have_same_genes(chain, chains[c + 1])
+        if is_new and is_last and chain[QUANTIFIER] == ONE_MATCH and len(scorer.classes):
+            own = _fired_rates(store, scorer, chain)
+        else:
+            if is_new:  # the stages of a seed share their genes, and so their looks
+                _take_looks(store, scorer, chain)
+            own = _counted_rates(scorer, store.layout.totals, chain, stream)
+        is_new = is_last
         handicaps = (chain[QUANTIFIER] != ONE_MATCH) + MEMBER_HANDICAP * further_members(chain)
-        for side, rate in enumerate(_credited_rates(scorer)):
+        for side, rate in enumerate(own):
             handicapped = rate - scorer.handicap[side] * handicaps
             rates[c, side] = handicapped if handicapped > 0 else 0.0
 
@@ -220,23 +228,56 @@ def _have_same_genes(chain: np.ndarray, other: np.ndarray) -> bool:
 
 
 @part
+def _nudge(scorer: Scorer, chain: np.ndarray, way: int) -> bool:
+    """Make `scorer.trial` the chain with its thresholds moved, and tell whether any has."""
+    trial, moved = scorer.trial, False
+    copy_row(chain, trial)
+    for i in range(GENES, GENES + chain[N_GENES]):
+        literal = literal_in(chain[i])
+        if not is_set(literal):
+            trial[i] = with_literal(chain[i], scorer.nudged[way, literal])
+        moved |= trial[i] != chain[i]
+    return moved
+
+
+@part
 def _take_looks(store: Store, scorer: Scorer, chain: np.ndarray) -> None:
-    guards, trial = store.layout.guards, scorer.trial
     match(store, chain)
-    count_matches(store.matches, guards, scorer.counts)
+    count_matches(store.matches, store.layout.guards, scorer.counts)
     for way in (LOOSER, TIGHTER):
-        counts, moved = scorer.looser if way == LOOSER else scorer.tighter, False
-        copy_row(chain, trial)
-        for i in range(GENES, GENES + chain[N_GENES]):
-            literal = literal_in(chain[i])
-            if not is_set(literal):
-                trial[i] = with_literal(chain[i], scorer.nudged[way, literal])
-            moved |= trial[i] != chain[i]
-        if moved:
-            match(store, trial)
-            count_matches(store.matches, guards, counts)
+        counts = scorer.looser if way == LOOSER else scorer.tighter
+        if _nudge(scorer, chain, way):
+            match(store, scorer.trial)
+            count_matches(store.matches, store.layout.guards, counts)
         else:
             copy_row(scorer.counts.in_bag, counts.in_bag)
+
+
+@part
+def _fired_rates(store: Store, scorer: Scorer, chain: np.ndarray) -> tuple[float, float]:
+    """What `_counted_rates` gives for ANY, if all bags weigh the same. No bag is visited."""
+    match(store, chain)
+    tp, fp = as_it_is = count_fired(store.matches, store.layout.whole, scorer.classes)
+    for way in (LOOSER, TIGHTER):
+        fired = as_it_is
+        if _nudge(scorer, chain, way):
+            match(store, scorer.trial)
+            fired = count_fired(store.matches, store.layout.whole, scorer.classes)
+        tp, fp = tp + fired[0], fp + fired[1]
+    return tp / (LOOKS * scorer.class_sizes[0]), 1 - fp / (LOOKS * scorer.class_sizes[1])
+
+
+@part
+def _counted_rates(
+    scorer: Scorer, sizes: np.ndarray, chain: np.ndarray, stream: np.ndarray
+) -> tuple[float, float]:
+    """From the looks that were last taken."""
+    if is_unfitted(chain[QUANTIFIER]):
+        chain[QUANTIFIER] = fit_quantifier(
+            chain[QUANTIFIER], scorer.counts.in_bag, sizes, scorer.weights, scorer.gains, stream
+        )
+    _set_needs(scorer, sizes, chain[QUANTIFIER])
+    return _credited_rates(scorer)
 
 
 @part
