@@ -18,6 +18,7 @@ from distributed.utils import get_mp_context
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from orangecontrib.mil import (
+    MILError,
     MOG3PMILearner,
     RuleEnsembleLearner,
     cross_validate_front,
@@ -235,3 +236,33 @@ def test_threads_in_turns_overlap_only_alongside_and_leave_the_interpreter_as_it
 
     assert jobs.run_jobs(work, None, "ab", 2, SILENT, in_turns=True) == [(1, "a"), (1, "b")]
     assert sys.getswitchinterval() == before
+
+
+@pytest.mark.parametrize("in_turns", [False, True])
+def test_a_failure_on_one_thread_stops_the_job_on_the_other(in_turns):
+    both = threading.Barrier(2, timeout=60)
+
+    def work(_, job, progress):
+        both.wait()
+        if job == "fails":
+            raise ValueError(job)
+        for _ in range(6000):
+            time.sleep(0.01)
+            progress()
+        ended.append(job)
+
+    ended = []
+    with pytest.raises(ValueError, match="fails"):
+        jobs.run_jobs(work, None, ["lasts", "fails"], 2, SILENT, in_turns=in_turns)
+    assert not ended
+
+
+def test_a_large_table_is_prepared_beside_its_provenance_with_the_same_result(monkeypatch):
+    bags = few_bags()
+    small = MOG3PMILearner(generations=3)(bags)
+    monkeypatch.setattr("orangecontrib.mil.learners.base.MOST_FOR_TURNS", 0)
+    large = MOG3PMILearner(generations=3, n_jobs=2)(bags)
+    assert large.front == small.front
+    assert large.info.provenance.landmarks == small.info.provenance.landmarks != {}
+    with pytest.raises(MILError, match="constant"):
+        MOG3PMILearner(n_jobs=2)(bags_of([np.zeros((3, 2))] * 10, np.arange(10) % 2))

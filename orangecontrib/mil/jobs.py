@@ -3,6 +3,7 @@
 import pickle
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -64,7 +65,10 @@ def run_jobs(
     try:
         # Here too, as threadpoolctl may heed only the thread that asks first.
         with one_blas_thread(), _prompt_handovers() if n_jobs != 1 else nullcontext():
-            for done in (ends := parallel(joblib.delayed(_do)(shared, call) for call in calls)):
+            ends = parallel(joblib.delayed(_do)(shared, call) for call in calls)
+            if on_threads:
+                run.wait()
+            for done in ends:
                 results |= done
                 for place in done:
                     run.update(place, 1.0)
@@ -122,9 +126,12 @@ def _unpacked(packed: bytes) -> _Opaque:
 
 
 def _do(shared: _Opaque, call: _Opaque) -> dict[int, Any]:
-    work, share, run = call.content
+    (work, share, run), done = call.content, {}
     with run.working(), one_blas_thread(), joblib.parallel_config("sequential"):
-        return {place: work(shared.content, job, run.progress_of(place)) for place, job in share}
+        for place, job in share:
+            done[place] = work(shared.content, job, run.progress_of(place))
+            run.update(place, 1.0)
+    return done
 
 
 class _Run:
@@ -134,15 +141,20 @@ class _Run:
         self._turn = threading.Lock() if in_turns else None
         self._done, self._progress = [0.0] * n_jobs, progress
         self._changed, self._n_running, self._is_closed = threading.Condition(), 0, False
+        self._has_started = self._has_failed = False
 
     @contextmanager
     def working(self) -> Iterator[None]:
         with self._changed:
-            self._n_running += 1
+            self._n_running, self._has_started = self._n_running + 1, True
+            self._changed.notify_all()
         if self._turn:
             _HELD.turn, _HELD.has_it = self._turn, False
         try:
             yield
+        except BaseException:
+            self._has_failed = True
+            raise
         finally:
             if self._turn:
                 _HELD.turn = None
@@ -163,6 +175,15 @@ class _Run:
                 raise InterruptedError
             self._done[place] = done
             self._progress(sum(self._done) / len(self._done))
+
+    def wait(self) -> None:
+        """Until the threads have ended, or one has failed. joblib looks for results only every
+        10 ms, which is a tenth of a small fit."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._has_started, 0.01)
+            while self._n_running and not self._has_failed:
+                self._changed.wait(0.1)  # on Windows, Ctrl+C does not end a wait
+        time.sleep(3e-4)  # they hand in their results
 
     def close(self) -> None:
         with self._changed:

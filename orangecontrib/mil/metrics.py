@@ -143,15 +143,18 @@ def unit_of(values: np.ndarray) -> float:
 
 
 def centred_within(values: np.ndarray, blocks: np.ndarray) -> np.ndarray:
-    sizes = np.bincount(blocks)
+    if len(sizes := np.bincount(blocks)) == 1:
+        return values - values.mean(axis=0, dtype=float)
     means = sp.csr_matrix((1 / sizes[blocks], (blocks, np.arange(len(blocks))))) @ values
     return values - means[blocks]
 
 
 def auc(scores: np.ndarray, positive: np.ndarray) -> float:
     """NaN if a class has no bags. scikit-learn's checks would outlast a small permuted fit."""
-    n, pairs = positive.sum(), positive.sum() * (~positive).sum()
-    return float((rankdata(scores)[positive].sum() - n * (n + 1) / 2) / pairs) if pairs else np.nan
+    high, low = scores[positive], np.sort(scores[~positive])
+    if not (pairs := len(high) * len(low)) or np.isnan(scores).any():
+        return np.nan
+    return float((low.searchsorted(high) + low.searchsorted(high, "right")).sum() / 2 / pairs)
 
 
 def auc_within(scores: np.ndarray, positive: np.ndarray, blocks: np.ndarray) -> float:

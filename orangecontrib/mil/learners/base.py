@@ -16,7 +16,7 @@ from Orange.data import Domain, Table
 from orangecontrib.mil.bags.labels import ONLY_CLASSES, label_complaint
 from orangecontrib.mil.bags.labels.base import Label
 from orangecontrib.mil.errors import warn
-from orangecontrib.mil.jobs import run_jobs
+from orangecontrib.mil.jobs import MOST_FOR_TURNS, call, run_jobs
 from orangecontrib.mil.learners.model import AbsentClassModel, BagModel, TrainingInfo
 from orangecontrib.mil.learners.options import CommonOptions, checked_options, option, with_options
 from orangecontrib.mil.learners.provenance import Provenance, Study
@@ -104,13 +104,26 @@ class BagLearner(CommonOptions, Stored, Learner):
         training = training_of(bags, list(self.active_preprocessors), self.takes)
         learner = self.for_label(training.label)
         target_notes = training.label.target_notes(learner.params.get("target_class"))
-        made = made or Provenance.of(training.bags, training.features, learner.settings)
-        training = learner.prepare(replace(training, scored_at=scored_at), progress.part(0, 0.1))
+        training, made = learner._prepared(replace(training, scored_at=scored_at), made, progress)
         model, notes = learner.fit_prepared(training, made, progress.part(0.1, 1))
         model.study = Study.of(training.bags)
         progress(1.0)
         giveaway = model.giveaway_note(model.used_features) if made.telling else ""
         return model, [*filter(None, [*training.notes, *target_notes, *notes, giveaway])]
+
+    def _prepared(
+        self, training: Training, made: Provenance | None, progress: Progress
+    ) -> tuple[Training, Provenance]:
+        """On a large table, the provenance is noted beside the preparing."""
+
+        def noted(training: Training, progress: Progress) -> Provenance:
+            return made or Provenance.of(training.bags, training.features, self.settings)
+
+        own, size = progress.part(0, 0.1), len(training.problem.rows) * len(training.features)
+        if made or size <= MOST_FOR_TURNS:
+            return self.prepare(training, own), noted(training, own)
+        jobs = [self.prepare, noted]
+        return tuple(run_jobs(call, training, jobs, self.n_jobs, own, share_memory=True))
 
     def for_label(self, label: Label) -> "BagLearner":
         """The learner that does the work for this label."""

@@ -63,9 +63,10 @@ class RuleEnsembleModel(WeightedRules):
             given, intercept = given - baselines, intercept + baselines.sum()
             # What a rule gives where it fires, less what it gives elsewhere.
             weights = (given * fired).mean(axis=0) / np.maximum(fired.var(axis=0), 1e-9)
-        kept = [i for i in np.argsort(-np.abs(weights), kind="stable") if coefficients[i].any()]
+        kept = np.argsort(-np.abs(weights), kind="stable")
+        kept = kept[coefficients[kept].any(axis=1)]
         fitted = {
-            "rules": tuple(rules[i].plainest() for i in kept),
+            "rules": tuple(rules[i].plainest() for i in kept.tolist()),
             "weights": weights[kept],
             "coefficients": coefficients[kept],
             "baselines": baselines[kept],

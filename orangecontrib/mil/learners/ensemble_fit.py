@@ -48,6 +48,7 @@ from orangecontrib.mil.search.refined.pool import Pool, PoolSettings, SearchRun,
 from orangecontrib.mil.search.refined.votes import feature_odds
 
 FOLDS = 5
+BLIND_PLACE = 1  # among the jobs: it needs the GIL, and the first fold soon does not
 FEW_BAGS = 500  # with more, weighing the rules takes long calls too
 LEAST_POINTS = 0.2  # of a scorecard's first rule, so that rounding never leaves it empty
 BLENDS = (0.0, 0.5, 0.9)  # the scorecard's share of a full ensemble
@@ -141,7 +142,7 @@ class Plan(NamedTuple):
     positive: np.ndarray
     extras: Extras
     hidden: list[np.ndarray]  # flags for the bags of each fold
-    jobs: list[Callable]  # perhaps one for the blind components, and then one for each fold
+    jobs: list[Callable]  # one for each fold, and perhaps one for the blind components
 
     @property
     def hidden_bags(self) -> np.ndarray:
@@ -192,7 +193,7 @@ def _plan(
         blind = partial(
             blind_components, data=data, drawn=NEIGHBOURHOODS, seeds=seeds, summed=extras.summed
         )
-        jobs.insert(0, blind)  # it needs the GIL, which the folds need only at their ends
+        jobs.insert(BLIND_PLACE, blind)
     return Plan(positive, extras, hidden, jobs)
 
 
@@ -213,11 +214,12 @@ def _slope(log_odds: np.ndarray, positive: np.ndarray, context: Context) -> tupl
 def _full(plan: Plan, results: list[Any], context: Context, progress: Progress) -> Component:
     """The searched rules, the neighbourhoods and the words are each weighed by themselves, and then
     mixed by their held-out answers."""
-    components = [_searched(plan, results[-FOLDS:], context, progress)]
+    blind = results.pop(BLIND_PLACE) if len(results) > FOLDS else []
+    components = [_searched(plan, results, context, progress)]
     if np.isnan(components[0].held_out).any():  # some bags could not be held out
         return components[0]
     weights = context.weights(plan.positive)
-    for component in (component for blind in results[:-FOLDS] for component in blind):
+    for component in blind:
         components.append(
             component.rescaled(*calibration(component.held_out, plan.positive, weights))
         )

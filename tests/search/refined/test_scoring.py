@@ -70,6 +70,20 @@ def test_counting_has_a_handicap_that_is_limited_and_shrinks_with_many_bags():
     assert expected_rates([0, 50], 10, n_pairs=196) == pytest.approx([0.98, 0.98])
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_counting_the_bags_that_fire_scores_as_counting_their_matches_does(seed):
+    rng = np.random.default_rng(seed)
+    index = index_of([rng.random((size, 3)) for size in rng.integers(1, 90, 40)])
+    weights = rng.choice([-1, 0, 1], 40).astype(np.float32)
+    literals = [[at_least(index, f, rng.uniform(0.4, 0.95)) for f in range(3)] for _ in range(30)]
+    chains = np.array([chain_of(*own[: i % 4]) for i, own in enumerate(literals)])
+    scorer, (quick, plain) = new_scorer(index, weights, 6), np.empty((2, len(chains), 2))
+    assert len(scorer.classes)
+    for own, rates in (scorer, quick), (scorer._replace(classes=scorer.classes[:0]), plain):
+        score(new_store(index, 6), own, chains, random_stream(0), rates)
+    assert np.array_equal(quick, plain) and len(np.unique(plain)) > 10
+
+
 def fitted(kind, counts, labels):
     sizes, stream = np.full(len(counts), 100), random_stream(0)
     arguments = np.array(counts), sizes, signs(labels), new_gains(sizes), stream

@@ -98,9 +98,7 @@ def polished_front(
     contenders = kept[:n_contenders]
     others = kept[n_contenders:]
     if others and scored_at is not None and not preference.balances_ties(*sizes):
-        rates = np.array([_expected(each, sizes) for each in kept]) / sizes
-        chosen = (np.outer(scored_at, rates[:, 0]) + rates[:, 1]).argmin(axis=1)
-        others = [kept[place] for place in np.unique(chosen) if place >= n_contenders]
+        others = [kept[i] for i in _chosen_at(scored_at, kept, sizes) if i >= n_contenders]
     for i, candidate in enumerate(contenders + others):
         progress(0.2 + 0.8 * i / len(kept))
         candidate.draft.refine(MAX_PASSES if i < len(contenders) else 1)
@@ -112,6 +110,13 @@ def polished_front(
         expected_fn, expected_fp = _expected(each, sizes)
         found.append(Found(rule, tp, fp, expected_fn, expected_fp, gate))
     return found or _ends(index, positive)
+
+
+def _chosen_at(costs: Sequence[float], candidates: list[_Candidate], sizes: Sizes) -> list[int]:
+    if not costs:
+        return []
+    rates = np.array([_expected(each, sizes) for each in candidates]) / sizes
+    return np.unique((np.outer(costs, rates[:, 0]) + rates[:, 1]).argmin(axis=1)).tolist()
 
 
 def _behind(
