@@ -70,7 +70,7 @@ def run_jobs(
                 run.wait()
             for done in ends:
                 results |= done
-                for place in done:
+                for place in done:  # a job in another process has told nobody
                     run.update(place, 1.0)
     except BaseException as error:
         if isinstance(ends, Generator):

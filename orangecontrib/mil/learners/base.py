@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Hashable, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
@@ -104,26 +104,26 @@ class BagLearner(CommonOptions, Stored, Learner):
         training = training_of(bags, list(self.active_preprocessors), self.takes)
         learner = self.for_label(training.label)
         target_notes = training.label.target_notes(learner.params.get("target_class"))
-        training, made = learner._prepared(replace(training, scored_at=scored_at), made, progress)
+        training, early = replace(training, scored_at=scored_at), progress.part(0, 0.1)
+        if made:
+            training = learner.prepare(training, early)
+        else:
+            training, made = learner._prepared_and_noted(training, early)
         model, notes = learner.fit_prepared(training, made, progress.part(0.1, 1))
         model.study = Study.of(training.bags)
         progress(1.0)
         giveaway = model.giveaway_note(model.used_features) if made.telling else ""
         return model, [*filter(None, [*training.notes, *target_notes, *notes, giveaway])]
 
-    def _prepared(
-        self, training: Training, made: Provenance | None, progress: Progress
+    def _prepared_and_noted(
+        self, training: Training, progress: Progress
     ) -> tuple[Training, Provenance]:
         """On a large table, the provenance is noted beside the preparing."""
-
-        def noted(training: Training, progress: Progress) -> Provenance:
-            return made or Provenance.of(training.bags, training.features, self.settings)
-
-        own, size = progress.part(0, 0.1), len(training.problem.rows) * len(training.features)
-        if made or size <= MOST_FOR_TURNS:
-            return self.prepare(training, own), noted(training, own)
-        jobs = [self.prepare, noted]
-        return tuple(run_jobs(call, training, jobs, self.n_jobs, own, share_memory=True))
+        note = partial(Provenance.of, training.bags, training.features, self.settings)
+        if len(training.problem.rows) * len(training.features) <= MOST_FOR_TURNS:
+            return self.prepare(training, progress), note()
+        jobs = [self.prepare, lambda _, progress: note()]
+        return tuple(run_jobs(call, training, jobs, self.n_jobs, progress, share_memory=True))
 
     def for_label(self, label: Label) -> "BagLearner":
         """The learner that does the work for this label."""

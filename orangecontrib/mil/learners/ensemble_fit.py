@@ -163,7 +163,8 @@ def fit_ensembles(
     jobs = [job for plan in plans for job in plan.jobs]
     in_turns = context.index.values.codes.size <= MOST_FOR_TURNS and len(groups) <= FEW_BAGS
     done = iter(run_jobs(call, context, jobs, n_jobs, progress.part(0, 0.9), in_turns=in_turns))
-    weigh, fits = _scorecard if context.max_rules else _full, []
+    weigh = _scorecard if context.max_rules else _full
+    fits = []
     for i, plan in enumerate(plans):
         own = progress.part(0.9, 1).part(i / len(plans), (i + 1) / len(plans))
         with one_blas_thread():

@@ -115,10 +115,6 @@ class History:
         self.most_steps, self.progress = settings.generations, progress
         self.patience = Patience(-1.0, 1, settings.patience or settings.generations)
 
-    @property
-    def goes_on(self) -> bool:
-        return self.patience.left > 0 and len(self.steps) < self.most_steps
-
     def ends_with(self, *areas: float) -> bool:
         """Record the area under each generation's archive, and tell whether the search is over."""
         for area in areas:
@@ -126,7 +122,7 @@ class History:
             self.steps.append(Generation(len(self.steps) + 1, area))
             self.patience = after_generation(self.patience, area)
         self.progress(len(self.steps) / self.most_steps)
-        return not self.goes_on
+        return self.patience.left <= 0 or len(self.steps) >= self.most_steps
 
 
 def hypervolume(x: np.ndarray, y: np.ndarray) -> float:

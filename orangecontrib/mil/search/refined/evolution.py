@@ -126,18 +126,19 @@ class _Lineage:
     def evolve(self, brood: Brood, rival: "_Lineage | None" = None) -> None:
         archive, breeder, history = self.archive, self.breeder, self.history
         bars = [np.inf, *(rival.least_losses[1:] or rival.least_losses)] if rival else [np.inf]
-        while history.goes_on:
+        while True:
             age = len(self.least_losses)
-            ages = np.arange(age, min(age + breeder.generations_per_report, history.most_steps))
-            if len(ages):
-                steps, own = np.empty((len(ages), 2)), np.take(bars, ages, mode="clip")
+            n = min(breeder.generations_per_report, history.most_steps - age)
+            own = np.take(bars, age + np.arange(max(n, 1)), mode="clip")
+            if n:
+                steps = np.empty((n, 2))
                 steps = steps[: _evolve(brood, archive, history.patience, own, steps)]
             else:
                 offspring = breeder.offspring(brood, parents_in(archive), history.progress)
                 steps = np.array([admit(archive, offspring)])
-            self.least_losses += steps[:, 0].tolist()
-            history.ends_with(*steps[:, 1].tolist())
-            if self.least_losses[-1] >= bars[: len(self.least_losses)][-1]:
+            losses, areas = steps.T.tolist()
+            self.least_losses += losses
+            if history.ends_with(*areas) or losses[-1] >= own[len(losses) - 1]:
                 return
 
 

@@ -176,14 +176,15 @@ class Scorer(NamedTuple):
 def new_scorer(index: Index, weights: np.ndarray, max_conditions: int) -> Scorer:
     class_sizes = np.array([weights.clip(0).sum(dtype=float), (-weights).clip(0).sum(dtype=float)])
     needed, steepness = scratch((2, len(weights)), np.float32)
-    classes = class_guards(index.layout, weights > 0, weights < 0)
-    are_small = len(index.layout.body) <= SMALL_BAG * len(weights)
+    classes = np.empty((0, 0), np.uint64)
+    if len(index.layout.body) <= SMALL_BAG * len(weights) and (weights == np.sign(weights)).all():
+        classes = class_guards(index.layout, weights > 0, weights < 0)
     return Scorer(
         weights=weights,
         class_sizes=class_sizes,
         handicap=np.minimum(LARGEST_HANDICAP, COUNTING_HANDICAP / np.sqrt(class_sizes.clip(1))),
         nudged=nudged_literals(index),
-        classes=classes if are_small and (weights == np.sign(weights)).all() else classes[:0],
+        classes=classes,
         trial=scratch(GENES + max_conditions, np.int64),
         counts=new_match_counts(index.layout),
         looser=new_match_counts(index.layout),
